@@ -1,0 +1,3 @@
+from pywebmcp.cli import main
+
+main(prog_name="webmcp")

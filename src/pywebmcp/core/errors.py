@@ -1,0 +1,52 @@
+"""The exceptions. Each message gives the cause, then what to do next."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pywebmcp.core.outcome import Outcome
+
+
+class WebMCPError(Exception):
+    """The base of every error that pywebmcp raises."""
+
+    exit_code = 1
+    reason = "error"
+
+
+class ConfigError(WebMCPError):
+    """An option, a variable or a configuration file is wrong."""
+
+    exit_code = 2
+    reason = "bad_config"
+
+
+class BrowserError(WebMCPError):
+    """There is no usable browser, or it went away."""
+
+    exit_code = 6
+    reason = "no_browser"
+
+
+class PageError(WebMCPError):
+    """A page could not be opened, or its tab is gone."""
+
+    exit_code = 6
+
+    def __init__(self, message: str, reason: str = "unreachable") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class CallError(WebMCPError):
+    """A call ended as `failed`, `refused` or `unknown`. `outcome` says which."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+        self.exit_code = outcome.exit_code
+        self.reason = outcome.reason
+
+    def __str__(self) -> str:
+        return f"{self.outcome.status}: {self.outcome.error}"
