@@ -1,0 +1,63 @@
+"""The MCP clients that `webmcp setup` knows: where each keeps its servers, and what an entry needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+# Codex starts a server with little more than PATH and HOME. Without these the browser has no window
+# and no keyring, and the server looks for its profile elsewhere than the command line does.
+_FORWARDED = [
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_CURRENT_DESKTOP",
+    "XDG_SESSION_TYPE",
+    "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+]
+
+
+@dataclass(frozen=True)
+class Client:
+    title: str
+    default_file: Callable[[], Path]
+    servers_key: str = "mcpServers"
+    syntax: Literal["jsonc", "toml"] = "jsonc"
+    settings: dict[str, object] = field(default_factory=dict)
+    """What an entry needs beside its command. Never anything that approves a tool."""
+
+
+def _folder(variable: str, default: str = "") -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default)
+
+
+def _vscode_file() -> Path:
+    from platformdirs import user_config_path
+
+    return user_config_path("Code", appauthor=False, roaming=True) / "User" / "mcp.json"
+
+
+CLIENTS = {
+    "codex": Client(
+        "Codex",
+        lambda: _folder("CODEX_HOME", ".codex") / "config.toml",
+        servers_key="mcp_servers",
+        syntax="toml",
+        # Unless a server is required, Codex waits a second for it and then starts without its tools.
+        settings={"required": True, "env_vars": _FORWARDED},
+    ),
+    "claude": Client(
+        "Claude Code", lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json", settings={"type": "stdio"}
+    ),
+    "cursor": Client("Cursor", lambda: Path.home() / ".cursor" / "mcp.json", settings={"type": "stdio"}),
+    "vscode": Client("VS Code", _vscode_file, servers_key="servers", settings={"type": "stdio"}),
+    "gemini": Client("Gemini CLI", lambda: _folder("GEMINI_CLI_HOME") / ".gemini" / "settings.json"),
+}

@@ -1,0 +1,61 @@
+"""Rewriting a file that belongs to someone else."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pywebmcp.core.errors import ConfigError
+
+
+def rewrite(path: Path, edit: Callable[[str], str]) -> bool:
+    """Pass a file's text through `edit`, all or nothing, and say whether it changed.
+
+    A missing file is empty. `edit` sees no byte order mark and no Windows line ends, which are put back
+    afterwards, and raises ValueError for text that it cannot edit.
+    """
+    target = Path(os.path.realpath(path))
+    try:
+        raw = target.read_bytes().decode() if os.path.lexists(target) else ""
+        mark = "\ufeff" if raw.startswith("\ufeff") else ""
+        newline = "\r\n" if raw.count("\r\n") == raw.count("\n") > 0 else "\n"
+        before = raw.removeprefix(mark).replace(newline, "\n")
+        after = edit(before)
+        if after != before:
+            _replace(target, (mark + after.replace("\n", newline)).encode())
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path} was not changed: it is not UTF-8. Save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} was not changed: {error}. Fix that and try again.") from error
+    except OSError as error:
+        raise ConfigError(
+            f"{path} was not changed: {error.strerror}. Fix that, or edit the file by hand."
+        ) from error
+    return after != before
+
+
+def _replace(target: Path, content: bytes) -> None:
+    # A rename asks only the folder's permission, so it would walk over a file that was made read-only.
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only")
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        if target.exists():
+            shutil.copymode(target, draft)
+            if sys.platform != "win32":
+                with suppress(PermissionError):
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

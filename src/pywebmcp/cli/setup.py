@@ -1,0 +1,49 @@
+"""`webmcp setup`: connect an MCP client to `webmcp serve`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from pywebmcp.cli.clients import CLIENTS
+from pywebmcp.core.text import inert
+
+
+@click.command("setup")
+@click.argument("name", metavar="{" + "|".join(CLIENTS) + "}", type=click.Choice(list(CLIENTS), False))
+@click.argument("serve_args", metavar="[-- SERVE_OPTIONS...]", nargs=-1)
+@click.option("--write", is_flag=True, help="Merge the configuration into the client's file.")
+@click.option("--remove", is_flag=True, help="Take it out of the client's file.")
+@click.option(
+    "--file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Use this file, such as a project's, in place of your own.",
+)
+def command(name: str, serve_args: tuple[str, ...], write: bool, remove: bool, file: Path | None) -> None:
+    """Connect an MCP client: print its configuration, or write it.
+
+    Whatever follows -- goes to `webmcp serve`. The client's own approval prompts stay on.
+
+    \b
+    webmcp setup codex
+    webmcp setup claude --write -- --headless --isolated
+    webmcp setup claude --remove
+    """
+    from pywebmcp.cli.clients import entry
+
+    if remove and (write or serve_args):
+        raise click.UsageError("--remove goes with neither --write nor options for serve.")
+    client = CLIENTS[name]
+    path = file or client.default_file()
+    shown = inert(str(path))
+    restart = f"Restart {client.title} to pick up the change."
+    if remove:
+        changed = entry.remove(client, path)
+        click.echo(f"Removed webmcp from {shown}. {restart}" if changed else f"webmcp is not in {shown}.")
+    elif write:
+        changed = entry.write(client, path, serve_args)
+        click.echo(f"Wrote webmcp to {shown}. {restart}" if changed else f"{shown} is up to date.")
+    else:
+        click.echo(entry.render(client, serve_args), nl=False)
+        click.echo(f"\nMerge this into {shown}, or run the command again with --write.", err=True)
