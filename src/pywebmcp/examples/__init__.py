@@ -1,0 +1,1 @@
+"""Small sites that publish WebMCP tools, for the demo and the tests."""
