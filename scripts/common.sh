@@ -1,0 +1,35 @@
+# Shell functions that the scripts share. Source it from the repository's root.
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+    printf 'Error: %s\n' "$*" >&2
+    exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+apt_update() {
+    [ -n "${apt_updated:-}" ] || as_root apt-get -qq update
+    apt_updated=yes
+}
+
+apt_install() {
+    has apt-get || fail "There is no apt here. Install $* yourself, then run this again."
+    say "Installing $* with apt"
+    apt_update
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@" >/dev/null
+}
+
+# when_changed STAMP "FILE..." COMMAND...: run COMMAND unless it has already succeeded for these files.
+when_changed() {
+    stamp=$1 sum=$(cat $2 | cksum)
+    shift 2
+    [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$sum" ] && return
+    "$@"
+    echo "$sum" >"$stamp"
+}
