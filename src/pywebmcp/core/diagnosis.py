@@ -1,0 +1,179 @@
+"""Why a page has no tools: from facts about the page to a cause and its remedy."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+
+from pywebmcp.core.origins import origin_of
+from pywebmcp.core.text import shorten
+from pywebmcp.core.tools import Json
+from pywebmcp.core.verdict import Summary
+
+_TOKEN_PAYLOAD = 1 + 64 + 4  # after the version, the signature and the length
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    code: str
+    cause: str
+    """May quote the page."""
+    remedy: str
+    """Never quotes the page."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+    def as_json(self) -> Json:
+        return asdict(self)
+
+
+@dataclass(slots=True)
+class PageFacts:
+    summary: Summary
+    secure: bool = True
+    supported: bool = True
+    denial: str = ""
+    """The name of the error with which `getTools` rejects."""
+    redirected: bool = False
+    failed_registrations: list[str] = field(default_factory=list)
+    script_errors: list[str] = field(default_factory=list)
+    api_names: set[str] = field(default_factory=set)
+    """The WebMCP entry points, current and removed, that the page's scripts mention."""
+    broken_forms: list[str] = field(default_factory=list)
+    closed_frames: list[str] = field(default_factory=list)
+    """The origins of cross-origin frames that the page does not let register tools."""
+    trial_tokens: list[str] = field(default_factory=list)
+    hidden_tools: int = 0
+
+
+REMOVED_APIS = ("navigator.modelContext", "provideContext")
+CURRENT_API = "document.modelContext"
+
+NO_TOOLS = Diagnosis(
+    "no_tools",
+    "WebMCP works here, and the page registers no tools.",
+    "Tools may be on another page of the site, or appear only after signing in.",
+)
+UNRESPONSIVE = Diagnosis(
+    "unresponsive", "The page does not respond.", "Try again in a moment, or open the page anew."
+)
+UNSUPPORTED = Diagnosis(
+    "unsupported",
+    "This browser has no WebMCP, or has it switched off.",
+    "Use Chrome, Chromium, Edge or Brave 150 or later. In a browser that you start yourself, switch "
+    "on chrome://flags/#enable-webmcp-testing or pass --enable-features=WebMCP.",
+)
+
+
+def explain_empty(facts: PageFacts, now: datetime) -> Diagnosis:
+    return next(faults(facts, now, empty=True), NO_TOOLS)
+
+
+def faults(facts: PageFacts, now: datetime, *, empty: bool) -> Iterator[Diagnosis]:
+    """All that is wrong, the earliest link of the chain first.
+
+    Some things explain an empty list but are no fault on a page that has tools.
+    """
+    if empty:
+        yield from _access(facts)
+    yield from _runtime(facts, now, empty)
+    if facts.failed_registrations:
+        yield Diagnosis(
+            "registration_failed",
+            f"registerTool failed: {_some(facts.failed_registrations)}",
+            "A tool needs a unique name of 1 to 128 letters, digits, '_', '.' or '-', a description "
+            "and an execute function.",
+        )
+    if facts.broken_forms:
+        yield Diagnosis(
+            "form_incomplete",
+            f"A form is not a tool: {_some(facts.broken_forms)}.",
+            "Give the form both a valid toolname and a tooldescription.",
+        )
+    if empty:
+        yield from _absences(facts)
+    yield from _trial(facts, now)
+
+
+def _access(facts: PageFacts) -> Iterator[Diagnosis]:
+    status = facts.summary.http_status or 200
+    if status == 401 or facts.summary.is_sign_in(redirected=facts.redirected):
+        remedy = (
+            "A person must sign in, in a browser window with a lasting profile. Then open the page again."
+        )
+        yield Diagnosis("sign_in_required", "The site asks for a sign-in.", remedy)
+    elif status >= 400:
+        yield Diagnosis("http_error", f"The site answered HTTP {status}.", "Check the URL and your rights.")
+
+
+def _runtime(facts: PageFacts, now: datetime, empty: bool) -> Iterator[Diagnosis]:
+    if not facts.secure:
+        remedy = "Serve the page over HTTPS, or from localhost."
+        yield Diagnosis("insecure_context", "The page is not a secure context, so it has no WebMCP.", remedy)
+    elif not facts.supported:
+        yield next(_trial(facts, now), UNSUPPORTED)
+    elif facts.denial == "NotAllowedError":
+        remedy = "The site must drop `tools=()` from its Permissions-Policy header, or send `tools=(self)`."
+        yield Diagnosis("permissions_policy", "The page's Permissions Policy denies `tools`.", remedy)
+    elif facts.denial == "SecurityError":
+        cause = "The page opts out of origin isolation, which WebMCP needs."
+        yield Diagnosis(
+            "origin_agent_cluster", cause, "The site must stop sending `Origin-Agent-Cluster: ?0`."
+        )
+    removed = [name for name in REMOVED_APIS if name in facts.api_names]
+    thrown = any("provideContext" in error for error in facts.script_errors)
+    if empty and removed and (thrown or CURRENT_API not in facts.api_names):
+        remedy = "The page must call `document.modelContext.registerTool(tool)` instead."
+        yield Diagnosis("removed_api", f"The page uses {' and '.join(removed)}, now removed.", remedy)
+
+
+def _absences(facts: PageFacts) -> Iterator[Diagnosis]:
+    if facts.hidden_tools:
+        cause = f"The page has only debugging tools ({facts.hidden_tools}), which are hidden."
+        yield Diagnosis("debugging_only", cause, "Pass --debugging to see them.")
+    if facts.script_errors:
+        yield Diagnosis(
+            "script_error",
+            f"A script failed, perhaps before it could register tools: {_some(facts.script_errors)}",
+            "If the page should have tools, fix that error first.",
+        )
+    if facts.closed_frames:
+        yield Diagnosis(
+            "frame_not_allowed",
+            f"The page registers no tools, and its frame from {_some(facts.closed_frames)} may not.",
+            'If the tools are in that frame, the page must add allow="tools" to the <iframe>.',
+        )
+
+
+def _trial(facts: PageFacts, now: datetime) -> Iterator[Diagnosis]:
+    """One good token is enough. Signatures are the browser's to check."""
+    origin = origin_of(facts.summary.url)
+    found = []
+    for token in facts.trial_tokens:
+        try:
+            claim = json.loads(base64.b64decode(token)[_TOKEN_PAYLOAD:])
+            if "webmcp" not in claim["feature"].lower():
+                continue
+            issued, expiry = origin_of(claim["origin"]), datetime.fromtimestamp(claim["expiry"], UTC)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            continue
+        scheme, _, host = issued.partition("://")
+        below = claim.get("isSubdomain") and origin.startswith(f"{scheme}:") and origin.endswith(f".{host}")
+        remedy = "Without a valid token, visitors' browsers keep WebMCP off. Get a new one for this origin."
+        if not (issued == origin or below or claim.get("isThirdParty")):
+            cause = f"The origin-trial token is for {issued}, not {origin}."
+            found.append(Diagnosis("trial_wrong_origin", cause, remedy))
+        elif expiry <= now:
+            cause = f"The origin-trial token expired on {expiry:%Y-%m-%d}."
+            found.append(Diagnosis("trial_expired", cause, remedy))
+        else:
+            return
+    yield from found[:1]
+
+
+def _some(items: list[str]) -> str:
+    return "; ".join(shorten(item, 300) for item in items[:3])

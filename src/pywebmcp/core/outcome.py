@@ -1,0 +1,116 @@
+"""How a call ended, the same in every face."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from pywebmcp.core.tools import Changes, Json
+
+if TYPE_CHECKING:
+    from pywebmcp.core.diagnosis import Diagnosis
+
+Status = Literal["ok", "failed", "refused", "waiting", "unknown"]
+
+EXIT_CODES: dict[Status, int] = {"ok": 0, "failed": 1, "refused": 3, "waiting": 4, "unknown": 5}
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    mime_type: str
+    data: str
+    """Base64."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    """A JavaScript dialog. It blocks its tab until it is answered."""
+
+    type: Literal["alert", "confirm", "prompt", "beforeunload"]
+    message: str
+    origin: str
+    default: str = ""
+
+    def as_json(self) -> Json:
+        return asdict(self)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The end of a call, or a pause in it. `status` says whether anything may have happened."""
+
+    status: Status
+    reason: str
+    """A stable code for programs."""
+    output: Any = None
+    cause: str = ""
+    """Why it is not `ok`. May quote the page."""
+    advice: str = ""
+    """What to do next. Never quotes the page, so a model may be told to follow it."""
+    url: str = ""
+    call_id: str | None = None
+    http_status: int | None = None
+    content: Any = None
+    """The JSON-LD or main text of the page that the call led to, where `output` is the tool's own."""
+    images: tuple[Image, ...] = ()
+    form: Json | None = None
+    """The form's values as filled or submitted, with passwords masked."""
+    dialog: Dialog | None = None
+    changes: Changes | None = None
+    diagnosis: Diagnosis | None = None
+    """Why the tab has no tools, where that explains a refusal."""
+    new_tab: str | None = None
+    """The tab that the call opened. `url` and `changes` then describe that tab."""
+    untrusted: bool = False
+    """The tool has `untrustedContentHint`: its output may come from third parties."""
+    claimed: bool = False
+    """The status is the page's own claim."""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.status not in ("ok", "waiting")
+
+    @property
+    def error(self) -> str | None:
+        """The cause, then what to do next."""
+        if not self.is_error:
+            return None
+        stop = "" if self.cause.endswith((".", "!", "?")) else "."
+        return f"{self.cause}{stop} {self.advice}".strip()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+    def as_json(self) -> Json:
+        optional = {
+            "next": None if self.is_error else self.advice,
+            "call_id": self.call_id,
+            "http_status": self.http_status,
+            "content": self.content,
+            "images": [asdict(image) for image in self.images],
+            "form": self.form,
+            "dialog": self.dialog and self.dialog.as_json(),
+            "changes": self.changes and self.changes.as_json(),
+            "diagnosis": self.diagnosis and self.diagnosis.as_json(),
+            "new_tab": self.new_tab,
+            "untrusted": self.untrusted,
+            "claimed": self.claimed,
+            "notices": list(self.notices),
+        }
+        return {
+            "status": self.status,
+            "output": self.output,
+            "error": self.error,
+            "reason": self.reason,
+            "url": self.url,
+        } | {key: value for key, value in optional.items() if value}
+
+
+class Refusal(Exception):
+    """Raised on the road to the page by whichever step stops a call from running."""
+
+    def __init__(self, reason: str, cause: str, advice: str, **details: Any) -> None:
+        super().__init__(cause)
+        self.outcome = Outcome("refused", reason, cause=cause, advice=advice, **details)

@@ -1,0 +1,74 @@
+"""What may run, what a person must approve first, and where the browser may go."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from pywebmcp.core.origins import OriginPattern
+from pywebmcp.core.text import inert, to_json
+from pywebmcp.core.tools import Json, Registration
+
+Action = Literal["allow", "ask", "deny"]
+
+STRICTEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    action: Action
+    origin: OriginPattern
+    tool: str = "*"
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRequest:
+    """What a person is asked. An approval covers exactly this, once."""
+
+    origin: str
+    tool: str
+    input: Json
+    kind: Literal["call", "form", "dialog"] = "call"
+    """To run a tool, to submit a filled form, or to say yes to a dialog."""
+    subject: object = field(default=None, repr=False)
+    """Stands for the document and registration. Requests are equal only while those last."""
+
+    def __str__(self) -> str:
+        tool = to_json(self.tool)
+        question = {
+            "call": f"Run {tool} on {self.origin} with this input?",
+            "form": f"Submit the form {tool} on {self.origin} with these values?",
+            "dialog": f"Say yes to this dialog from {self.origin}?",
+        }[self.kind]
+        return f"{inert(question)}\n{to_json(self.input, indent=2)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    rules: tuple[Rule, ...] = ()
+    origins: tuple[OriginPattern, ...] | None = None
+    """The only origins that may be opened, or None for all."""
+    trusted: tuple[OriginPattern, ...] = ()
+    """The origins whose `readOnlyHint` we repeat to an MCP client as our own."""
+
+    def rule_for(self, origin: str, tool: str) -> Action | None:
+        """The strictest rule that matches, so that the order of rules cannot open a hole."""
+        actions = [
+            rule.action for rule in self.rules if rule.origin.matches(origin) and fnmatchcase(tool, rule.tool)
+        ]
+        return min(actions, key=STRICTEST_FIRST.index) if actions else None
+
+    def decide(self, registration: Registration) -> Action:
+        tool = registration.tool
+        if action := self.rule_for(tool.origin, tool.name):
+            return action
+        # A form that waits for a person does nothing until that person submits it.
+        harmless = registration.hints_kept or tool.hints.read_only or tool.form == "manual"
+        return "allow" if harmless and not tool.hints.consequential else "ask"
+
+    def may_open(self, origin: str) -> bool:
+        return self.origins is None or any(pattern.matches(origin) for pattern in self.origins)
+
+    def trusts(self, origin: str) -> bool:
+        return any(pattern.matches(origin) for pattern in self.trusted)
