@@ -1,0 +1,1 @@
+"""Finding, launching and driving a browser. The only package that knows the DevTools protocol."""

@@ -1,0 +1,162 @@
+"""One document in a tab, and the conversation with our agent script inside it."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, get_args
+
+from pywebmcp import js
+from pywebmcp.browser.wire import Session, WireError
+from pywebmcp.core import limits
+from pywebmcp.core.calls import Answer, AnswerKind
+from pywebmcp.core.results import decode
+from pywebmcp.core.tools import Hints, Json, Registration, Tool
+
+# A top-level `const` cannot be listed by any script, so a random name keeps the agent from the page.
+AGENT = f"a{os.urandom(12).hex()}"
+CHANNEL = f"c{os.urandom(12).hex()}"
+
+_ANSWER_KINDS = get_args(AnswerKind)
+_GESTURE_LASTS = 1.0
+
+
+@cache
+def agent_source() -> str:
+    settings = {
+        "channel": CHANNEL,
+        "maxTools": limits.MAX_TOOLS,
+        "maxSchema": limits.MAX_SCHEMA_CHARS,
+        "maxResult": limits.MAX_RESULT_CHARS,
+    }
+    parts = ", ".join([json.dumps(settings), js.source("runtimes"), js.source("forms")])
+    return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
+
+
+class DocumentGone(Exception):
+    """The document went away, or its scripts kept ours from answering."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    registrations: list[Registration]
+    registering: bool
+    """The page has said, through `waitForToolsUntil`, that more is coming."""
+
+
+@dataclass(eq=False)
+class Document:
+    session: Session
+    context: int
+    unique_context: str
+    frame: str
+    origin: str
+    top: bool
+    gesture_at: float = -_GESTURE_LASTS
+
+    def _post(
+        self, function: str, args: tuple[Any, ...], on_value: Callable[[Any], None], **extra: Any
+    ) -> None:
+        """Call a function in the document. `on_value` gets its value, or a `DocumentGone`."""
+
+        def on_reply(reply: Json | WireError) -> None:
+            if isinstance(reply, WireError):
+                on_value(DocumentGone(str(reply)))
+            elif details := reply.get("exceptionDetails"):
+                on_value(DocumentGone(details.get("exception", {}).get("description", "")))
+            else:
+                on_value(reply["result"].get("value"))
+
+        params = {
+            "functionDeclaration": function,
+            "arguments": [{"value": arg} for arg in args],
+            "uniqueContextId": self.unique_context,
+            "awaitPromise": True,
+            "returnByValue": True,
+        }
+        self.session.post("Runtime.callFunctionOn", params | extra, on_reply)
+
+    async def _evaluate(self, function: str, *args: Any) -> Any:
+        future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self._post(function, args, lambda value: None if future.done() else future.set_result(value))
+        if isinstance(value := await future, DocumentGone):
+            raise value
+        return value
+
+    async def run_script(self, name: str, *args: Any) -> Any:
+        """Run one of our one-function scripts."""
+        return await self._evaluate(js.source(name), *args)
+
+    async def ask(self, method: str, *args: Any) -> Any:
+        return await self._evaluate(f"{AGENT}.{method}", *args)
+
+    def tell(self, method: str, *args: Any, gesture: bool = False) -> None:
+        self._post(f"{AGENT}.{method}", args, lambda value: None, userGesture=gesture)
+
+    async def list_tools(self) -> Listing:
+        listing = await self.ask("list")
+        try:
+            return Listing([self._registration(each) for each in listing["tools"]], listing["registering"])
+        except (TypeError, KeyError) as error:
+            raise DocumentGone("The page's scripts garbled the list") from error
+
+    def _registration(self, listed: Json) -> Registration:
+        schema, output = (decode(listed[key] or "") for key in ("input", "output"))
+        tool = Tool(
+            name=str(listed["name"]),
+            description=str(listed["description"]),
+            origin=self.origin,
+            input_schema=schema if isinstance(schema, dict) else {"type": "object", "properties": {}},
+            hints=Hints(
+                *(listed[key] is True for key in ("readOnly", "consequential", "untrusted", "debugging"))
+            ),
+            title=str(listed["title"]),
+            output_schema=output if isinstance(output, dict) else None,
+            form=listed["form"] if listed.get("form") in ("auto", "manual") else None,
+        )
+        return Registration(
+            tool,
+            version=listed["version"],
+            serial=listed["serial"],
+            hints_kept=listed["hintsKept"] is True,
+            passwords=frozenset(map(str, listed.get("passwords") or ())),
+            # `decode` leaves an object as text only when it nests too deep.
+            oversized=listed["input"] == "" or (isinstance(schema, str) and schema.startswith("{")),
+        )
+
+    def start_call(
+        self,
+        id: str,
+        registration: Registration,
+        input: str,
+        *,
+        exact: bool,
+        on_end: Callable[[Answer | None], None],
+    ) -> None:
+        """Run a tool unless it has changed, or with `exact` been registered anew. None means no answer."""
+
+        def on_value(value: Any) -> None:
+            match value:
+                case [kind] | [kind, None] if kind in _ANSWER_KINDS:
+                    on_end(Answer(kind))
+                case [kind, str(text)] if kind in _ANSWER_KINDS:
+                    on_end(Answer(kind, text))
+                case _:
+                    on_end(None)
+
+        # A call stands for a click, so it may open a window. Activation is dear, and lasts a while.
+        now = time.monotonic()
+        if gesture := now - self.gesture_at >= _GESTURE_LASTS:
+            self.gesture_at = now
+        expected = ("serial", registration.serial) if exact else ("version", registration.version)
+        self._post(
+            f"{AGENT}.call", (id, registration.tool.name, *expected, input), on_value, userGesture=gesture
+        )
+
+    def gesture_spent(self) -> None:
+        self.gesture_at = -_GESTURE_LASTS

@@ -1,0 +1,130 @@
+"""A running browser, ours or somebody else's, and the tabs that we drive in it."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from pywebmcp.browser.find import OLDEST_VERSION, how_to_get_one
+from pywebmcp.browser.process import BrowserProcess
+from pywebmcp.browser.tab import Tab
+from pywebmcp.browser.wire import Session, Wire, WireError
+from pywebmcp.core.errors import BrowserError
+from pywebmcp.core.origins import BLANK
+from pywebmcp.core.tools import Json
+
+_TO_START = 60
+_TO_QUIT = 5
+
+
+class Driver:
+    """`on_tab` must start each new tab. `may_open` is None where any origin may be opened."""
+
+    def __init__(self, on_tab: Callable[[Tab], None], may_open: Callable[[str], bool] | None) -> None:
+        self.product = ""
+        self.headless = False
+        self._on_tab = on_tab
+        self._may_open = may_open
+        self._tabs: dict[str, Tab] = {}
+        self._process: BrowserProcess | None = None
+        self._carrier: asyncio.Task[None] | None = None
+        self._wire = Wire()
+        self._wire.browser.on_event = self._on_event
+        self._wire.on_close = self._on_close
+
+    @property
+    def alive(self) -> bool:
+        return not self._wire.closed
+
+    async def adopt(self, process: BrowserProcess) -> None:
+        """Drive a browser of ours. All its tabs are ours, and each is held until we are ready for it."""
+        self._process = process
+        await process.connect(self._wire)
+        self._wire.browser.post(
+            "Target.setAutoAttach",
+            {
+                "autoAttach": True,
+                "waitForDebuggerOnStart": True,
+                "flatten": True,
+                "filter": [{"type": "page"}],
+            },
+        )
+        try:
+            await self._greet()
+        except (WireError, TimeoutError):
+            said = process.last_words() or "nothing"
+            raise BrowserError(
+                f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
+            ) from None
+        if (version := re.search(r"/(\d+)\.", self.product)) and int(version[1]) < OLDEST_VERSION:
+            raise BrowserError(
+                f"{process.executable} ({self.product}) is too old for WebMCP. {how_to_get_one()}"
+            )
+
+    async def attach(self, endpoint: str) -> None:
+        """Drive somebody else's browser. We touch only the tabs that we open, and their popups."""
+        from pywebmcp.browser.endpoint import attach
+
+        self._carrier = await attach(self._wire, endpoint)
+        self._wire.browser.post("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "page"}]})
+        try:
+            await self._greet()
+        except (WireError, TimeoutError):
+            raise BrowserError("That endpoint is not a browser's DevTools socket. Check the URL.") from None
+
+    async def _greet(self) -> None:
+        async with asyncio.timeout(_TO_START):
+            version = await self._wire.browser.send("Browser.getVersion")
+        self.product, self.headless = version["product"], "Headless" in version["userAgent"]
+
+    async def new_tab(self) -> Tab:
+        try:
+            id = (await self._wire.browser.send("Target.createTarget", {"url": BLANK}))["targetId"]
+            if id not in self._tabs:
+                await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
+            return self._tabs[id]
+        except (WireError, KeyError) as error:
+            raise BrowserError(f"The browser would not open a tab ({error}). Try again.") from error
+
+    async def close(self) -> None:
+        """End a browser of ours; only let go of somebody else's."""
+        process, self._process = self._process, None
+        try:
+            if process and not process.profile.throwaway:
+                with suppress(WireError, TimeoutError):
+                    await asyncio.wait_for(self._wire.browser.send("Browser.close"), _TO_QUIT)
+        finally:
+            self._wire.close()
+            if process:
+                await asyncio.sleep(0)  # the transport closes the pipe on the loop's next turn
+                await asyncio.to_thread(process.end)
+        if self._carrier:
+            await self._carrier
+
+    def _on_event(self, method: str, event: Json) -> None:
+        if method == "Target.attachedToTarget":
+            self._on_attached(Session(self._wire, event["sessionId"]), event["targetInfo"])
+        elif method == "Target.detachedFromTarget":
+            tab = self._tabs.get(event.get("targetId", ""))
+            if tab and tab.session.id == event["sessionId"]:
+                del self._tabs[tab.id]
+                tab.end("tab_closed")
+                tab.session.end()
+        elif method == "Target.targetCreated" and event["targetInfo"].get("openerId") in self._tabs:
+            target = {"targetId": event["targetInfo"]["targetId"], "flatten": True}
+            self._wire.browser.post("Target.attachToTarget", target)
+
+    def _on_attached(self, session: Session, target: Json) -> None:
+        if target["targetId"] in self._tabs or target.get("subtype") or target["url"].startswith("devtools:"):
+            session.post("Runtime.runIfWaitingForDebugger")
+            session.end()
+            return
+        tab = self._tabs[target["targetId"]] = Tab(session, target, self._may_open)
+        self._on_tab(tab)
+
+    def _on_close(self) -> None:
+        tabs, self._tabs = self._tabs, {}
+        for tab in tabs.values():
+            tab.end("browser_lost")

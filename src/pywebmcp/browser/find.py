@@ -1,0 +1,69 @@
+"""Where a Chromium-based browser is installed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from pywebmcp.core.errors import BrowserError
+
+OLDEST_VERSION = 150
+
+_COMMANDS = (
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "microsoft-edge",
+    "microsoft-edge-stable",
+    "brave-browser",
+    "brave",
+    "google-chrome-beta",
+    "google-chrome-unstable",
+)
+_MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser", "Google Chrome Canary")
+_WINDOWS_PROGRAMS = (
+    "Google/Chrome/Application/chrome.exe",
+    "Chromium/Application/chrome.exe",
+    "Microsoft/Edge/Application/msedge.exe",
+    "BraveSoftware/Brave-Browser/Application/brave.exe",
+)
+
+
+def how_to_get_one(platform: str = sys.platform) -> str:
+    command = {
+        "darwin": "brew install --cask google-chrome",
+        "win32": "winget install Google.Chrome",
+    }.get(platform, "sudo apt install chromium")
+    return (
+        f"Install Chrome, Chromium, Edge or Brave {OLDEST_VERSION} or later (for example `{command}`), "
+        "or name one with --browser PATH or WEBMCP_BROWSER."
+    )
+
+
+def _candidates(platform: str) -> Iterator[str]:
+    if platform == "win32":
+        roots = [os.environ.get(name) for name in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")]
+        yield from (str(Path(root, each)) for each in _WINDOWS_PROGRAMS for root in roots if root)
+        return
+    if platform == "darwin":
+        for app in _MAC_APPS:
+            for root in (Path("/"), Path.home()):
+                yield str(root / "Applications" / f"{app}.app" / "Contents" / "MacOS" / app)
+    yield from _COMMANDS
+
+
+def find_browser(named: str | None = None, platform: str = sys.platform) -> str:
+    """The path of the browser that was named, or else of the first one installed."""
+    for candidate in [os.path.expanduser(named)] if named else _candidates(platform):
+        if path := shutil.which(candidate):
+            return os.path.abspath(path)
+    problem = f"{named!r} is not a program that can be run." if named else "No browser was found."
+    raise BrowserError(f"{problem} {how_to_get_one(platform)}")
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

@@ -1,0 +1,171 @@
+"""A browser process of ours, with its DevTools pipe. It never outlives us."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from pywebmcp.browser.find import how_to_get_one
+from pywebmcp.browser.profiles import Profile
+from pywebmcp.browser.wire import Pipe, Wire
+from pywebmcp.core.errors import BrowserError
+
+_SECONDS_TO_SAVE = 5
+
+_FLAGS = (
+    # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
+    "--enable-blink-features=WebMCP",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--hide-crash-restore-bubble",
+    "--disable-search-engine-choice-screen",
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--metrics-recording-only",
+    "--no-pings",
+)
+_FEATURES_OFF = (
+    # These call the browser's maker.
+    "AimEnabled",
+    "AimServerRequestOnStartupEnabled",
+    "AutofillServerCommunication",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+    "Translate",
+    # These start a renderer, or a frame host for each document, that an agent has no use for.
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "RenderDocument",
+    "BackForwardCache",
+)
+
+
+def command_line(executable: str, profile: Profile, *, headless: bool) -> list[str]:
+    flags = [*_FLAGS, f"--disable-features={','.join(_FEATURES_OFF)}", f"--user-data-dir={profile.folder}"]
+    if headless:
+        flags += ["--headless", "--disable-gpu", "--mute-audio", "--window-size=1280,900"]
+    if profile.throwaway:
+        flags += ["--password-store=basic", "--use-mock-keychain"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium will not start as root with it
+    return [executable, *flags]
+
+
+class BrowserProcess:
+    def __init__(self, executable: str, profile: Profile, *, headless: bool) -> None:
+        self.executable = executable
+        self.profile = profile
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._spawn(command_line(executable, profile, headless=headless))
+        except OSError as error:
+            self._clear_up()
+            raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error
+
+    def last_words(self) -> str:
+        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 600))
+        return " ".join(self._errors.read().decode(errors="replace").split())
+
+    def _clear_up(self) -> None:
+        self._errors.close()
+        self.profile.release()
+        if self.profile.throwaway:
+            shutil.rmtree(self.profile.folder, ignore_errors=True)
+
+    if sys.platform == "win32":
+
+        def _spawn(self, command: list[str]) -> None:
+            from asyncio import windows_utils
+
+            their_in, self._out = windows_utils.pipe(duplex=True, overlapped=(False, True))
+            self._in, their_out = windows_utils.pipe(overlapped=(True, False))
+            with windows_utils.PipeHandle(their_in), windows_utils.PipeHandle(their_out):
+                for handle in (their_in, their_out):
+                    os.set_handle_inheritable(handle, True)
+                self._browser = subprocess.Popen(
+                    [*command, f"--remote-debugging-io-pipes={their_in},{their_out}"],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=self._errors,
+                    creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
+                    startupinfo=subprocess.STARTUPINFO(
+                        lpAttributeList={"handle_list": [their_in, their_out]}
+                    ),
+                )
+
+        async def connect(self, wire: Wire) -> None:
+            from asyncio.windows_utils import PipeHandle
+
+            loop = asyncio.get_running_loop()
+            out, _ = await loop.connect_write_pipe(asyncio.Protocol, PipeHandle(self._out))
+            await loop.connect_read_pipe(lambda: Pipe(wire, out), PipeHandle(self._in))
+
+        def end(self) -> None:
+            """Wait until the browser has gone. Close its pipe first."""
+            with suppress(subprocess.TimeoutExpired):
+                self._browser.wait(_SECONDS_TO_SAVE)
+            self._browser.kill()
+            self._clear_up()
+
+    else:
+
+        def _spawn(self, command: list[str]) -> None:
+            import fcntl
+
+            folder, throwaway = str(self.profile.folder), self.profile.throwaway
+            self._socket, theirs = socket.socketpair()
+            with theirs, socket.socket(fileno=fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 5)) as pipe:
+                self._pid = os.posix_spawn(
+                    command[0],
+                    command,
+                    # Chromium leaves files in TMPDIR when it is killed.
+                    dict(os.environ, TMPDIR=folder) if throwaway and len(folder) < 60 else os.environ,
+                    # Its own session keeps Ctrl-C away until we have cancelled our calls.
+                    setsid=True,
+                    file_actions=[
+                        (os.POSIX_SPAWN_DUP2, self._errors.fileno(), 2),
+                        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                        (os.POSIX_SPAWN_DUP2, pipe.fileno(), 3),
+                        (os.POSIX_SPAWN_DUP2, pipe.fileno(), 4),
+                    ],
+                )
+            grace = ["0", folder] if throwaway else [str(10 * _SECONDS_TO_SAVE), ""]
+            self._reaper = subprocess.Popen(
+                ["/bin/sh", str(Path(__file__).with_name("reaper.sh")), str(self._pid), *grace],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={"PATH": os.defpath},
+                start_new_session=True,
+            )
+
+        async def connect(self, wire: Wire) -> None:
+            await asyncio.get_running_loop().create_connection(lambda: Pipe(wire), sock=self._socket)
+
+        def end(self) -> None:
+            """Wait until the browser has gone. One with a lasting profile gets time to save it."""
+            self._socket.close()
+            assert self._reaper.stdin
+            self._reaper.stdin.close()
+            with suppress(ChildProcessError):
+                os.waitpid(self._pid, 0)
+            self._reaper.wait()
+            self._clear_up()

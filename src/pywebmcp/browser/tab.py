@@ -1,0 +1,305 @@
+"""One tab: its documents, navigations and dialogs, told to a listener with no protocol detail."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Literal, Protocol
+
+from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source
+from pywebmcp.browser.loads import Loads
+from pywebmcp.browser.wire import Session, WireError
+from pywebmcp.core.calls import Navigation, Request
+from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
+from pywebmcp.core.outcome import Dialog
+from pywebmcp.core.tools import Json
+
+Cause = Literal["script", "form"]
+NOT_ALLOWED = "the origin is not among those that may be opened"
+
+_CAUSES: dict[str, Cause] = {
+    "scriptInitiated": "script",
+    "anchorClick": "script",
+    "reload": "script",
+    "formSubmissionGet": "form",
+    "formSubmissionPost": "form",
+}
+_KEPT_ERRORS = 5
+
+
+class TabListener(Protocol):
+    def on_document(self, document: Document) -> None: ...
+    def on_document_gone(self, document: Document) -> None: ...
+    def on_tools_changed(self, document: Document) -> None: ...
+    def on_form(self, document: Document, call_id: str, event: str, values: Json) -> None: ...
+    def on_navigation(self, navigation: Navigation, cause: Cause) -> None: ...
+    def on_landed(self, navigation: Navigation) -> None: ...
+    def on_request(self, frame: str, key: str, request: Request) -> None: ...
+    def on_response(self, key: str, http_status: int | None) -> None: ...
+    def on_dialog(self) -> None: ...
+    def on_gone(self, why: str) -> None: ...
+
+
+class Tab:
+    listener: TabListener
+
+    def __init__(self, session: Session, target: Json, may_open: Callable[[str], bool] | None) -> None:
+        self.id: str = target["targetId"]
+        """Also the id of the top frame."""
+        self.opener: str | None = target.get("openerId")
+        self.url: str = target["url"] or BLANK
+        self.session = session
+        self.documents: dict[str, Document] = {}
+        self.dialog: Dialog | None = None
+        self.gone: str | None = None
+        self.arrival = Navigation(self.id, self.url)
+        """The navigation that brought the top document."""
+        self.script_errors: list[str] = []
+        self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
+        self._may_open = may_open
+        self._frames: dict[str, Session] = {}
+        self._handlers: dict[str, Callable[[Session, Json], None]] = {
+            "Runtime.executionContextCreated": self._on_context,
+            "Runtime.executionContextDestroyed": self._on_context_gone,
+            "Runtime.executionContextsCleared": self._on_contexts_gone,
+            "Runtime.bindingCalled": self._on_message,
+            "Runtime.exceptionThrown": self._on_exception,
+            "Page.frameRequestedNavigation": self._on_navigation_request,
+            "Page.frameStartedNavigating": lambda _, event: self.loads.on_started(event),
+            "Page.frameNavigated": self._on_navigated,
+            "Page.navigatedWithinDocument": self._on_url_changed,
+            "Page.frameStoppedLoading": lambda _, event: self.loads.on_stopped(event),
+            "Page.frameDetached": self._on_frame_detached,
+            "Page.javascriptDialogOpening": self._on_dialog,
+            "Page.javascriptDialogClosed": lambda _, event: self._set_dialog(None),
+            "Network.requestWillBeSent": self._on_request,
+            "Network.responseReceived": self._on_response,
+            "Network.loadingFailed": self._on_failure,
+            "Fetch.requestPaused": self._guard,
+            "Target.attachedToTarget": self._on_frame_attached,
+            "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
+            "Inspector.targetCrashed": self._on_crash,
+        }
+
+    @property
+    def top(self) -> Document | None:
+        return self.documents.get(self.id)
+
+    def start(self, listener: TabListener) -> None:
+        self.listener = listener
+        # Without this, a tab in the background gets slow timers and no animation frames.
+        self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
+        self._prepare(self.session)
+
+    def _prepare(self, session: Session) -> None:
+        session.on_event = partial(self._dispatch, session)
+        session.post("Page.enable")
+        session.post("Runtime.enable")
+        session.post("Runtime.addBinding", {"name": CHANNEL})
+        session.post(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": agent_source(), "runImmediately": True}
+        )
+        session.post(
+            "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
+        )
+        if self._may_open:
+            session.post("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+        session.post(
+            "Target.setAutoAttach",
+            {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True},
+        )
+        session.post("Runtime.runIfWaitingForDebugger")
+
+    def navigate(self, url: str) -> Navigation:
+        self.loads.end(self.id)
+        navigation = self.loads.expect(self.id, url)
+
+        def on_reply(reply: Json | WireError) -> None:
+            if isinstance(reply, WireError):
+                navigation.error = str(reply)
+            elif "loaderId" in reply:
+                return
+            else:
+                navigation.committed = True  # only the fragment changed
+            if self.loads.of(self.id) is navigation:
+                self.loads.end(self.id)
+
+        self.session.post("Page.navigate", {"url": url}, on_reply)
+        return navigation
+
+    def stop_loading(self) -> None:
+        self.session.post("Page.stopLoading")
+        self.loads.end(self.id)
+
+    def answer_dialog(self, *, accept: bool, text: str = "") -> None:
+        self.session.post("Page.handleJavaScriptDialog", {"accept": accept, "promptText": text})
+        self._set_dialog(None)
+
+    def close(self) -> None:
+        self.session.wire.browser.post("Target.closeTarget", {"targetId": self.id})
+
+    async def scripts_mention(self, texts: list[str]) -> set[str]:
+        """Which of the texts occur in the top document's script files."""
+        found: set[str] = set()
+        with suppress(WireError):
+            tree = (await self.session.send("Page.getResourceTree"))["frameTree"]
+            for url in [each["url"] for each in tree["resources"] if each["type"] == "Script"]:
+                for text in set(texts) - found:
+                    search = {"frameId": self.id, "url": url, "query": text, "caseSensitive": True}
+                    if (await self.session.send("Page.searchInResource", search))["result"]:
+                        found.add(text)
+        return found
+
+    def end(self, why: str) -> None:
+        """The tab was closed or has crashed, or the browser is lost."""
+        self.gone, self.dialog = why, None
+        self.listener.on_gone(why)
+        for id in list(self._frames):
+            self._end_frame(id)
+        self._drop(lambda document: True)
+        self.loads.end_all()
+        self.session.abandon()
+
+    def _dispatch(self, session: Session, method: str, event: Json) -> None:
+        if handle := self._handlers.get(method):
+            handle(session, event)
+
+    def _add(self, document: Document) -> None:
+        self._drop(lambda each: each.frame == document.frame)
+        self.documents[document.frame] = document
+        self.listener.on_document(document)
+
+    def _drop(self, matches: Callable[[Document], bool]) -> None:
+        for document in [each for each in self.documents.values() if matches(each)]:
+            del self.documents[document.frame]
+            self.listener.on_document_gone(document)
+
+    def _find(self, session: Session, context: int | None) -> Document | None:
+        documents = self.documents.values()
+        return next((each for each in documents if each.session is session and each.context == context), None)
+
+    def _on_context(self, session: Session, event: Json) -> None:
+        context = event["context"]
+        if (details := context.get("auxData", {})).get("isDefault"):
+            frame, origin = details["frameId"], context["origin"]
+            origin = OPAQUE if origin in ("", "://") else origin
+            self._add(Document(session, context["id"], context["uniqueId"], frame, origin, frame == self.id))
+
+    def _on_context_gone(self, session: Session, event: Json) -> None:
+        self._drop(lambda document: document.unique_context == event["executionContextUniqueId"])
+
+    def _on_contexts_gone(self, session: Session, event: Json) -> None:
+        self._drop(lambda document: document.session is session)
+
+    def _on_message(self, session: Session, event: Json) -> None:
+        document = self._find(session, event["executionContextId"])
+        if document is None or event["name"] != CHANNEL:
+            return
+        if event["payload"] == "changed":
+            self.listener.on_tools_changed(document)
+            return
+        with suppress(ValueError, RecursionError):
+            match json.loads(event["payload"]):
+                case {"id": str(id), "event": str(name), "values": dict(values)}:
+                    self.listener.on_form(document, id, name, values)
+
+    def _on_exception(self, session: Session, event: Json) -> None:
+        details = event["exceptionDetails"]
+        document = self._find(session, details.get("executionContextId"))
+        if document and document.top and len(self.script_errors) < _KEPT_ERRORS:
+            text = details.get("exception", {}).get("description") or details["text"]
+            if AGENT not in text:
+                self.script_errors.append(text.partition("\n")[0])
+
+    def _on_navigation_request(self, session: Session, event: Json) -> None:
+        # Anything but a web URL goes to another program, and leaves the page where it is.
+        if event["disposition"] == "currentTab" and event["url"].startswith(("http", "about:", "blob:")):
+            navigation = self.loads.expect(event["frameId"], event["url"])
+            if cause := _CAUSES.get(event["reason"]):
+                self.listener.on_navigation(navigation, cause)
+
+    def _on_navigated(self, session: Session, event: Json) -> None:
+        frame = event["frame"]
+        if frame["id"] == self.id:
+            self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+            self.arrival = self.loads.of(self.id) or Navigation(self.id, self.url)
+            self.gone, self.script_errors = None, []
+        # A frame's first real document takes over the JavaScript context of its blank one.
+        if document := self.documents.get(frame["id"]):
+            self.listener.on_tools_changed(document)
+        self.loads.on_committed(frame, restored=event["type"] == "BackForwardCacheRestore")
+
+    def _on_url_changed(self, session: Session, event: Json) -> None:
+        if event["frameId"] == self.id:
+            self.url = event["url"]
+
+    def _on_frame_detached(self, session: Session, event: Json) -> None:
+        self._drop(lambda document: document.frame == event["frameId"] and document.session is session)
+        if event["reason"] == "remove":
+            self.loads.end(event["frameId"])
+
+    def _on_dialog(self, session: Session, event: Json) -> None:
+        document = self.documents.get(event.get("frameId", ""))
+        origin = document.origin if document else origin_of(event["url"])
+        self._set_dialog(Dialog(event["type"], event["message"], origin, event.get("defaultPrompt", "")))
+
+    def _set_dialog(self, dialog: Dialog | None) -> None:
+        if dialog is not self.dialog:
+            self.dialog = dialog
+            self.listener.on_dialog()
+
+    def _on_request(self, session: Session, event: Json) -> None:
+        if event.get("type") == "Document":
+            self.loads.on_request(event)
+        elif event.get("type") in ("Fetch", "XHR") and (
+            document := self.documents.get(event.get("frameId", ""))
+        ):
+            url, method = event["request"]["url"], event["request"]["method"]
+            request = Request(
+                writes=method not in ("GET", "HEAD"), same_origin=origin_of(url) == document.origin
+            )
+            self.listener.on_request(document.frame, event["requestId"], request)
+
+    def _on_response(self, session: Session, event: Json) -> None:
+        if event["type"] == "Document":
+            self.loads.on_response(event)
+        else:
+            self.listener.on_response(event["requestId"], event["response"]["status"])
+
+    def _on_failure(self, session: Session, event: Json) -> None:
+        self.loads.on_failed(event)
+        self.listener.on_response(event["requestId"], None)
+
+    def _guard(self, session: Session, event: Json) -> None:
+        """Every hop of every frame's navigation stops here before its request is sent."""
+        request, url = {"requestId": event["requestId"]}, event["request"]["url"]
+        if self._may_open and self._may_open(origin_of(url)):
+            session.post("Fetch.continueRequest", request)
+            return
+        if navigation := self.loads.of(event["frameId"]):
+            navigation.url, navigation.error = url, NOT_ALLOWED
+        session.post("Fetch.failRequest", request | {"errorReason": "Aborted"})
+
+    def _on_frame_attached(self, session: Session, event: Json) -> None:
+        child = Session(session.wire, event["sessionId"])
+        if event["targetInfo"]["type"] == "iframe":
+            self._frames[event["sessionId"]] = child
+            self._prepare(child)
+        else:  # a worker, which stays paused until it is let go
+            child.post("Runtime.runIfWaitingForDebugger")
+            session.post("Target.detachFromTarget", {"sessionId": child.id})
+            child.end()
+
+    def _end_frame(self, session_id: str) -> None:
+        if session := self._frames.pop(session_id, None):
+            self._on_contexts_gone(session, {})
+            session.end()
+
+    def _on_crash(self, session: Session, event: Json) -> None:
+        if session is self.session:
+            self.end("tab_crashed")
+        else:
+            self._on_contexts_gone(session, event)
+            session.abandon()

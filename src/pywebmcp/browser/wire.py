@@ -1,0 +1,131 @@
+"""The DevTools wire: commands, replies and events, over a pipe or a WebSocket.
+
+Replies and events are handed over synchronously and in order, since "the tool answered, then its
+page went away" and the reverse are different outcomes.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Callable
+from itertools import count
+from typing import cast
+
+from pywebmcp.core.tools import Json
+
+OnReply = Callable[["Json | WireError"], None]
+OnEvent = Callable[[str, Json], None]
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class WireError(Exception):
+    """The browser rejected a command, or its target went away first."""
+
+
+class Wire:
+    def __init__(self) -> None:
+        self.write: Callable[[bytes], None] = lambda message: None
+        self.hang_up: Callable[[], None] = lambda: None
+        self.on_close: Callable[[], None] = lambda: None
+        self.closed = False
+        self.ids = count(1)
+        self.sessions: dict[str | None, Session] = {}
+        self.browser = Session(self, None)
+
+    def receive(self, data: bytes | str) -> None:
+        message = json.loads(data)
+        if session := self.sessions.get(message.get("sessionId")):
+            try:
+                session.receive(message)
+            except Exception as error:  # one odd message must not cost every tab its connection
+                asyncio.get_running_loop().call_exception_handler(
+                    {"message": f"Failed to handle {message.get('method', 'a reply')}", "exception": error}
+                )
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.hang_up()
+            self.on_close()
+            for session in list(self.sessions.values()):
+                session.end()
+
+
+class Session:
+    """The conversation with one target, or with the browser itself."""
+
+    def __init__(self, wire: Wire, id: str | None) -> None:
+        self.wire = wire
+        self.id = id
+        self.on_event: OnEvent = lambda method, params: None
+        self._waiting: dict[int, OnReply] = {}
+        wire.sessions[id] = self
+
+    def post(self, method: str, params: Json | None = None, on_reply: OnReply | None = None) -> None:
+        if self.wire.closed or self.id not in self.wire.sessions:
+            if on_reply:
+                on_reply(WireError("The target is gone"))
+            return
+        message = {"id": (id := next(self.wire.ids)), "method": method, "params": params or {}}
+        if self.id:
+            message["sessionId"] = self.id
+        if on_reply:
+            self._waiting[id] = on_reply
+        self.wire.write(_encode(message).encode())
+
+    def send(self, method: str, params: Json | None = None) -> asyncio.Future[Json]:
+        future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+
+        def settle(reply: Json | WireError) -> None:
+            if future.done():
+                return
+            if isinstance(reply, WireError):
+                future.set_exception(reply)
+            else:
+                future.set_result(reply)
+
+        self.post(method, params, settle)
+        return future
+
+    def receive(self, message: Json) -> None:
+        if "id" not in message:
+            self.on_event(message["method"], message.get("params", {}))
+        elif on_reply := self._waiting.pop(message["id"], None):
+            on_reply(WireError(message["error"]["message"]) if "error" in message else message["result"])
+
+    def abandon(self) -> None:
+        """Stop waiting for replies that a crashed or detached target will never send."""
+        waiting, self._waiting = self._waiting, {}
+        for on_reply in waiting.values():
+            on_reply(WireError("The target is gone"))
+
+    def end(self) -> None:
+        self.wire.sessions.pop(self.id, None)
+        self.abandon()
+
+
+class Pipe(asyncio.Protocol):
+    """Messages separated by NUL bytes. `out` is for platforms with a pipe for each direction."""
+
+    def __init__(self, wire: Wire, out: asyncio.WriteTransport | None = None) -> None:
+        self._wire = wire
+        self._out = out
+        self._parts: list[bytes] = []
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        out = self._out or cast(asyncio.WriteTransport, transport)
+        self._wire.write = lambda message: out.write(message + b"\0")
+        self._wire.hang_up = out.abort
+
+    def data_received(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\0")
+        for end in ends:
+            message, self._parts = b"".join([*self._parts, end]), []
+            self._wire.receive(message)
+        if rest:
+            self._parts.append(rest)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._wire.close()

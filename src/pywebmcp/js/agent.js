@@ -1,0 +1,207 @@
+/**
+ * The bridge's end in a document: lists its tools and runs calls.
+ *
+ * It lives in the page's own world, where polyfills are, under a name that the page cannot list.
+ * It has no power that the page lacks: the origin of all that it says comes from the browser.
+ *
+ * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number}} settings
+ * @param {(changed: () => void, wording: Wording) => Runtimes} findRuntimes
+ * @param {(wording: Wording) => Forms} driveForms
+ */
+function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveForms) {
+  const { parse, stringify } = JSON;
+  const { AbortController, Map } = globalThis;
+  /** @type {(payload: string) => void} */
+  const send = Reflect.get(globalThis, channel);
+  const hideChannel = () => Reflect.deleteProperty(globalThis, channel);
+  hideChannel();
+  addEventListener("pageshow", hideChannel);
+
+  /** @type {Wording} */
+  const wording = {
+    text: (value) =>
+      value === undefined ? null : typeof value === "object" ? stringify(value) : String(value),
+    message(/** @type {any} */ error) {
+      try {
+        const named = typeof error?.stack === "string" || error instanceof DOMException;
+        if (named) return error.name === "Error" ? `${error.message}` : `${error.name}: ${error.message}`;
+        return wording.text(error) ?? "";
+      } catch {
+        return "";
+      }
+    },
+  };
+
+  /**
+   * @typedef {object} Offer
+   * @property {ListedTool} tool
+   * @property {Runtime} runtime
+   * @property {Watched} [watched]
+   * @property {HTMLFormElement} [form]
+   * @property {string} fingerprint
+   * @property {{version: number, serial: number}} listing
+   */
+  /** @type {Map<string, Offer>} */
+  let offers = new Map();
+  /** @type {Map<string, Pick<FormCall, "cancel"> & Partial<FormCall>>} */
+  const calls = new Map();
+  let counter = 0;
+  let denial = "";
+  // The bridge lists every new document, so it needs no word until it has.
+  let stale = true;
+  /** @type {Promise<void> | undefined} */
+  let reading;
+
+  function changed() {
+    if (!stale) send("changed");
+    stale = true;
+  }
+  const runtimes = findRuntimes(changed, wording);
+  const forms = driveForms(wording);
+
+  /** @param {unknown} schema @returns {string | null} null for none, "" for one that is too large */
+  function schemaText(schema) {
+    try {
+      const text = schema == null ? null : typeof schema === "string" ? schema || null : stringify(schema);
+      return text && text.length > maxSchema ? "" : text;
+    } catch {
+      return null;
+    }
+  }
+
+  /** @param {ListedTool} tool @param {Runtime} runtime @param {boolean} hintsKept @param {HTMLFormElement} [form] */
+  function offer(tool, runtime, hintsKept, form) {
+    const watched = runtimes.watched(tool.name);
+    const hints = tool.annotations ?? {};
+    const given = watched?.definition.annotations ?? {};
+    const shown = {
+      name: `${tool.name}`,
+      title: `${tool.title ?? ""}`,
+      description: `${tool.description ?? ""}`,
+      input: schemaText(tool.inputSchema),
+      output: schemaText(tool.outputSchema ?? watched?.definition.outputSchema),
+      readOnly: !!hints.readOnlyHint,
+      consequential: !!(hints.consequentialHint || given.consequentialHint),
+      untrusted: !!(hints.untrustedContentHint || given.untrustedContentHint),
+      debugging: !!(hints.debugging || given.debugging),
+      hintsKept,
+      form: form && (form.hasAttribute("toolautosubmit") ? "auto" : "manual"),
+      passwords: form && forms.passwords(form),
+    };
+    const fingerprint = stringify(shown) + (form?.getAttribute("action") ?? "");
+    const old = offers.get(tool.name);
+    const version = old?.fingerprint === fingerprint ? old.listing.version : ++counter;
+    const same = old?.listing.version === version && old.watched === watched && old.form === form;
+    const listing = { ...shown, version, serial: same ? old.listing.serial : ++counter };
+    return { tool, runtime, watched, form, fingerprint, listing };
+  }
+
+  async function read() {
+    const all = runtimes.all();
+    stale = false;
+    /** @type {Map<string, Offer>} */
+    const found = new Map();
+    for (const runtime of all) {
+      const listed = await runtime.tools().catch((error) => ((denial = `${error?.name}`), []));
+      const tools = listed.filter(({ name }) => !found.has(name)).slice(0, maxTools - found.size);
+      if (!tools.length) continue;
+      const hintsKept = await runtime.keepsHints();
+      const elements = forms.find(tools.map(({ name }) => name).filter((name) => !runtimes.watched(name)));
+      for (const tool of tools)
+        found.set(tool.name, offer(tool, runtime, hintsKept, elements.get(tool.name)));
+    }
+    offers = found;
+  }
+
+  /** Reads happen one after another, so that an older list never replaces a newer one. */
+  function refresh() {
+    const mine = (reading = (reading ? reading.then(read, read) : read()).finally(() => {
+      if (reading === mine) reading = undefined;
+    }));
+    return mine;
+  }
+
+  /** @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
+  async function runScript({ tool, runtime, watched }, input, signal) {
+    /** @type {Expected} */
+    const call = { input: watched ? stringify(parse(input)) : "", signal };
+    const entered = watched?.entered;
+    watched?.expected.push(call);
+    try {
+      const text = await runtime.execute(tool, input, signal).catch(async (error) => {
+        // `executeTool` will not serve an opaque origin, such as a sandboxed frame.
+        if (error?.name !== "NotSupportedError" || !watched || watched.entered !== entered) throw error;
+        return watched.execute(parse(input), { signal });
+      });
+      // The browser words "nothing" and the empty string in its own way.
+      const value = call.settled && "value" in call.settled ? call.settled.value : text;
+      return ["returned", wording.text(value === undefined || value === "" ? value : text)];
+    } catch (error) {
+      if (signal.aborted) {
+        // The abort travels through the browser; once this is back, the tool has heard it.
+        await runtime.tools();
+        return ["interrupted"];
+      }
+      if (!call.settled) {
+        const untouched = watched && watched.entered === entered && runtimes.watched(tool.name) === watched;
+        return [untouched ? "not_run" : "threw", wording.message(error)];
+      }
+      if ("error" in call.settled) return ["threw", wording.message(call.settled.error)];
+      return ["unreadable"];
+    } finally {
+      const index = watched?.expected.indexOf(call) ?? -1;
+      if (index >= 0) watched?.expected.splice(index, 1);
+    }
+  }
+
+  return {
+    async list() {
+      await refresh();
+      return {
+        tools: [...offers.values()].map(({ listing }) => listing),
+        registering: runtimes.registering(),
+      };
+    },
+
+    /**
+     * @param {string} id
+     * @param {string} name
+     * @param {"version" | "serial"} match what must be unchanged since the bridge resolved the tool
+     * @param {number} expected
+     * @param {string} input
+     * @returns {Promise<Answer>}
+     */
+    async call(id, name, match, expected, input) {
+      const controller = new AbortController();
+      calls.set(id, { cancel: () => controller.abort() });
+      try {
+        if (stale || reading || offers.get(name)?.form) {
+          const unheard = stale;
+          await refresh();
+          if (unheard) changed();
+        }
+        const offer = offers.get(name);
+        if (offer?.listing[match] !== expected) return ["stale"];
+        if (controller.signal.aborted) return ["not_run", "the call was cancelled"];
+        let running;
+        if (offer.form) {
+          const { form, runtime, tool } = offer;
+          const call = forms.call(form, runtime, tool, input, (event, values) =>
+            send(stringify({ id, event, values })),
+          );
+          calls.set(id, call);
+          running = call.answer;
+        }
+        const answer = await (running ?? runScript(offer, input, controller.signal));
+        return (answer[1]?.length ?? 0) > maxResult ? ["oversized"] : answer;
+      } finally {
+        calls.delete(id);
+      }
+    },
+
+    cancel: (/** @type {string} */ id) => calls.get(id)?.cancel(),
+    review: (/** @type {string} */ id) => calls.get(id)?.review?.(),
+    submit: (/** @type {string} */ id, /** @type {number} */ stamp) => calls.get(id)?.submit?.(stamp),
+    troubles: () => ({ supported: runtimes.all().length > 0, denial, failures: runtimes.failures }),
+  };
+}

@@ -1,0 +1,63 @@
+// How the bridge's three scripts in a document fit together.
+
+/** How a call ended in the page. `core/calls.py` lists the kinds. */
+type Answer = [kind: string, text?: string | null];
+
+/** One `modelContext`, with its differences from the others worked out. */
+interface Runtime {
+  context: ModelContext;
+  /** The tools that this document registered. */
+  tools(): Promise<ListedTool[]>;
+  execute(tool: ListedTool, input: string, signal: AbortSignal): Promise<unknown>;
+  keepsHints(): Promise<boolean>;
+}
+
+/** A tool that we saw the page register with the browser's own runtime. */
+interface Watched {
+  definition: ToolDefinition;
+  /** How often its `execute` has been entered, by anyone. */
+  entered: number;
+  /** Our calls that have not reached `execute` yet. */
+  expected: Expected[];
+  execute: ToolDefinition["execute"];
+}
+
+interface Expected {
+  input: string;
+  signal: AbortSignal;
+  settled?: { value: unknown } | { error: unknown };
+}
+
+interface Runtimes {
+  all(): Runtime[];
+  watched(name: string): Watched | undefined;
+  /** Whether the page has said that it is still registering. */
+  registering(): boolean;
+  failures: string[];
+}
+
+interface Wording {
+  /** A tool's return value as the text that the browser would give. */
+  text(value: unknown): string | null;
+  /** Whatever was thrown, as a message. */
+  message(error: unknown): string;
+}
+
+interface FormCall {
+  answer: Promise<Answer>;
+  cancel(): void;
+  review(): { values: object; stamp: number };
+  submit(stamp: number): void;
+}
+
+interface Forms {
+  find(names: string[]): Map<string, HTMLFormElement>;
+  passwords(form: HTMLFormElement): string[];
+  call(
+    form: HTMLFormElement,
+    runtime: Runtime,
+    tool: ListedTool,
+    input: string,
+    report: (event: "filled" | "submitted", values: object) => void,
+  ): FormCall;
+}

@@ -1,0 +1,30 @@
+/**
+ * What in a page's markup could explain why it has no tools.
+ * @param {string[]} apiNames
+ */
+function facts(apiNames) {
+  /** @param {HTMLFormElement} form */
+  function fault(form) {
+    const name = form.getAttribute("toolname");
+    if (name === null) return "one has no toolname";
+    if (!/^[\w.-]{1,128}$/.test(name)) return `"${name}" is not a valid toolname`;
+    return form.hasAttribute("tooldescription") ? null : `"${name}" has no tooldescription`;
+  }
+
+  const meant = "form:is([toolname], [tooldescription], [toolautosubmit], :has([toolparamdescription]))";
+  const forms = /** @type {HTMLFormElement[]} */ ([...document.querySelectorAll(meant)]);
+  const closed = [...document.querySelectorAll("iframe")]
+    .filter((frame) => /^https?:/.test(frame.src) && !/(^|;)\s*tools(\s(?!\s*'none')|;|$)/.test(frame.allow))
+    .map((frame) => URL.parse(frame.src)?.origin)
+    .filter((origin) => origin && origin !== location.origin);
+  const inline = [...document.scripts].map((script) => script.text).join("\n");
+  return {
+    secure: isSecureContext,
+    brokenForms: forms.map(fault).filter(Boolean),
+    closedFrames: [...new Set(closed)],
+    apiNames: apiNames.filter((name) => inline.includes(name)),
+    trialTokens: [...document.querySelectorAll('meta[http-equiv="origin-trial" i]')].map((meta) =>
+      meta.getAttribute("content"),
+    ),
+  };
+}

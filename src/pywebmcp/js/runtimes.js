@@ -1,0 +1,218 @@
+/**
+ * Finds the `modelContext` objects of a document and gives them one shape.
+ *
+ * The browser's own is captured before any script of the page runs, and its `registerTool` is
+ * watched: `executeTool` drops what a tool throws, and nothing else ties an error to its call.
+ *
+ * @param {() => void} changed
+ * @param {Wording} wording
+ * @returns {Runtimes}
+ */
+function runtimes(changed, { message }) {
+  const { parse, stringify } = JSON;
+  const { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf } = Reflect;
+  const { Promise, Proxy, AbortController, setTimeout } = globalThis;
+  const PROBE = "pywebmcp.probe";
+  const REGISTRATION_LIMIT_MS = 10_000;
+
+  const getter = getOwnPropertyDescriptor(Document.prototype, "modelContext")?.get;
+  /** @returns {ModelContext | undefined} */
+  const builtIn = () => (isBuiltIn ? apply(getter, document, []) : undefined);
+  const isBuiltIn = getter !== undefined && `${getter}`.includes("[native code]");
+  /** @type {ModelContext | undefined} */
+  const prototype = isBuiltIn ? /** @type {any} */ (getPrototypeOf(builtIn() ?? {})) : undefined;
+  const { registerTool, getTools, executeTool } = prototype ?? /** @type {ModelContext} */ ({});
+
+  /** @type {WeakMap<ModelContext, Runtime>} */
+  const known = new WeakMap();
+  /** @type {Map<string, Watched>} */
+  const watched = new Map();
+  /** @type {string[]} */
+  const failures = [];
+  let registering = 0;
+
+  /** @param {ListedTool[]} tools */
+  const own = (tools) =>
+    [...tools].filter((tool) => (tool.source ?? tool.window ?? window) === window && tool.name !== PROBE);
+
+  /** @param {ModelContext} context @returns {Runtime} */
+  function browserRuntime(context) {
+    // Arguments were required JSON text before they became an optional object.
+    const takesText = executeTool.length > 1;
+    let keepsHints = false;
+    const annotations = {
+      get consequentialHint() {
+        return (keepsHints = true);
+      },
+    };
+    // The empty name is refused, but only after every member that the browser knows has been read.
+    const refused = { name: "", description: "", annotations, execute() {} };
+    /** @type {Promise<unknown> | undefined} */
+    let probed;
+    return {
+      context,
+      tools: async () => own(await apply(getTools, context, [])),
+      execute: (tool, input, signal) =>
+        apply(executeTool, context, [tool, takesText ? input : parse(input), { signal }]),
+      async keepsHints() {
+        probed ??= (async () => apply(registerTool, context, [refused]))().catch(() => {});
+        return keepsHints;
+      },
+    };
+  }
+
+  /**
+   * A context that the page brought. A tool of our own shows how it takes arguments, because
+   * trying both ways on the page's tool could run that twice.
+   * @param {ModelContext} context @returns {Runtime}
+   */
+  function pageRuntime(context) {
+    async function probe() {
+      const traits = { takesText: false, keepsHints: false };
+      const registration = new AbortController();
+      try {
+        traits.takesText = (await context.getTools()).some((tool) => typeof tool.inputSchema === "string");
+        let received = false;
+        const execute = (/** @type {any} */ input) => String((received = input?.probe === true));
+        const tool = { name: PROBE, description: PROBE, annotations: { consequentialHint: true }, execute };
+        await context.registerTool(tool, { signal: registration.signal });
+        const listed = (await context.getTools()).find(({ name }) => name === PROBE);
+        if (listed) {
+          traits.keepsHints = listed.annotations?.consequentialHint === true;
+          await (async () => context.executeTool(listed, { probe: true }))().catch(() => {});
+          traits.takesText = !received;
+        }
+      } catch {
+        // A context that takes no new tool is judged by its schemas alone.
+      }
+      registration.abort();
+      return traits;
+    }
+    /** @type {ReturnType<typeof probe> | undefined} */
+    let traits;
+    honourWaits(context);
+    return {
+      context,
+      tools: async () => own(await context.getTools()),
+      async execute(tool, input, signal) {
+        const { takesText } = await (traits ??= probe());
+        return context.executeTool(tool, takesText ? input : parse(input), { signal });
+      },
+      keepsHints: async () => (await (traits ??= probe())).keepsHints,
+    };
+  }
+
+  /** No script can read what `waitForToolsUntil` records, so we listen in. @param {ModelContext} holder */
+  function honourWaits(holder) {
+    let inner = holder.waitForToolsUntil;
+    /** @this {ModelContext} @param {Promise<unknown>} promise */
+    function waitForToolsUntil(promise) {
+      inner?.call(this, promise);
+      const done = () => (registering--, changed());
+      registering++;
+      changed();
+      Promise.race([promise, new Promise((end) => setTimeout(end, REGISTRATION_LIMIT_MS))]).then(done, done);
+    }
+    defineProperty(holder, "waitForToolsUntil", {
+      configurable: true,
+      get: () => waitForToolsUntil,
+      // A replacement may itself call what it replaces.
+      set(replacement) {
+        inner = /** @this {ModelContext} */ function (promise) {
+          const outer = inner;
+          inner = undefined;
+          try {
+            replacement.call(this, promise);
+          } finally {
+            inner = outer;
+          }
+        };
+      },
+    });
+  }
+
+  /** @param {ToolDefinition} definition @returns {Watched} */
+  function watch(definition) {
+    const { execute } = definition;
+    /** @param {Expected} call @param {unknown} input @param {{signal: AbortSignal} | undefined} options */
+    async function executeForBridge(call, input, options) {
+      try {
+        const value = await execute(input, options ?? { signal: call.signal });
+        call.settled = { value };
+        return value;
+      } catch (error) {
+        call.settled = { error };
+        throw error;
+      }
+    }
+    /** @type {Watched} */
+    const tool = {
+      definition,
+      entered: 0,
+      expected: [],
+      execute(...args) {
+        tool.entered++;
+        const input = tool.expected.length ? stringify(args[0]) : "";
+        const index = tool.expected.findIndex((call) => call.input === input);
+        return index < 0 ? execute(...args) : executeForBridge(tool.expected.splice(index, 1)[0], ...args);
+      },
+    };
+    return tool;
+  }
+
+  /** @type {ProxyHandler<ModelContext["registerTool"]>} */
+  const watchRegistration = {
+    apply(register, context, args) {
+      const [definition, options] = args;
+      const name = definition?.name;
+      const tool = typeof definition?.execute === "function" && !watched.has(name) && watch(definition);
+      const forget = () => void (watched.get(name) === tool && watched.delete(name));
+      /** @param {any} error */
+      function fail(error) {
+        forget();
+        if (error?.name !== "AbortError" && failures.length < 10) failures.push(`${name}: ${message(error)}`);
+        throw error;
+      }
+      if (tool && !options?.signal?.aborted) {
+        watched.set(name, tool);
+        options?.signal?.addEventListener?.("abort", forget, { once: true });
+        args[0] = new Proxy({}, { get: (_, key) => (key === "execute" ? tool.execute : definition[key]) });
+      }
+      runtimesNow();
+      changed();
+      try {
+        return apply(register, context, args)?.catch(fail);
+      } catch (error) {
+        return fail(error);
+      }
+    },
+  };
+
+  function runtimesNow() {
+    const browsers = builtIn();
+    return [...new Set([browsers, document.modelContext])].flatMap((context) => {
+      if (typeof context?.getTools !== "function") return [];
+      let runtime = known.get(context);
+      if (!runtime) {
+        known.set(context, (runtime = context === browsers ? browserRuntime(context) : pageRuntime(context)));
+        context.addEventListener?.("toolchange", changed);
+        changed();
+      }
+      return [runtime];
+    });
+  }
+
+  if (prototype?.registerTool) {
+    prototype.registerTool = new Proxy(registerTool, watchRegistration);
+    honourWaits(prototype);
+  }
+  // A page's own context can appear at any time, and announces itself to nobody.
+  addEventListener("load", runtimesNow);
+
+  return {
+    all: runtimesNow,
+    watched: (name) => watched.get(name),
+    registering: () => registering > 0,
+    failures,
+  };
+}
