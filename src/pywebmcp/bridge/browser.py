@@ -1,0 +1,173 @@
+"""A browser and its tabs. It starts when it is first needed, and again after a crash."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Generator
+from itertools import count
+from typing import Any, Self
+
+from pywebmcp.bridge.approval import Approvals, Confirm
+from pywebmcp.bridge.log import CallLog
+from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.pulse import Pulse
+from pywebmcp.bridge.settings import Settings
+from pywebmcp.bridge.tracker import Tracker
+from pywebmcp.browser.driver import Driver
+from pywebmcp.browser.find import find_browser, has_display
+from pywebmcp.browser.process import BrowserProcess
+from pywebmcp.browser.profiles import claim_profile
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core.errors import BrowserError, PageError
+from pywebmcp.core.origins import BLANK, origin_of, web_url
+
+_KEPT_CLOSED_TABS = 20
+_FOR_CALLS_TO_STOP = 1.5
+
+
+class Browser:
+    """Made by `launch` or `connect`. Await it, or use it in `async with`."""
+
+    def __init__(self, settings: Settings, confirm: Confirm | None = None) -> None:
+        self.settings = settings
+        self.log = CallLog(settings.log) if settings.log else None
+        self.approvals = Approvals(settings, confirm, self.log)
+        self.on_tools_changed: Callable[[], None] = lambda: None
+        """Called whenever the tools of some tab may have changed."""
+        self._driver: Driver | None = None
+        self._starting = asyncio.Lock()
+        self._closed = False
+        self._pulse = Pulse()
+        self._numbers = count(1)
+        self._pages: dict[Tracker, Page] = {}
+        self._notices: list[str] = []
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Self:
+        await self._running()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    @property
+    def pages(self) -> list[Page]:
+        """The open tabs, popups included, oldest first."""
+        return [page for page in self._pages.values() if not page.closed]
+
+    @property
+    def version(self) -> str:
+        """Such as `Chrome/156.0.8078.159`."""
+        return self._driver.product if self._driver else ""
+
+    @property
+    def headless(self) -> bool:
+        return self._driver.headless if self._driver else self.settings.headless
+
+    async def open(self, url: str) -> Page:
+        """Open a URL in a new tab, and return when it has loaded."""
+        url = self.permitted(url)
+        tracker = self.tracker_of((await (await self._running()).new_tab()).id)
+        assert tracker is not None
+        page = self._pages[tracker]
+        try:
+            if url != BLANK:
+                await page.goto(url)
+        except BaseException:
+            tracker.tab.close()
+            del self._pages[tracker]
+            raise
+        return page
+
+    async def close(self) -> None:
+        """Cancel what is still running, then end a launched browser or let go of an attached one."""
+        self._closed = True
+        for tracker in self._pages:
+            for flight in list(tracker.flights.active.values()):
+                tracker.flights.stop(flight, "cancelled")
+        try:
+            await self._pulse.until(
+                lambda: not any(each.flights.active for each in self._pages), _FOR_CALLS_TO_STOP
+            )
+        finally:
+            async with self._starting:
+                await self._stop()
+
+    def page(self, id: str) -> Page:
+        """The tab with that id. One that closed lately is still found."""
+        for page in self._pages.values():
+            if page.id == id:
+                return page
+        open_tabs = ", ".join(page.id for page in self.pages) or "none"
+        raise PageError(f"There is no tab {id!r}. Use one that is open: {open_tabs}.", "no_such_tab")
+
+    def page_with_call(self, call_id: str) -> Page | None:
+        return next((page for page in self._pages.values() if page.can_resume(call_id)), None)
+
+    def take_notices(self) -> tuple[str, ...]:
+        """What the user should be told about this browser. Each notice is given once."""
+        notices, self._notices = tuple(self._notices), []
+        return notices
+
+    def permitted(self, url: str) -> str:
+        url = web_url(url)
+        if url != BLANK and not self.settings.policy.may_open(origin_of(url)):
+            raise self.forbidden(origin_of(url))
+        return url
+
+    def forbidden(self, origin: str) -> PageError:
+        return PageError(
+            f"{origin} is not among the origins that may be opened. Only the person can add it, to "
+            f"`origins` in {self.settings.config}.",
+            "origin_not_allowed",
+        )
+
+    def tracker_of(self, tab_id: str | None) -> Tracker | None:
+        return next((each for each in self._pages if each.tab.id == tab_id), None) if tab_id else None
+
+    def page_of(self, tracker: Tracker) -> Page:
+        return self._pages[tracker]
+
+    def _spawn(self) -> BrowserProcess:
+        settings = self.settings
+        if not (settings.headless or has_display()):
+            raise BrowserError(
+                "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
+            )
+        executable, profile = find_browser(settings.browser), claim_profile(settings.profile)
+        self._notices += filter(None, [profile.notice])
+        return BrowserProcess(executable, profile, headless=settings.headless)
+
+    async def _running(self) -> Driver:
+        async with self._starting:
+            if self._closed:
+                raise BrowserError("This browser has been closed. Launch another.")
+            if self._driver and not self._driver.alive:
+                await self._stop()
+                self._notices.append("The browser had gone and was started anew, without its tabs.")
+            if self._driver is None:
+                policy = self.settings.policy
+                self._driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
+                try:
+                    endpoint = self.settings.connect
+                    await (self._driver.attach(endpoint) if endpoint else self._driver.adopt(self._spawn()))
+                except BaseException:
+                    await self._stop()
+                    raise
+            return self._driver
+
+    async def _stop(self) -> None:
+        driver, self._driver = self._driver, None
+        if driver:
+            await driver.close()
+
+    def _on_tab(self, tab: Tab) -> None:
+        for tracker in [each for each, page in self._pages.items() if page.closed][:-_KEPT_CLOSED_TABS]:
+            del self._pages[tracker]
+        tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed())
+        self._pages[tracker] = Page(self, f"t{next(self._numbers)}", tracker)
+        tab.start(tracker)
+        if opener := self.tracker_of(tab.opener):
+            opener.adopt_popup(tracker)

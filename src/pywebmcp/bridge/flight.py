@@ -1,0 +1,131 @@
+"""Calls in flight in one tab: feeds each `Call` the events that concern it, and keeps its clocks."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal
+
+from pywebmcp.bridge.pulse import Pulse
+from pywebmcp.browser.document import Document
+from pywebmcp.browser.tab import Cause, Tab
+from pywebmcp.core.calls import Answer, Call, Navigation
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.registry import Entry
+from pywebmcp.core.tools import Json
+
+_numbers = count(1)
+_RUN = os.urandom(2).hex()
+
+
+def new_call_id() -> str:
+    """Unlike any of an earlier process, so that an old id never resumes a new call."""
+    return f"c{next(_numbers)}-{_RUN}"
+
+
+@dataclass(eq=False)
+class Flight:
+    id: str
+    entry: Entry[Document]
+    call: Call
+    time_left: float
+    deadline: asyncio.TimerHandle | None = None
+    silence: asyncio.TimerHandle | None = None
+    popup: str | None = None
+    """The id of the browser tab that the call opened."""
+    notices: list[str] = field(default_factory=list)
+    outcome: Outcome | None = None
+
+
+class Flights:
+    def __init__(self, tab: Tab, pulse: Pulse) -> None:
+        self.active: dict[str, Flight] = {}
+        self._tab = tab
+        self._pulse = pulse
+
+    def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
+        flight = self.active[id] = Flight(id, entry, Call(), timeout)
+
+        def on_end(answer: Answer | None) -> None:
+            if answer:
+                flight.call.on_answer(answer)
+            else:
+                flight.call.on_document_gone()
+            self._advance(flight)
+
+        entry.document.start_call(id, entry.registration, input, exact=exact, on_end=on_end)
+        self._advance(flight)
+        return flight
+
+    def on_form_of(self, entry: Entry[Document]) -> Flight | None:
+        key = entry.document, entry.registration.tool.name
+        flights = self.active.values()
+        return next(
+            (each for each in flights if (each.entry.document, each.entry.registration.tool.name) == key),
+            None,
+        )
+
+    def stop(self, flight: Flight, why: Literal["cancelled", "timeout"]) -> None:
+        if flight.call.over or flight.call.stopped:
+            return
+        flight.entry.document.tell("cancel", flight.id)
+        if self._tab.dialog and len(self.active) == 1:
+            self._tab.answer_dialog(accept=False)
+        flight.call.on_stop(why)
+        self._advance(flight)
+
+    def each(
+        self, tell: Callable[[Call], object], only: Callable[[Flight], bool] = lambda flight: True
+    ) -> None:
+        for flight in list(self.active.values()):
+            if only(flight):
+                tell(flight.call)
+                self._advance(flight)
+
+    def on_form(self, document: Document, id: str, event: str, values: Json) -> None:
+        self.each(
+            lambda call: call.on_filled(values) if event == "filled" else call.on_submitted(values),
+            lambda flight: flight.id == id and flight.entry.document is document,
+        )
+
+    def on_navigation(self, navigation: Navigation, cause: Cause, *, popup: bool = False) -> None:
+        """Give a navigation to the calls that can have started it. It is a call's own if there is one."""
+
+        def reaches(flight: Flight) -> bool:
+            if cause == "form" and flight.entry.tool.form:
+                return flight.call.submitted or navigation.frame == flight.entry.document.frame
+            in_sight = popup or navigation.frame in (self._tab.id, flight.entry.document.frame)
+            return in_sight and not flight.call.awaits_person
+
+        suspects = [
+            flight for flight in self.active.values() if reaches(flight) and not flight.call.navigating
+        ]
+        if cause == "form" or popup:
+            suspects = [flight for flight in suspects if flight.call.submitted] or suspects
+        own = len(suspects) == 1
+        if popup and own:
+            suspects[0].popup = navigation.frame
+        if own or not popup:
+            self.each(lambda call: call.on_navigation(navigation, own), suspects.__contains__)
+
+    def _advance(self, flight: Flight) -> None:
+        """Set the clocks for the call's new state. Time spent waiting for a person does not count."""
+        call, loop = flight.call, asyncio.get_running_loop()
+        if flight.silence:
+            flight.silence.cancel()
+        if (patience := call.patience) is not None and (call.stopped or not self._tab.dialog):
+            flight.silence = loop.call_later(
+                patience, self.each, Call.on_silence, lambda each: each is flight
+            )
+        running = not (call.over or call.stopped or call.awaits_person or self._tab.dialog)
+        if running and not flight.deadline:
+            flight.deadline = loop.call_later(flight.time_left, self.stop, flight, "timeout")
+        elif flight.deadline and not running:
+            flight.deadline.cancel()
+            flight.time_left, flight.deadline = flight.deadline.when() - loop.time(), None
+        if call.over:
+            self.active.pop(flight.id, None)
+        self._pulse.beat()

@@ -1,0 +1,54 @@
+"""Looking at a page: its summary after a call, and the facts for a diagnosis."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+
+from pywebmcp.browser.document import Document, DocumentGone
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
+from pywebmcp.core.results import decode
+from pywebmcp.core.verdict import Summary
+
+_TO_ANSWER = 3.0
+
+
+async def summarize(tab: Tab, document: Document | None) -> Summary | None:
+    """None if the document cannot be read just now."""
+    if document and not tab.dialog:
+        with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
+            async with asyncio.timeout(_TO_ANSWER):
+                seen = await document.run_script("summary")
+            blocks = [block for block in map(decode, seen["linkedData"]) if not isinstance(block, str)]
+            status = seen["status"] if isinstance(seen["status"], int) else None
+            content = blocks or str(seen["text"]) or None
+            return Summary(seen["url"], content, str(seen["headings"]), bool(seen["asksPassword"]), status)
+    return None
+
+
+async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
+    document = tab.top
+    if not document or not (summary := await summarize(tab, document)):
+        return None
+    names = [CURRENT_API, *REMOVED_APIS]
+    with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
+        async with asyncio.timeout(_TO_ANSWER):
+            markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
+            in_files = await tab.scripts_mention(names)
+        header = tab.arrival.headers.get("origin-trial", "")
+        return PageFacts(
+            summary,
+            secure=markup["secure"],
+            supported=troubles["supported"],
+            denial=troubles["denial"],
+            redirected=tab.arrival.redirected,
+            failed_registrations=[*map(str, troubles["failures"])],
+            script_errors=tab.script_errors,
+            api_names={*markup["apiNames"], *in_files},
+            broken_forms=[*map(str, markup["brokenForms"])],
+            closed_frames=[*map(str, markup["closedFrames"])],
+            trial_tokens=[*map(str, markup["trialTokens"]), *header.replace(",", " ").split()],
+            hidden_tools=hidden_tools,
+        )
+    return None

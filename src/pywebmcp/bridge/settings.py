@@ -1,0 +1,95 @@
+"""Settings, from an argument, else a `WEBMCP_*` variable, else the configuration file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from pywebmcp.bridge.config import KEYS, read_config
+from pywebmcp.browser.find import has_display
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.policy import Policy
+
+_SWITCHES = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "on": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "off": False,
+}
+
+
+class Options(TypedDict, total=False):
+    """What `launch` and `connect` take. None means "not given"."""
+
+    headless: bool | None
+    browser: str | os.PathLike[str] | None
+    connect: str | None
+    profile: str | None
+    isolated: bool | None
+    timeout: float | None
+    debugging: bool | None
+    log: str | os.PathLike[str] | None
+    config: str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    policy: Policy
+    config: Path
+    headless: bool = True
+    browser: str | None = None
+    connect: str | None = None
+    profile: str | None = None
+    """None for a throwaway one."""
+    timeout: float = 300
+    debugging: bool = False
+    log: str | None = None
+    json: bool = False
+
+
+def load_settings(options: Options, *, lasting: bool = False) -> Settings:
+    """With `lasting`, the defaults are a window where there is a display, and the profile `default`."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if unknown := given.keys() - Options.__annotations__:
+        raise TypeError(
+            f"Unknown option {min(unknown)!r}. The options are: {', '.join(Options.__annotations__)}."
+        )
+    named = given.pop("config", None) or os.environ.get("WEBMCP_CONFIG")
+    path = Path(str(named)).expanduser() if named else _default_config()
+    from_file, policy = read_config(path) if named or path.exists() else ({}, Policy())
+
+    values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if lasting else {}
+    for layer in (from_file, _from_environment(), given):
+        values |= layer
+        if layer.get("isolated"):
+            values["profile"] = None
+    values.pop("isolated", None)
+    values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
+    settings = Settings(policy, path, **values)
+    if not 0 < settings.timeout < 1e7:
+        raise ConfigError(f"The timeout is {settings.timeout}. Give a number of seconds above 0.")
+    return settings
+
+
+def _default_config() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("pywebmcp", appauthor=False) / "config.toml"
+
+
+def _from_environment() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, kind in KEYS.items():
+        if text := os.environ.get(variable := f"WEBMCP_{key.upper()}", "").strip():
+            try:
+                values[key] = _SWITCHES[text.lower()] if kind is bool else kind(text)
+            except (KeyError, ValueError):
+                wanted = "true or false" if kind is bool else "a number"
+                raise ConfigError(f"{variable} is {text!r}. Set it to {wanted}.") from None
+    return values

@@ -1,0 +1,110 @@
+"""The live state of one tab, kept from its events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pywebmcp.bridge.discovery import Discovery
+from pywebmcp.bridge.flight import Flights, new_call_id
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.pulse import Pulse
+    from pywebmcp.bridge.settings import Settings
+    from pywebmcp.browser.document import Document
+    from pywebmcp.browser.tab import Cause, Tab
+    from pywebmcp.core.calls import Navigation, Request
+    from pywebmcp.core.tools import Json
+
+_TO_ARRIVE = 30.0
+
+
+class Tracker:
+    """A `TabListener`. `on_change` hears of anything that may have changed the tab's tools."""
+
+    def __init__(self, tab: Tab, pulse: Pulse, settings: Settings, on_change: Callable[[], None]) -> None:
+        self.tab = tab
+        self.pulse = pulse
+        self.discovery = Discovery(tab, pulse, settings)
+        self.registry = self.discovery.registry
+        self.flights = Flights(tab, pulse)
+        self.opener: Tracker | None = None
+        self.dialog_id: str | None = None
+        """Answers the open dialog, whether or not a call is behind it."""
+        self.load_timeout = min(settings.timeout, _TO_ARRIVE)
+        self._on_change = on_change
+
+    @property
+    def loading(self) -> bool:
+        return self.tab.loads.of(self.tab.id) is not None
+
+    async def catch_up(self) -> None:
+        """Let a navigation arrive, then bring the tool list up to date."""
+        if self.loading:
+            await self.pulse.until(lambda: not self.loading or self.tab.dialog, self.load_timeout)
+        if not self.discovery.is_current:
+            await self.discovery.settle()
+
+    async def await_name(self, name: str) -> None:
+        await self.catch_up()
+        if name not in self.registry.entries:
+            await self.discovery.await_name(name)
+            await self.catch_up()
+
+    def adopt_popup(self, popup: Tracker) -> None:
+        popup.opener = self
+        for document in self.tab.documents.values():
+            document.gesture_spent()
+        self.flights.on_navigation(popup.tab.loads.expect(popup.tab.id, popup.tab.url), "script", popup=True)
+
+    def _changed(self) -> None:
+        self._on_change()
+        self.pulse.beat()
+
+    def on_document(self, document: Document) -> None:
+        self.discovery.add(document)
+        self._changed()
+
+    def on_document_gone(self, document: Document) -> None:
+        self.discovery.remove(document)
+        self.flights.each(
+            lambda call: call.on_document_gone(), lambda flight: flight.entry.document is document
+        )
+        self._changed()
+
+    def on_tools_changed(self, document: Document) -> None:
+        self.discovery.invalidate(document)
+        self._changed()
+
+    def on_form(self, document: Document, call_id: str, event: str, values: Json) -> None:
+        self.flights.on_form(document, call_id, event, values)
+
+    def on_navigation(self, navigation: Navigation, cause: Cause) -> None:
+        self.flights.on_navigation(navigation, cause)
+
+    def on_landed(self, navigation: Navigation) -> None:
+        if navigation.frame == self.tab.id:
+            self.discovery.on_loaded()
+        for tracker in filter(None, (self, self.opener)):
+            tracker.flights.each(
+                lambda call: call.on_landed(navigation), lambda f: f.call.navigation is navigation
+            )
+        self._changed()
+
+    def on_request(self, frame: str, key: str, request: Request) -> None:
+        self.flights.each(
+            lambda call: call.on_request(key, request), lambda f: f.entry.document.frame == frame
+        )
+
+    def on_response(self, key: str, http_status: int | None) -> None:
+        self.flights.each(lambda call: call.on_response(key, http_status), lambda f: key in f.call.requests)
+
+    def on_dialog(self) -> None:
+        self.dialog_id = new_call_id() if self.tab.dialog else None
+        self.flights.each(lambda call: None)  # their clocks stop while a dialog is open
+        self.pulse.beat()
+
+    def on_gone(self, why: str) -> None:
+        self.dialog_id = None
+        self.flights.each(lambda call: call.on_tab_gone(why))
+        self._changed()

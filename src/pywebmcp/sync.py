@@ -1,0 +1,173 @@
+"""The synchronous API, derived from the asynchronous one.
+
+The bridge runs on an event loop in a thread of its own, so this works inside another running
+loop too. A `confirm` function is still called on the thread that made the call.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextvars import ContextVar
+from functools import cache, wraps
+from queue import SimpleQueue
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+from weakref import WeakValueDictionary
+
+from pywebmcp import aio
+from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.settings import Options
+from pywebmcp.core.outcome import Dialog
+from pywebmcp.core.policy import ApprovalRequest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+_inbox: ContextVar[SimpleQueue[Callable[[], None] | asyncio.Task[Any]]] = ContextVar("inbox")
+_one_loop = threading.Lock()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="pywebmcp", daemon=True).start()
+    return loop
+
+
+def _run(work: Coroutine[Any, Any, R]) -> R:
+    """Wait for work on the bridge's loop, doing whatever it hands back to this thread meanwhile."""
+    inbox: SimpleQueue[Callable[[], None] | asyncio.Task[R]] = SimpleQueue()
+    tasks: list[asyncio.Task[R]] = []
+    with _one_loop:
+        loop = _loop()
+
+    def start() -> None:
+        _inbox.set(inbox)
+        tasks.append(loop.create_task(work))
+        tasks[0].add_done_callback(inbox.put)
+
+    loop.call_soon_threadsafe(start)
+    try:
+        while not isinstance(item := inbox.get(), asyncio.Task):
+            item()
+    except BaseException:  # Ctrl-C cancels the work, which aborts the page's signal
+        loop.call_soon_threadsafe(lambda: tasks[0].cancel())
+        raise
+    return item.result()
+
+
+def _on_callers_thread(confirm: Confirm | None) -> Confirm | None:
+    if confirm is None:
+        return None
+
+    async def ask(request: ApprovalRequest) -> bool | None:
+        future: Future[Any] = Future()
+        _inbox.get().put(lambda: future.set_result(confirm(request)))
+        answer = await asyncio.wrap_future(future)
+        approved: bool | None = await answer if inspect.isawaitable(answer) else answer
+        return approved
+
+    return ask
+
+
+class _Face(Generic[T]):
+    def __init__(self, inner: T) -> None:
+        self._inner = inner
+
+    def __repr__(self) -> str:
+        return repr(self._inner)
+
+
+def _blocking(
+    method: Callable[Concatenate[T, P], Coroutine[Any, Any, R]],
+) -> Callable[Concatenate[_Face[T], P], R]:
+    @wraps(method)
+    def blocking(self: _Face[T], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if "confirm" in kwargs:
+            kwargs["confirm"] = _on_callers_thread(kwargs["confirm"])  # type: ignore[arg-type]
+        return _run(method(self._inner, *args, **kwargs))
+
+    return blocking
+
+
+class _Attribute(Generic[T, R]):
+    def __init__(self, get: Callable[[T], R]) -> None:
+        self._get = get
+
+    def __get__(self, face: _Face[T], owner: type | None = None) -> R:
+        return self._get(face._inner) if face else self  # type: ignore[return-value]
+
+
+class Page(_Face[aio.Page]):
+    """One tab. It stays the same object as the tab goes from page to page."""
+
+    id = _Attribute[aio.Page, str](lambda page: page.id)
+    url = _Attribute[aio.Page, str](lambda page: page.url)
+    http_status = _Attribute[aio.Page, int | None](lambda page: page.http_status)
+    closed = _Attribute[aio.Page, bool](lambda page: page.closed)
+    dialog = _Attribute[aio.Page, Dialog | None](lambda page: page.dialog)
+    dialog_id = _Attribute[aio.Page, str | None](lambda page: page.dialog_id)
+    goto = _blocking(aio.Page.goto)
+    tools = _blocking(aio.Page.tools)
+    tool = _blocking(aio.Page.tool)
+    changes = _blocking(aio.Page.changes)
+    call = _blocking(aio.Page.call)
+    resume = _blocking(aio.Page.resume)
+    diagnose = _blocking(aio.Page.diagnose)
+    close = _blocking(aio.Page.close)
+
+
+class Browser(_Face[aio.Browser]):
+    """Made by `launch` or `connect`. Use it in `with`, or `close` it."""
+
+    def __init__(self, inner: aio.Browser) -> None:
+        super().__init__(inner)
+        self._faces: WeakValueDictionary[str, Page] = WeakValueDictionary()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _face(self, page: aio.Page) -> Page:
+        return self._faces.setdefault(page.id, Page(page))
+
+    version = _Attribute[aio.Browser, str](lambda browser: browser.version)
+    headless = _Attribute[aio.Browser, bool](lambda browser: browser.headless)
+    close = _blocking(aio.Browser.close)
+
+    @property
+    def pages(self) -> list[Page]:
+        """The open tabs, popups included, oldest first."""
+
+        async def listed() -> list[aio.Page]:
+            return self._inner.pages
+
+        return [self._face(page) for page in _run(listed())]
+
+    def take_notices(self) -> tuple[str, ...]:
+        """What the user should be told about this browser. Each notice is given once."""
+        return self._inner.take_notices()
+
+    def open(self, url: str) -> Page:
+        """Open a URL in a new tab, and return when it has loaded."""
+        return self._face(_run(self._inner.open(url)))
+
+
+def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
+    """Start a browser with WebMCP on: headless and with a throwaway profile, unless told otherwise.
+
+    `confirm` asks a person about a request and returns whether they approve.
+    """
+    return Browser(_run(aio.launch(confirm=_on_callers_thread(confirm), **options).__aenter__()))
+
+
+def connect(endpoint: str, *, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
+    """Attach to a running browser by its DevTools URL. Closing leaves that browser running."""
+    options["connect"] = endpoint
+    return launch(confirm=confirm, **options)
