@@ -1,0 +1,48 @@
+"""A tool's input from the command line: `--input JSON` and `name=value` pairs typed by the schema."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+
+import click
+
+from pywebmcp.core.results import parse_json
+from pywebmcp.core.schema import from_text, properties
+from pywebmcp.core.tools import Json
+
+Pairs = dict[str, list[str]]
+
+
+def read_pairs(ctx: click.Context, parameter: click.Parameter, words: tuple[str, ...]) -> Pairs:
+    pairs: Pairs = defaultdict(list)
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not (name and equals):
+            raise click.BadParameter(f"{word!r} is not name=value. Write it like capacity=4.")
+        pairs[name].append(text)
+    return pairs
+
+
+def read_input(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Json:
+    if text is None:
+        return {}
+    try:
+        input = parse_json(sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text)
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(
+            f"""it is not JSON ({error}). Write it like '{{"capacity": 4}}'."""
+        ) from None
+    if not isinstance(input, dict):
+        raise click.BadParameter("""it must be a JSON object, like '{"capacity": 4}'.""")
+    return input
+
+
+def typed(pairs: Pairs, schema: Json) -> Json:
+    """Each value as its field wants it. A name given several times makes a list."""
+    input: Json = {}
+    for name, texts in pairs.items():
+        values = [from_text(text, properties(schema).get(name, {}), schema) for text in texts]
+        items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+        input[name] = values[0] if len(values) == 1 else items
+    return input

@@ -1,0 +1,1 @@
+"""The MCP face. It translates and presents, and decides nothing."""

@@ -1,0 +1,213 @@
+"""What the tools do for one agent: its browser, its current tab and its long results."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from functools import cache
+
+from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.calling import Action, no_such_call
+from pywebmcp.bridge.page import Page
+from pywebmcp.core.errors import CallError, WebMCPError
+from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.schema import InputCheck
+from pywebmcp.core.tools import Json, Tool
+from pywebmcp.mcp.fixed import FIXED_TOOLS
+from pywebmcp.mcp.mirror import Mirror, Mirrored
+from pywebmcp.mcp.replies import Reply, Results, add_changes, bounded, describe, list_tools
+
+_FIXED = {tool["name"]: tool["inputSchema"] for tool in FIXED_TOOLS}
+_NOT_OPENED = ("url_not_allowed", "origin_not_allowed", "no_such_tab", "no_browser", "bad_config")
+
+
+@cache
+def _check(name: str) -> InputCheck:
+    return InputCheck(Tool(name, "", "", _FIXED[name]))
+
+
+class Desk:
+    """`wait` is how long a call may take before it comes back as `waiting`.
+
+    A `confirm` answers for the person, in place of the client.
+    """
+
+    def __init__(self, browser: Browser, wait: float, confirm: Confirm | None = None) -> None:
+        self.browser = browser
+        self.mirror = Mirror(browser.settings.policy)
+        self._wait = wait
+        self._confirm = confirm
+        self._results = Results()
+        self._current: Page | None = None
+        self._announced: set[str] = set()
+        self._first: asyncio.Task[None] | None = None
+
+    def open_first(self, url: str) -> None:
+        """Begin to open a page. The first request waits for it, and hears if it failed."""
+
+        async def open() -> None:
+            self._current = await self.browser.open(url)
+
+        self._first = asyncio.create_task(open())
+
+    async def close(self) -> None:
+        if self._first:
+            self._first.cancel()
+            await asyncio.gather(self._first, return_exceptions=True)
+        await self.browser.close()
+
+    def mirrored(self) -> dict[str, Mirrored]:
+        return self.mirror.of(sorted(self.browser.pages, key=lambda page: page is not self._current))
+
+    async def handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+        try:
+            if first := self._first:
+                await asyncio.wait([first])
+                self._first = None
+                if name != "open_page" or not first.exception():
+                    first.result()
+            reply = await self._dispatch(name, arguments, self._confirm or confirm)
+        except Refusal as refusal:
+            reply = self._results.reply(refusal.outcome)
+        except WebMCPError as error:
+            status = "refused" if error.reason in _NOT_OPENED else "failed"
+            reply = Reply({"status": status, "reason": error.reason}, {"error": bounded(str(error))})
+        await self._add_news(reply)
+        return reply
+
+    async def _dispatch(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+        if name not in _FIXED:
+            return await self._call_mirrored(name, arguments, confirm)
+        # Models often send null for what they mean to leave out.
+        given = {key: value for key, value in arguments.items() if value is not None}
+        _check(name)(json.dumps(given | {"input": {}} if isinstance(given.get("input"), dict) else given))
+        if name in ("call_page_tool", "resume_call"):
+            given["confirm"] = confirm
+        tool: Callable[..., Awaitable[Reply]] = getattr(self, f"_{name}")
+        return await tool(**given)
+
+    async def _add_news(self, reply: Reply) -> None:
+        """Every reply says what the agent has not heard yet, since clients may ignore notices."""
+        pages = self.browser.pages
+        if self._current and self._current.closed and pages:
+            self._current = pages[-1]
+            reply.advise(f"The current tab has closed. Tab {self._current.id} is now current.")
+        if self._current and "tab" not in reply.ours:
+            reply.ours["tab"] = self._current.id
+            reply.pages.setdefault("url", bounded(self._current.url))
+            add_changes(reply, await self._current.changes())
+        self._announced.add(reply.ours.get("tab", ""))
+        if new := [page for page in pages if page.id not in self._announced]:
+            self._announced.update(page.id for page in new)
+            reply.pages["new_tabs"] = self._tabs(new)
+        if notices := self.browser.take_notices():
+            reply.ours["notices"] = (*reply.ours.get("notices", ()), *notices)
+
+    def _page(self, tab: str | None) -> Page:
+        if tab is not None:
+            return self.browser.page(tab)
+        if self._current is None:
+            raise Refusal("no_page", "No page is open.", "Call open_page first.")
+        return self._current
+
+    def _tabs(self, pages: list[Page]) -> list[Json]:
+        return [{"tab": page.id, "url": bounded(page.url, 300)} for page in pages[:50]]
+
+    async def _open_page(self, url: str, tab: str | None = None) -> Reply:
+        page = self._current if tab is None else None if tab == "new" else self.browser.page(tab)
+        # Leaving a page would cut off its calls, so that takes the tab's id.
+        if page is None or page.closed or (page.busy and tab is None):
+            page = self._current = await self.browser.open(url)
+        else:
+            self._current = page
+            await page.goto(url)
+        return await self._listing(page)
+
+    async def _list_page_tools(self, query: str = "", offset: int = 0, tab: str | None = None) -> Reply:
+        return await self._listing(self._page(tab), query.strip(), int(offset))
+
+    async def _listing(self, page: Page, query: str = "", offset: int = 0) -> Reply:
+        changes = await page.changes() if query or offset else None
+        tools = await page.tools()
+        reply = Reply({"status": "ok", "tab": page.id}, {"url": bounded(page.url)})
+        if (page.http_status or 0) >= 400:
+            reply.ours["http_status"] = page.http_status
+        if named := next((tool for tool in tools if tool.name == query), None):
+            self._results.add(reply, "tools", [describe(named)])
+        else:
+            words = query.casefold().split()
+            found = [
+                tool
+                for tool in tools
+                if all(word in f"{tool.name} {tool.description}".casefold() for word in words)
+            ]
+            reply.pages["tools"] = list_tools(reply, found, offset)
+            if tools and not found:
+                reply.advise(f"None of the {len(tools)} tools has all those words. Try fewer.")
+        if tools.diagnosis:
+            reply.pages["diagnosis"] = {"code": tools.diagnosis.code, "cause": tools.diagnosis.cause}
+            reply.advise(tools.diagnosis.remedy)
+        if page.dialog:
+            reply.ours |= {"status": "waiting", "reason": "dialog", "call_id": page.dialog_id}
+            reply.pages["dialog"] = bounded(page.dialog.as_json())
+            reply.advise('A dialog blocks the page. Answer it with resume_call: "accept" or "dismiss".')
+        add_changes(reply, changes)
+        return reply
+
+    async def _call_page_tool(
+        self, name: str, confirm: Confirm | None, input: Json | None = None, tab: str | None = None
+    ) -> Reply:
+        page = self._page(tab)
+        return await self._outcome(page, page.call(name, input, wait=self._wait, confirm=confirm))
+
+    async def _call_mirrored(self, name: str, input: Json, confirm: Confirm | None) -> Reply:
+        mirrored, meaning = self.mirrored().get(name), self.mirror.meaning(name)
+        if meaning is None:
+            advice = f"Use one of {', '.join(_FIXED)}. A page's tools are called with call_page_tool."
+            raise Refusal("no_such_tool", f"This server has no tool {bounded(name, 200)!r}.", advice)
+        (origin, tool), page = meaning, mirrored.page if mirrored else self._page(None)
+        return await self._outcome(
+            page, page.call(tool, input, wait=self._wait, origin=origin, confirm=confirm)
+        )
+
+    async def _resume_call(
+        self,
+        call_id: str,
+        confirm: Confirm | None,
+        action: Action = "wait",
+        text: str | None = None,
+        offset: int = 0,
+        filter: str | None = None,
+        tab: str | None = None,
+    ) -> Reply:
+        if call_id in self._results:
+            return self._results.read(call_id, int(offset), filter)
+        if not (page := self.browser.page_with_call(call_id)):
+            raise no_such_call()
+        return await self._outcome(
+            page, page.resume(call_id, action, text=text, wait=self._wait, confirm=confirm)
+        )
+
+    async def _outcome(self, page: Page, work: Awaitable[Outcome]) -> Reply:
+        try:
+            outcome = await work
+        except CallError as error:
+            outcome = error.outcome
+        if outcome.new_tab:
+            page = self._current = self.browser.page(outcome.new_tab)
+        reply = self._results.reply(outcome)
+        reply.ours["tab"] = page.id
+        return reply
+
+    async def _manage_tabs(self, action: str = "list", tab: str | None = None) -> Reply:
+        if action == "select":
+            page = self._page(tab)
+            reply, self._current = await self._listing(page), page
+            return reply
+        if action == "close":
+            await self._page(tab).close()
+        pages = self.browser.pages
+        self._announced.update(page.id for page in pages)
+        return Reply({"status": "ok"}, {"tabs": self._tabs(pages)})

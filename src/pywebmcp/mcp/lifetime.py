@@ -1,0 +1,41 @@
+"""Running the server for as long as its client lives, and no longer."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import sys
+from importlib import import_module
+
+from pywebmcp.mcp.desk import Desk
+
+_PARENT_CHECK = 0.5
+
+
+async def _orphaned(parent: int) -> None:
+    """A launcher that is killed may leave our standard input open, and no event tells of it."""
+    while os.getppid() == parent:
+        await asyncio.sleep(_PARENT_CHECK)
+
+
+async def _serve(desk: Desk) -> None:
+    # The SDK takes as long to import as the browser to start, so the two overlap.
+    server = await asyncio.to_thread(import_module, "pywebmcp.mcp.server")
+    await server.DeskServer(desk).serve_stdio()
+
+
+async def serve(desk: Desk, url: str | None) -> None:
+    if url:
+        desk.open_first(url)
+    serving, orphaned = asyncio.create_task(_serve(desk)), asyncio.create_task(_orphaned(os.getppid()))
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, orphaned.cancel)
+    try:
+        await asyncio.wait([serving, orphaned], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        orphaned.cancel()
+        await desk.close()
+    if serving.done():
+        serving.result()

@@ -1,0 +1,192 @@
+"""Replies for a model: our words apart from the page's, and never more than it can take in."""
+
+from __future__ import annotations
+
+import os
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pywebmcp.bridge.flight import new_call_id
+from pywebmcp.core.outcome import Image, Outcome, Refusal
+from pywebmcp.core.text import shorten, to_json
+from pywebmcp.core.tools import Changes, Json, Tool
+
+MAX_OUTPUT = 20_000
+MAX_LIST = 12_000
+MAX_FIELD = 4_000
+MAX_IMAGES = 10
+MAX_IMAGE_CHARS = 5_000_000
+
+_BRIEF_DESCRIPTION = 100
+_REMOVED_NAMES = 50
+_KEPT_RESULTS = 20
+_KEPT_CHARS = 100_000_000
+
+
+@dataclass(slots=True)
+class Reply:
+    ours: Json
+    """Holds nothing that a page wrote."""
+    pages: Json = field(default_factory=dict)
+    images: Sequence[Image] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.ours["status"] not in ("ok", "waiting")
+
+    def advise(self, advice: str) -> None:
+        self.ours["next"] = f"{self.ours.get('next', '')} {advice}".strip()
+
+    def text(self) -> str:
+        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
+        mark = f"untrusted-page-data-{os.urandom(6).hex()}"
+        return f"{to_json(self.ours)}\n<{mark}>\n{to_json(self.pages)}\n</{mark}>"
+
+
+def _fitting(text: str, limit: int) -> str:
+    """The longest start of the text that stays near the limit once it is escaped as JSON."""
+    part = text[:limit]
+    while (size := len(to_json(part))) > limit + 2:
+        part = part[: len(part) * limit // size]
+    return part
+
+
+def bounded(value: Any, limit: int = MAX_FIELD) -> Any:
+    text = value if isinstance(value, str) else to_json(value)
+    return value if len(part := _fitting(text, limit)) == len(text) else f"{part}… [cut]"
+
+
+def describe(tool: Tool, *, brief: bool = False) -> Json:
+    shown = tool.as_json()
+    shown["annotations"] = {hint: True for hint, value in shown["annotations"].items() if value}
+    if brief:
+        shown = {key: shown[key] for key in ("name", "description", "origin", "annotations")}
+        shown["name"] = shorten(tool.name, 200)
+        shown["description"] = shorten(tool.description, _BRIEF_DESCRIPTION)
+    return {key: value for key, value in shown.items() if value}
+
+
+def _within(tools: Sequence[Tool], limit: int, *, brief: bool) -> list[Json]:
+    shown = []
+    for tool in tools:
+        limit -= len(to_json(described := describe(tool, brief=brief)))
+        if limit < 0:
+            break
+        shown.append(described)
+    return shown
+
+
+def list_tools(reply: Reply, tools: Sequence[Tool], offset: int = 0, limit: int = MAX_LIST) -> list[Json]:
+    """All the tools with their schemas if that fits, and otherwise as many summaries as do."""
+    if len(shown := _within(tools[offset:], limit, brief=False)) == len(tools[offset:]):
+        return shown
+    shown = _within(tools[offset:], limit, brief=True)
+    reply.ours["total_tools"] = len(tools)
+    reply.advise("Schemas are left out: get one with list_page_tools(query=NAME), or search with words.")
+    if (end := offset + len(shown)) < len(tools):
+        reply.advise(f"Only tools {offset + 1} to {end} are shown; list_page_tools takes an offset.")
+    return shown
+
+
+def add_changes(reply: Reply, changes: Changes | None) -> None:
+    if changes:
+        removed = [shorten(name, 200) for name in changes.removed[:_REMOVED_NAMES]]
+        parts: Json = {
+            "added": list_tools(reply, changes.added, limit=MAX_LIST // 2),
+            "changed": list_tools(reply, changes.changed, limit=MAX_LIST // 2),
+            "removed": removed,
+            "more_removed": len(changes.removed) - len(removed),
+        }
+        reply.pages["changes"] = {key: value for key, value in parts.items() if value}
+
+
+class Results:
+    """Turns outcomes into replies, and keeps the long ones so that the rest can be read."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[str, tuple[Any, str, Json]] = OrderedDict()
+
+    def __contains__(self, call_id: str) -> bool:
+        return call_id in self._kept
+
+    def reply(self, outcome: Outcome) -> Reply:
+        ours = {
+            "next": outcome.advice,
+            "call_id": outcome.call_id,
+            "http_status": outcome.http_status,
+            "new_tab": outcome.new_tab,
+            "untrustedContentHint": outcome.untrusted,
+            "claimed": outcome.claimed,
+            "notices": outcome.notices,
+        }
+        pages = {
+            "url": outcome.url,
+            "error": outcome.cause,
+            "content": outcome.content,
+            "form": outcome.form,
+            "dialog": outcome.dialog and outcome.dialog.as_json(),
+            "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
+        }
+        reply = Reply(
+            {"status": outcome.status, "reason": outcome.reason}
+            | {key: each for key, each in ours.items() if each},
+            {key: bounded(each) for key, each in pages.items() if each},
+            [image for image in outcome.images if len(image.data) <= MAX_IMAGE_CHARS][:MAX_IMAGES],
+        )
+        if left_out := len(outcome.images) - len(reply.images):
+            reply.advise(f"{left_out} images were too large or too many to send.")
+        if outcome.output is not None:
+            self.add(reply, "output", outcome.output)
+        add_changes(reply, outcome.changes)
+        return reply
+
+    def add(self, reply: Reply, key: str, value: Any) -> None:
+        """Put a value in the reply: whole if it fits, and otherwise its start, keeping the rest."""
+        text = value if isinstance(value, str) else to_json(value)
+        if len(text) <= MAX_OUTPUT and (text is not value or _fitting(text, MAX_OUTPUT) == text):
+            reply.pages[key] = value
+            return
+        id = new_call_id()
+        verdict: Json = {
+            name: reply.ours[name]
+            for name in ("status", "reason", "untrustedContentHint")
+            if name in reply.ours
+        }
+        self._kept[id] = value, text, verdict
+        while len(self._kept) > _KEPT_RESULTS or (
+            len(self._kept) > 1 and sum(len(kept[1]) for kept in self._kept.values()) > _KEPT_CHARS
+        ):
+            self._kept.popitem(last=False)
+        self._add_part(reply, id, text, 0)
+
+    def _add_part(self, reply: Reply, id: str, text: str, offset: int) -> None:
+        part = reply.pages["output_part"] = _fitting(text[offset : offset + MAX_OUTPUT], MAX_OUTPUT)
+        end = min(offset + len(part), len(text))
+        reply.ours["cut"] = {"call_id": id, "from": offset, "to": end, "total": len(text)}
+        reply.ours.setdefault("call_id", id)
+        if end < len(text):
+            reply.advise(
+                f'The result is CUT. Get more with resume_call(call_id="{id}", offset={end}), or pick '
+                "from it with a JMESPath filter. Do not run the tool again."
+            )
+
+    def read(self, call_id: str, offset: int, filter: str | None) -> Reply:
+        value, text, verdict = self._kept[call_id]
+        self._kept.move_to_end(call_id)
+        reply = Reply(dict(verdict))
+        if filter is None:
+            self._add_part(reply, call_id, text, offset)
+            return reply
+        import jmespath
+
+        advice = "Fix the filter, or page by offset. The result is still kept."
+        if isinstance(value, str):
+            raise Refusal("bad_filter", "The result is plain text, which JMESPath cannot filter.", advice)
+        try:
+            found = jmespath.search(filter, value)
+        except (ValueError, TypeError, RecursionError) as error:
+            raise Refusal("bad_filter", f"The filter failed: {shorten(str(error), 300)}", advice) from None
+        self.add(reply, "output", found)
+        return reply
