@@ -27,7 +27,11 @@ def command(**options: Any) -> None:
     from pywebmcp.examples.rooms import create_app
     from pywebmcp.examples.serving import serve
 
-    with serve(create_app()) as url, pywebmcp.launch(**options) as browser:
+    # Chromium 150 drops the hint that marks a tool as consequential, so there signing in needs approval.
+    with (
+        serve(create_app()) as url,
+        pywebmcp.launch(confirm=lambda request: request.origin == url, **options) as browser,
+    ):
         _step("1. Open the meeting-room site, signed out")
         page = browser.open(url)
         _line(page.url)
