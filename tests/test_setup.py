@@ -110,7 +110,22 @@ def test_an_entry_approves_nothing(client):
 def test_codex_waits_for_the_server_and_gives_it_the_display():
     ours = servers("codex", setup("codex").stdout)["webmcp"]
     assert ours["required"] is True
-    assert {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_DATA_HOME"} <= set(ours["env_vars"])
+    needed = {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "WEBMCP_CONFIG"}
+    assert needed <= set(ours["env_vars"])
+
+
+def test_a_mistyped_option_for_serve_is_caught_before_a_client_meets_it(home):
+    assert "--headless" in setup("codex", "--write", "--", "--headles", exit_code=2).stderr
+    assert list(home.iterdir()) == []
+
+
+def test_paths_for_serve_hold_in_any_folder(home, monkeypatch):
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable))
+    program = os.path.basename(sys.executable)
+    printed = setup("cursor", "--", "--log", "calls", "--profile", "calls", f"--browser={program}").stdout
+    absolute = ["--log", str(home / "calls"), "--profile", "calls", f"--browser={sys.executable}"]
+    assert servers("cursor", printed)["webmcp"]["args"] == [*SERVE, *absolute]
 
 
 @pytest.mark.parametrize(

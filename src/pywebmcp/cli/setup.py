@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from pathlib import Path
 
 import click
@@ -34,6 +36,7 @@ def command(name: str, serve_args: tuple[str, ...], write: bool, remove: bool, f
 
     if remove and (write or serve_args):
         raise click.UsageError("--remove goes with neither --write nor options for serve.")
+    serve_args = _checked(serve_args)
     client = CLIENTS[name]
     path = file or client.default_file()
     shown = inert(str(path))
@@ -47,3 +50,22 @@ def command(name: str, serve_args: tuple[str, ...], write: bool, remove: bool, f
     else:
         click.echo(entry.render(client, serve_args), nl=False)
         click.echo(f"\nMerge this into {shown}, or run the command again with --write.", err=True)
+
+
+def _checked(args: tuple[str, ...]) -> tuple[str, ...]:
+    """Arguments that `serve` takes, with absolute paths: a client has its own folder and PATH."""
+    from pywebmcp.cli.serve import command as serve
+
+    given = serve.make_context("webmcp serve", list(args)).params
+    words = list(args)
+    for option in serve.params:
+        if option.metavar not in ("PATH", "FILE") or not (value := given.get(str(option.name))):
+            continue
+        program = shutil.which(value) if option.name == "browser" else None
+        absolute = os.path.abspath(program or os.path.expanduser(value))
+        for index, word in enumerate(args):
+            if word == value and args[index - 1] in option.opts:
+                words[index] = absolute
+            elif word == f"{option.opts[0]}={value}":
+                words[index] = f"{option.opts[0]}={absolute}"
+    return tuple(words)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 # Codex starts a server with little more than PATH and HOME. Without these the browser has no window
 # and no keyring, and the server looks for its profile elsewhere than the command line does.
-_FORWARDED = [
+_DESKTOP_VARIABLES = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
@@ -31,7 +31,7 @@ class Client:
     default_file: Callable[[], Path]
     servers_key: str = "mcpServers"
     syntax: Literal["jsonc", "toml"] = "jsonc"
-    settings: dict[str, object] = field(default_factory=dict)
+    settings: Callable[[], dict[str, object]] = dict
     """What an entry needs beside its command. Never anything that approves a tool."""
 
 
@@ -45,19 +45,28 @@ def _vscode_file() -> Path:
     return user_config_path("Code", appauthor=False, roaming=True) / "User" / "mcp.json"
 
 
+def _stdio() -> dict[str, object]:
+    return {"type": "stdio"}
+
+
+def _codex_settings() -> dict[str, object]:
+    from pywebmcp.bridge.settings import Options
+
+    ours = [f"WEBMCP_{option.upper()}" for option in Options.__annotations__]
+    # Unless a server is required, Codex waits a second for it and then starts without its tools.
+    return {"required": True, "env_vars": [*_DESKTOP_VARIABLES, *ours]}
+
+
 CLIENTS = {
     "codex": Client(
         "Codex",
         lambda: _folder("CODEX_HOME", ".codex") / "config.toml",
         servers_key="mcp_servers",
         syntax="toml",
-        # Unless a server is required, Codex waits a second for it and then starts without its tools.
-        settings={"required": True, "env_vars": _FORWARDED},
+        settings=_codex_settings,
     ),
-    "claude": Client(
-        "Claude Code", lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json", settings={"type": "stdio"}
-    ),
-    "cursor": Client("Cursor", lambda: Path.home() / ".cursor" / "mcp.json", settings={"type": "stdio"}),
-    "vscode": Client("VS Code", _vscode_file, servers_key="servers", settings={"type": "stdio"}),
+    "claude": Client("Claude Code", lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json", settings=_stdio),
+    "cursor": Client("Cursor", lambda: Path.home() / ".cursor" / "mcp.json", settings=_stdio),
+    "vscode": Client("VS Code", _vscode_file, servers_key="servers", settings=_stdio),
     "gemini": Client("Gemini CLI", lambda: _folder("GEMINI_CLI_HOME") / ".gemini" / "settings.json"),
 }

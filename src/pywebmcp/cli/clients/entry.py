@@ -36,7 +36,7 @@ def _with_entry(client: Client, text: str, serve_args: Sequence[str]) -> str:
         # -P keeps the client's working folder off sys.path, where a project's mcp.py would shadow the SDK.
         "args": ["-P", "-m", "pywebmcp", "serve", *(serve_args or _serve_args(current) or ())],
     }
-    for key, ours in client.settings.items():
+    for key, ours in client.settings().items():
         theirs = current.get(key, ours)
         if isinstance(ours, list) and isinstance(theirs, list):
             theirs = theirs + [item for item in ours if item not in theirs]
