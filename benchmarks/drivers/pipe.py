@@ -1,0 +1,79 @@
+"""The floor: the least that a Python program can do to call a tool, on a blocking DevTools pipe."""
+
+import json
+import os
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from benchmarks.drivers import assignment
+from benchmarks.workload import Call
+
+_EXECUTE = """document.modelContext.getTools().then((tools) =>
+    document.modelContext.executeTool(tools.find((tool) => tool.name === %s), %s))"""
+
+
+class Pipe:
+    def __init__(self, command: list[str]) -> None:
+        # The browser reads descriptor 3 and writes 4. The first pipe gets those numbers, hence the dup.
+        its_input, self._output = os.pipe()
+        self._input, its_output = os.pipe()
+        moves = [(os.POSIX_SPAWN_DUP2, os.dup(its_input), 3), (os.POSIX_SPAWN_DUP2, its_output, 4)]
+        self._pid = os.posix_spawn(command[0], command, os.environ, file_actions=moves)
+        os.close(its_output)
+        self._ids = count(1)
+        self._messages = self._read()
+        self.session: dict[str, str] = {}
+
+    def ask(self, method: str, **params: object) -> Any:
+        id = next(self._ids)
+        message = {"id": id, "method": method, "params": params, **self.session}
+        os.write(self._output, json.dumps(message).encode() + b"\0")
+        reply = next(message for message in self._messages if message.get("id") == id)
+        if "error" in reply:
+            raise RuntimeError(f"{method} gave {reply['error']}")
+        return reply["result"]
+
+    def event(self, method: str) -> Any:
+        return next(message for message in self._messages if message.get("method") == method)["params"]
+
+    def close(self) -> None:
+        os.close(self._output)
+        os.waitpid(self._pid, 0)
+
+    def _read(self) -> Iterator[Any]:
+        pending = bytearray()
+        while chunk := os.read(self._input, 1 << 16):
+            *ends, rest = chunk.split(b"\0")
+            for end in ends:
+                yield json.loads(pending + end)
+                pending.clear()
+            pending += rest
+
+
+def _call(pipe: Pipe, frame: str, call: Call) -> object:
+    if call.url:
+        pipe.ask("Page.navigate", url=call.url)
+        pipe.event("Page.loadEventFired")
+    if call.work != "large":
+        pipe.ask("WebMCP.invokeTool", frameId=frame, toolName=call.tool, input=call.input)
+        return pipe.event("WebMCP.toolResponded")["output"]
+    # The page's own API is the faster road for a large result, once the domain stops sending a copy.
+    pipe.ask("WebMCP.disable")
+    expression = _EXECUTE % (json.dumps(call.tool), json.dumps(call.input))
+    return json.loads(
+        pipe.ask("Runtime.evaluate", expression=expression, awaitPromise=True)["result"]["value"]
+    )
+
+
+with assignment() as (_, workload), open("command.json") as command:
+    pipe = Pipe(json.load(command))
+    try:
+        target = pipe.ask("Target.createTarget", url="about:blank")["targetId"]
+        pipe.session = pipe.ask("Target.attachToTarget", targetId=target, flatten=True)
+        pipe.ask("Page.enable")
+        pipe.ask("WebMCP.enable")
+        for call in workload:
+            workload.finish(call, _call(pipe, target, call))
+    finally:
+        pipe.close()
