@@ -22,7 +22,8 @@ async def summarize(tab: Tab, document: Document | None) -> Summary | None:
                 seen = await document.run_script("summary")
             blocks = [block for block in map(decode, seen["linkedData"]) if not isinstance(block, str)]
             status = seen["status"] if isinstance(seen["status"], int) else None
-            content = blocks or str(seen["text"]) or None
+            own_page = not seen["url"].startswith("chrome-error:")
+            content = blocks or (own_page and str(seen["text"])) or None
             return Summary(seen["url"], content, str(seen["headings"]), bool(seen["asksPassword"]), status)
     return None
 

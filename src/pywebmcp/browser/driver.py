@@ -84,6 +84,7 @@ class Driver:
             id = (await self._wire.browser.send("Target.createTarget", {"url": BLANK}))["targetId"]
             if id not in self._tabs:
                 await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
+            await self._tabs[id].prepared()
             return self._tabs[id]
         except (WireError, KeyError) as error:
             raise BrowserError(f"The browser would not open a tab ({error}). Try again.") from error

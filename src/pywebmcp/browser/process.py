@@ -49,11 +49,9 @@ _FEATURES_OFF = (
     "OptimizationHints",
     "PreconnectToSearch",
     "Translate",
-    # These start a renderer, or a frame host for each document, that an agent has no use for.
+    # These start renderers that an agent has no use for.
     "WebUIOmniboxPopup",
     "WebUIOmniboxAimPopup",
-    "RenderDocument",
-    "BackForwardCache",
 )
 
 

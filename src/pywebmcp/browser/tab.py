@@ -112,6 +112,10 @@ class Tab:
         )
         session.post("Runtime.runIfWaitingForDebugger")
 
+    async def prepared(self) -> None:
+        """A navigation that overtakes the preparation would arrive unwatched."""
+        await self.session.send("Page.getFrameTree")
+
     def navigate(self, url: str) -> Navigation:
         self.loads.end(self.id)
         navigation = self.loads.expect(self.id, url)

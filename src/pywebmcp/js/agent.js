@@ -102,7 +102,10 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
     /** @type {Map<string, Offer>} */
     const found = new Map();
     for (const runtime of all) {
-      const listed = await runtime.tools().catch((error) => ((denial = `${error?.name}`), []));
+      const listed = await runtime.tools().catch((error) => {
+        denial = `${error?.name}`;
+        return [];
+      });
       const tools = listed.filter(({ name }) => !found.has(name)).slice(0, maxTools - found.size);
       if (!tools.length) continue;
       const hintsKept = await runtime.keepsHints();
@@ -115,9 +118,10 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
 
   /** Reads happen one after another, so that an older list never replaces a newer one. */
   function refresh() {
-    const mine = (reading = (reading ? reading.then(read, read) : read()).finally(() => {
+    const mine = (reading ? reading.then(read, read) : read()).finally(() => {
       if (reading === mine) reading = undefined;
-    }));
+    });
+    reading = mine;
     return mine;
   }
 
@@ -128,11 +132,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
     const entered = watched?.entered;
     watched?.expected.push(call);
     try {
-      const text = await runtime.execute(tool, input, signal).catch(async (error) => {
-        // `executeTool` will not serve an opaque origin, such as a sandboxed frame.
-        if (error?.name !== "NotSupportedError" || !watched || watched.entered !== entered) throw error;
-        return watched.execute(parse(input), { signal });
-      });
+      const text = await runtime.execute(tool, input, signal);
       // The browser words "nothing" and the empty string in its own way.
       const value = call.settled && "value" in call.settled ? call.settled.value : text;
       return ["returned", wording.text(value === undefined || value === "" ? value : text)];

@@ -123,7 +123,10 @@ function forms({ text, message }) {
   /** Unlike a timer, this is not slowed in a background tab. @param {() => void} task */
   function afterThisTask(task) {
     const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => (port1.close(), task());
+    port1.onmessage = () => {
+      port1.close();
+      task();
+    };
     port2.postMessage(0);
   }
 
@@ -163,7 +166,9 @@ function forms({ text, message }) {
     function noteFill() {
       if (filled) return;
       filled = true;
-      given.forEach((field, index) => written.set(field, { before: before[index], after: stateOf(field) }));
+      for (const [index, field] of given.entries()) {
+        written.set(field, { before: before[index], after: stateOf(field) });
+      }
     }
 
     /** @param {Event} event */

@@ -8,19 +8,21 @@
  * @param {Wording} wording
  * @returns {Runtimes}
  */
-function runtimes(changed, { message }) {
+function runtimes(changed, { text, message }) {
   const { parse, stringify } = JSON;
-  const { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf } = Reflect;
-  const { Promise, Proxy, AbortController, setTimeout } = globalThis;
+  const { apply, defineProperty, getOwnPropertyDescriptor } = Reflect;
+  const { Promise, Proxy, AbortController, setTimeout, clearTimeout, origin } = globalThis;
   const PROBE = "pywebmcp.probe";
+  const SILENCE_MS = 1000;
   const REGISTRATION_LIMIT_MS = 10_000;
 
+  // Reading `document.modelContext` this early could cut a frame off from the browser; see `tools`.
   const getter = getOwnPropertyDescriptor(Document.prototype, "modelContext")?.get;
+  const isBuiltIn = getter !== undefined && `${getter}`.includes("[native code]");
   /** @returns {ModelContext | undefined} */
   const builtIn = () => (isBuiltIn ? apply(getter, document, []) : undefined);
-  const isBuiltIn = getter !== undefined && `${getter}`.includes("[native code]");
   /** @type {ModelContext | undefined} */
-  const prototype = isBuiltIn ? /** @type {any} */ (getPrototypeOf(builtIn() ?? {})) : undefined;
+  const prototype = isBuiltIn ? Reflect.get(globalThis, "ModelContext")?.prototype : undefined;
   const { registerTool, getTools, executeTool } = prototype ?? /** @type {ModelContext} */ ({});
 
   /** @type {WeakMap<ModelContext, Runtime>} */
@@ -35,27 +37,57 @@ function runtimes(changed, { message }) {
   const own = (tools) =>
     [...tools].filter((tool) => (tool.source ?? tool.window ?? window) === window && tool.name !== PROBE);
 
-  /** @param {ModelContext} context @returns {Runtime} */
-  function browserRuntime(context) {
-    // Arguments were required JSON text before they became an optional object.
-    const takesText = executeTool.length > 1;
-    let keepsHints = false;
+  /** @param {ModelContext} context */
+  function readsConsequentialHint(context) {
+    let read = false;
     const annotations = {
       get consequentialHint() {
-        return (keepsHints = true);
+        read = true;
+        return true;
       },
     };
     // The empty name is refused, but only after every member that the browser knows has been read.
     const refused = { name: "", description: "", annotations, execute() {} };
-    /** @type {Promise<unknown> | undefined} */
-    let probed;
+    (async () => apply(registerTool, context, [refused]))().catch(() => {});
+    return read;
+  }
+
+  /** @param {ModelContext} context @returns {Runtime} */
+  function browserRuntime(context) {
+    // Arguments were required JSON text before they became an optional object.
+    const takesText = executeTool.length > 1;
+    /** @type {boolean | undefined} */
+    let keepsHints;
+    // Chromium up to 156 now and then connects a frame's context to the frame's previous document,
+    // and then never answers it. Until it does, we go by the registrations that we saw.
+    let cutOff = false;
+    const seen = () => [...watched.values()].map((tool) => tool.definition);
     return {
       context,
-      tools: async () => own(await apply(getTools, context, [])),
-      execute: (tool, input, signal) =>
-        apply(executeTool, context, [tool, takesText ? input : parse(input), { signal }]),
+      tools() {
+        if (cutOff) return Promise.resolve(seen());
+        return new Promise((resolve, reject) => {
+          const silence = setTimeout(() => {
+            cutOff = true;
+            resolve(seen());
+          }, SILENCE_MS);
+          apply(getTools, context, [])
+            .then((/** @type {ListedTool[]} */ tools) => resolve(own(tools)), reject)
+            .finally(() => {
+              clearTimeout(silence);
+              if (cutOff) changed();
+              cutOff = false;
+            });
+        });
+      },
+      async execute(tool, input, signal) {
+        // `executeTool` also refuses an opaque origin, such as a sandboxed frame's.
+        const direct = ("execute" in tool || origin === "null") && watched.get(tool.name);
+        if (direct) return text(await direct.execute(parse(input), { signal }));
+        return apply(executeTool, context, [tool, takesText ? input : parse(input), { signal }]);
+      },
       async keepsHints() {
-        probed ??= (async () => apply(registerTool, context, [refused]))().catch(() => {});
+        keepsHints ??= readsConsequentialHint(context);
         return keepsHints;
       },
     };
@@ -73,7 +105,10 @@ function runtimes(changed, { message }) {
       try {
         traits.takesText = (await context.getTools()).some((tool) => typeof tool.inputSchema === "string");
         let received = false;
-        const execute = (/** @type {any} */ input) => String((received = input?.probe === true));
+        /** @param {Record<string, unknown>} input */
+        function execute(input) {
+          received = input?.probe === true;
+        }
         const tool = { name: PROBE, description: PROBE, annotations: { consequentialHint: true }, execute };
         await context.registerTool(tool, { signal: registration.signal });
         const listed = (await context.getTools()).find(({ name }) => name === PROBE);
@@ -89,16 +124,20 @@ function runtimes(changed, { message }) {
       return traits;
     }
     /** @type {ReturnType<typeof probe> | undefined} */
-    let traits;
+    let probed;
+    function traits() {
+      probed ??= probe();
+      return probed;
+    }
     honourWaits(context);
     return {
       context,
       tools: async () => own(await context.getTools()),
       async execute(tool, input, signal) {
-        const { takesText } = await (traits ??= probe());
+        const { takesText } = await traits();
         return context.executeTool(tool, takesText ? input : parse(input), { signal });
       },
-      keepsHints: async () => (await (traits ??= probe())).keepsHints,
+      keepsHints: async () => (await traits()).keepsHints,
     };
   }
 
@@ -108,7 +147,10 @@ function runtimes(changed, { message }) {
     /** @this {ModelContext} @param {Promise<unknown>} promise */
     function waitForToolsUntil(promise) {
       inner?.call(this, promise);
-      const done = () => (registering--, changed());
+      function done() {
+        registering--;
+        changed();
+      }
       registering++;
       changed();
       Promise.race([promise, new Promise((end) => setTimeout(end, REGISTRATION_LIMIT_MS))]).then(done, done);
@@ -134,7 +176,7 @@ function runtimes(changed, { message }) {
   /** @param {ToolDefinition} definition @returns {Watched} */
   function watch(definition) {
     const { execute } = definition;
-    /** @param {Expected} call @param {unknown} input @param {{signal: AbortSignal} | undefined} options */
+    /** @param {Expected} call @param {Record<string, unknown>} input @param {{signal: AbortSignal} | undefined} options */
     async function executeForBridge(call, input, options) {
       try {
         const value = await execute(input, options ?? { signal: call.signal });
@@ -176,9 +218,9 @@ function runtimes(changed, { message }) {
       if (tool && !options?.signal?.aborted) {
         watched.set(name, tool);
         options?.signal?.addEventListener?.("abort", forget, { once: true });
+        options?.signal?.addEventListener?.("abort", changed, { once: true });
         args[0] = new Proxy({}, { get: (_, key) => (key === "execute" ? tool.execute : definition[key]) });
       }
-      runtimesNow();
       changed();
       try {
         return apply(register, context, args)?.catch(fail);
@@ -194,7 +236,8 @@ function runtimes(changed, { message }) {
       if (typeof context?.getTools !== "function") return [];
       let runtime = known.get(context);
       if (!runtime) {
-        known.set(context, (runtime = context === browsers ? browserRuntime(context) : pageRuntime(context)));
+        runtime = context === browsers ? browserRuntime(context) : pageRuntime(context);
+        known.set(context, runtime);
         context.addEventListener?.("toolchange", changed);
         changed();
       }

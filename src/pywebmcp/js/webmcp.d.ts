@@ -14,7 +14,7 @@ interface ToolDefinition {
   inputSchema?: object;
   outputSchema?: object;
   annotations?: ToolAnnotations;
-  execute(input: any, options: { signal: AbortSignal }): unknown;
+  execute(input: Record<string, unknown>, options: { signal: AbortSignal }): unknown;
 }
 
 interface ListedTool {

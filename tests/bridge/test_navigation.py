@@ -1,0 +1,163 @@
+"""Calls that move the page, or lose it. The server's counter is checked against each status."""
+
+import pytest
+from support.faces import outcome_of
+
+LINKED_DATA = '<script type="application/ld+json">{"id": 12345678901234567890}</script>'
+SIGN_IN = "<title>Sign in</title><form><input name=user><input type=password name=password></form>"
+
+
+def form(attributes):
+    return f"<form toolname=go tooldescription=d toolautosubmit {attributes}><input name=q><button>Go</button></form>"
+
+
+@pytest.fixture(autouse=True)
+def done(site):
+    site.page("<nav>Menu</nav><main>Booked, thank you</main>", 'tool("after")', "/done")
+
+
+def added(outcome):
+    return [tool["name"] for tool in outcome["changes"]["added"]]
+
+
+@pytest.mark.parametrize("host", ["url", "other"])
+@pytest.mark.parametrize(("ending", "output"), [('"going"', "going"), ("never()", "Booked, thank you")])
+def test_a_tool_that_navigates_ends_on_the_new_page(browser, site, host, ending, output):
+    target = f"{getattr(site, host)}/done"
+    page = browser.open(
+        site.tools(f'tool("go", async () => {{ await hit("go"); location = "{target}"; return {ending} }})')
+    )
+    outcome = page.call("go")
+    assert (outcome.status, outcome.output, outcome.url, outcome.http_status) == ("ok", output, target, 200)
+    assert (added(outcome.as_json()), outcome.changes.removed, site.hits("go")) == (["after"], ("go",), 1)
+
+
+def test_a_post_and_its_redirect_end_on_the_result_in_every_face(face, site):
+    site.respond("/hit/go", 303, Location=f"{site.other}/done")
+    face.open(site.page(form("method=post action=/hit/go")))
+    outcome = face.call("go", {"q": "한라실"})
+    assert (outcome["status"], outcome["url"], outcome["http_status"]) == ("ok", f"{site.other}/done", 200)
+    assert (outcome["output"], added(outcome)) == ("Booked, thank you", ["after"])
+    assert site.requests["/hit/go"] == [{"q": ["한라실"]}]
+
+
+@pytest.mark.parametrize(
+    ("response", "expected"),
+    [
+        ({"body": LINKED_DATA}, ("ok", "navigated", 200, [{"id": 12345678901234567890}])),
+        ({"status": 204}, ("ok", "submitted", 204, None)),
+        ({"status": 500, "body": "<p>Database down"}, ("failed", "http_error", 500, "Database down")),
+        ({"status": 403, "body": "<p>Not yours"}, ("failed", "http_error", 403, "Not yours")),
+        ({"status": 401, "body": "<p>Who?"}, ("failed", "sign_in_required", 401, "Who?")),
+        ({"status": 302, "Location": "/account"}, ("failed", "sign_in_required", 200, None)),
+        ({"status": 303, "Location": "/thanks"}, ("ok", "navigated", 200, "Thanks")),
+        ({"status": 303, "Location": "/broken"}, ("unknown", "navigation_failed", None, None)),
+        ({"status": 500}, ("failed", "http_error", 500, None)),
+    ],
+)
+def test_the_servers_answer_decides_a_forms_status(browser, site, response, expected):
+    site.respond("/hit/go", **response)
+    site.respond("/account", body=SIGN_IN)
+    site.respond("/thanks", body="<title>Thanks</title><input type=password><main>Thanks</main>")
+    site.respond("/broken", None)
+    outcome = outcome_of(browser.open(site.page(form("method=post action=/hit/go"))).call, "go")
+    assert (outcome.status, outcome.reason, outcome.http_status, outcome.output) == expected
+    assert site.hits("go") == 1
+
+
+def test_a_form_into_a_new_tab_ends_there_and_can_be_called_again(browser, site):
+    site.respond("/hit/go", 303, Location="/done")
+    page = browser.open(site.page(form("method=post action=/hit/go target=_blank")))
+    for count in (1, 2):
+        outcome = page.call("go")
+        assert (outcome.output, outcome.url, outcome.http_status) == (
+            "Booked, thank you",
+            f"{site.url}/done",
+            200,
+        )
+        assert (outcome.new_tab, added(outcome.as_json())) == (browser.pages[-1].id, ["after"])
+        assert site.hits("go") == count
+
+
+def test_a_form_into_a_frame_ends_with_that_frames_page(browser, site):
+    page = browser.open(site.page(form("action=/done target=out") + "<iframe name=out></iframe>"))
+    outcome = page.call("go")
+    assert (outcome.output, outcome.http_status, added(outcome.as_json())) == (
+        "Booked, thank you",
+        200,
+        ["after"],
+    )
+
+
+def test_a_dialog_form_ends_when_its_dialog_closes(browser, site):
+    page = browser.open(
+        site.page(f"<dialog open>{form('method=dialog').replace('<button', '<button value=yes')}</dialog>")
+    )
+    outcome = page.call("go")
+    assert (outcome.status, outcome.reason, outcome.output) == ("ok", "submitted", "yes")
+
+
+@pytest.mark.parametrize("move", ['location = "/empty"', 'location.hash = "a"', 'location = "nobody:x"'])
+def test_a_navigation_that_leaves_the_page_keeps_the_tools_answer(browser, site, move):
+    site.respond("/empty", 204)
+    page = browser.open(site.tools(f'tool("go", () => {{ {move}; return "stayed" }})'))
+    assert [page.call("go").output for _ in range(2)] == ["stayed", "stayed"]
+
+
+def test_a_call_cut_off_by_another_calls_navigation_is_unknown(browser, site):
+    page = browser.open(
+        site.tools('tool("slow", never); tool("leave", () => { location = "/done"; return "bye" })')
+    )
+    slow = page.call("slow", wait=0.05)
+    assert page.call("leave").output == "bye"
+    outcome = outcome_of(page.resume, slow.call_id)
+    assert (outcome.status, outcome.reason, outcome.url) == ("unknown", "document_gone", f"{site.url}/done")
+
+
+def test_a_call_cut_off_by_goto_is_unknown(browser, site):
+    page = browser.open(site.tools('tool("slow", never)'))
+    slow = page.call("slow", wait=0.05)
+    page.goto(f"{site.url}/done")
+    assert outcome_of(page.resume, slow.call_id).status == "unknown"
+
+
+def test_a_tab_that_closes_in_mid_call_is_unknown_and_not_retried(face, site):
+    face.open(site.tools('tool("pay", async () => { await hit("pay"); return Symbol() })'))
+    outcome = face.call("pay")  # returning a symbol crashes the renderer
+    assert (outcome["status"], outcome["reason"], site.hits("pay")) == ("unknown", "tab_crashed", 1)
+    assert "read the page's state" in outcome["error"]
+
+
+def test_a_closed_tab_is_unknown_and_then_refuses(browser, site):
+    page = browser.open(site.tools('tool("pay", async () => { await hit("pay"); return never() })'))
+    waiting = page.call("pay", wait=0.05)
+    site.await_hit("pay")
+    page.close()
+    assert outcome_of(page.resume, waiting.call_id).reason == "tab_closed"
+    assert (outcome_of(page.call, "pay").status, site.hits("pay")) == ("refused", 1)
+
+
+def test_a_crashed_tab_can_go_to_a_page_again(browser, site):
+    page = browser.open(site.tools('tool("crash", () => Symbol())'))
+    assert outcome_of(page.call, "crash").reason == "tab_crashed"
+    assert outcome_of(page.call, "crash").status == "refused"
+    page.goto(f"{site.url}/done")
+    assert page.call("after").output == "after"
+
+
+@pytest.mark.parametrize("host", ["url", "other"])
+def test_a_frame_removed_in_mid_call_is_unknown_with_no_fallback(browser, site, host):
+    site.tools(
+        'tool("pay", async () => { await hit("frame"); parent.postMessage(0, "*"); return never() })',
+        "/frame",
+    )
+    page = browser.open(
+        site.page(
+            f'<iframe id=f src="{getattr(site, host)}/frame" allow=tools></iframe>',
+            'tool("pay", () => hit("top")); onmessage = () => f.remove()',
+        )
+    )
+    name = page.tools()[1].name
+    assert outcome_of(page.call, name).status == "unknown"
+    assert outcome_of(page.call, name).reason == "tool_removed"
+    assert (site.hits("frame"), site.hits("top")) == (1, 0)
