@@ -155,3 +155,11 @@ class TestWaitingForAPerson:
     def test_the_timeout_does_not_count_the_persons_time(self, page):
         call_id = page.call("send", {"a": "1"}, timeout=1).call_id
         assert page.resume(call_id, wait=1.2, confirm=lambda request: None).status == "waiting"
+
+    def test_leaving_by_another_form_is_not_its_result(self, browser, site):
+        other = f'<form id=other action="{site.page("Elsewhere", path="/else")}"></form>'
+        page = browser.open(site.page(form(auto=False) + other, 'gate("leave").then(() => other.submit())'))
+        call_id = page.call("send", {"a": "1"}).call_id
+        site.open_gate("leave")
+        site.await_request("/else")
+        assert outcome_of(page.resume, call_id, confirm=lambda request: None).status == "unknown"

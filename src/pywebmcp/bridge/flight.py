@@ -47,7 +47,7 @@ class Flights:
         self._pulse = pulse
 
     def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
-        flight = self.active[id] = Flight(id, entry, Call(), timeout)
+        flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout)
 
         def on_end(answer: Answer | None) -> None:
             if answer:

@@ -82,6 +82,7 @@ def _event(handle: Callable[Concatenate[Call, P], None]) -> Callable[Concatenate
 
 @dataclass(eq=False)
 class Call:
+    is_form: bool = False
     over: bool = False
     answer: Answer | None = None
     values: Json | None = None

@@ -67,7 +67,8 @@ class InputCheck:
         """Refuse the encoded input, naming each bad field and its rule, unless it is valid."""
         input = json.loads(text)
         if self._tool.form:
-            input = {name: _as_filled(self._tool.input_schema, name, value) for name, value in input.items()}
+            fields = properties(self._tool.input_schema)
+            input = {name: _as_filled(fields.get(name, {}), value) for name, value in input.items()}
         if self._validator.is_valid(input):
             return
         problems = [
@@ -98,14 +99,13 @@ def _as_enforced(schema: Json) -> Json:
     return {"type": "object", "properties": fields, "additionalProperties": False}
 
 
-def _as_filled(schema: Json, name: str, value: object) -> object:
+def _as_filled(field: Json, value: object) -> object:
     """A value as a form control takes it: "3" in a number field, 5 in a text field."""
-    field = schema.get("properties", {}).get(name, {})
     if field.get("type") == "boolean" and value in (0, 1):
         return bool(value)
     if isinstance(value, (int, float)):
         return _encode(value) if field.get("type") == "string" else value
-    return from_text(value, field, schema) if isinstance(value, str) else value
+    return from_text(value, field, field) if isinstance(value, str) else value
 
 
 def _compile(schema: Json) -> Validator:

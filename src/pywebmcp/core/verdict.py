@@ -67,10 +67,12 @@ def judge(call: Call, page: Summary | None = None) -> Outcome:
 def _judge(call: Call, page: Summary | None) -> Outcome:
     answer = call.answer
     answered = _answered(answer, call) if answer else None
+    if answered and answered.reason == "not_started":
+        return answered
     if call.navigation and call.own_navigation:
-        if not call.navigating and (answer or (call.document_gone and call.navigation.committed)):
+        if not call.navigating and _took_effect(call):
             return _navigated(call, answered, page)
-        if answered is None or answered.status == "refused":
+        if answered is None or (answer and answer.kind == "not_submitted"):
             return _unknown(call.cut or call.stopped or "document_gone")
         answered.notices += ("The call began a navigation that did not finish.",)
     if answered:
@@ -82,6 +84,14 @@ def _judge(call: Call, page: Summary | None) -> Outcome:
     if call.document_gone or answer is None:
         return _unknown("document_gone")
     return _unknown("interrupted" if answer.kind == "interrupted" else "no_response")
+
+
+def _took_effect(call: Call) -> bool:
+    """Whether the call got far enough for its navigation to be its result."""
+    kind = call.answer.kind if call.answer else None
+    if call.is_form:  # the person may have left by another form of the page
+        return call.submitted or kind in ("navigates", "returned")
+    return kind != "interrupted" if kind else call.navigation is not None and call.navigation.committed
 
 
 def _unknown(reason: str, cause: str | None = None) -> Outcome:
@@ -118,9 +128,9 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
     navigation = call.navigation
     assert navigation is not None
     status = navigation.http_status or (page.http_status if page else None)
-    if answered and answered.status == "refused" and not answered.claimed:
-        answered = None  # a handler for the fill submitted the form by itself
     outcome = answered or Outcome("ok", "navigated" if navigation.committed else "submitted")
+    if not (answered or call.submitted):
+        outcome.advice = "The page moved on before the tool answered. Check that it shows what you meant."
     if page and outcome.output is None:
         outcome.output = page.content
     elif page:

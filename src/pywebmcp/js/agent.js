@@ -135,6 +135,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
       const text = await runtime.execute(tool, input, signal);
       // The browser words "nothing" and the empty string in its own way.
       const value = call.settled && "value" in call.settled ? call.settled.value : text;
+      if (text === "[object Object]" && typeof value === "object") return ["unreadable"];
       return ["returned", wording.text(value === undefined || value === "" ? value : text)];
     } catch (error) {
       if (signal.aborted) {
