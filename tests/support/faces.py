@@ -13,6 +13,7 @@ import pywebmcp
 
 WEBMCP = [sys.executable, "-m", "pywebmcp"]
 EXIT_CODES = {"ok": 0, "failed": 1, "refused": 3, "unknown": 5}
+ERAS = ["legacy", "2026-07-28"]
 
 
 def webmcp(*args, **options):
@@ -51,6 +52,17 @@ class McpClient:
         assert result.is_error == (reply["status"] not in ("ok", "waiting"))
         images = [{"mime_type": part.mime_type, "data": part.data} for part in result.content[1:]]
         return reply | ({"images": images} if images else {})
+
+    def start(self, tool, /, **arguments):
+        """A future of the raw result. Cancelling it cancels the request."""
+        return self.portal.start_task_soon(self.client.call_tool, tool, arguments)
+
+    def call(self, name, /, **input):
+        return self("call_page_tool", name=name, input=input)
+
+    def close_tabs(self):
+        for tab in self("manage_tabs")["tabs"]:
+            self("manage_tabs", action="close", tab=tab["tab"])
 
     def list_tools(self):
         return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Unpack
 
 import click
@@ -38,6 +39,7 @@ def command(url: str | None, wait: float, yes: bool, **options: Unpack[Options])
     from pywebmcp.mcp.lifetime import serve
 
     browser = Browser(load_settings(options, lasting=True))
-    asyncio.run(
-        serve(Desk(browser, wait, (lambda request: True) if yes else None), url and browser.permitted(url))
-    )
+    url = url and browser.permitted(url)
+    if sys.stdin.isatty():
+        click.echo("Waiting for an MCP client on standard input. `webmcp setup` configures one.", err=True)
+    asyncio.run(serve(Desk(browser, wait, (lambda request: True) if yes else None), url))

@@ -17,7 +17,7 @@ from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.fixed import FIXED_TOOLS
 from pywebmcp.mcp.mirror import Mirror, Mirrored
-from pywebmcp.mcp.replies import Reply, Results, add_changes, bounded, describe, list_tools
+from pywebmcp.mcp.replies import Reply, Results, add_changes, add_tools, bounded, describe
 
 _FIXED = {tool["name"]: tool["inputSchema"] for tool in FIXED_TOOLS}
 _NOT_OPENED = ("url_not_allowed", "origin_not_allowed", "no_such_tab", "no_browser", "bad_config")
@@ -42,6 +42,7 @@ class Desk:
         self._results = Results()
         self._current: Page | None = None
         self._announced: set[str] = set()
+        self._opening: set[Page] = set()
         self._first: asyncio.Task[None] | None = None
 
     def open_first(self, url: str) -> None:
@@ -80,8 +81,12 @@ class Desk:
     async def _dispatch(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         if name not in _FIXED:
             return await self._call_mirrored(name, arguments, confirm)
-        # Models often send null for what they mean to leave out.
-        given = {key: value for key, value in arguments.items() if value is not None}
+        # Models often send null or "" for what they mean to leave out. "" can answer a prompt.
+        given = {
+            key: value
+            for key, value in arguments.items()
+            if value is not None and (value != "" or key == "text")
+        }
         _check(name)(json.dumps(given | {"input": {}} if isinstance(given.get("input"), dict) else given))
         if name in ("call_page_tool", "resume_call"):
             given["confirm"] = confirm
@@ -94,7 +99,7 @@ class Desk:
         if self._current and self._current.closed and pages:
             self._current = pages[-1]
             reply.advise(f"The current tab has closed. Tab {self._current.id} is now current.")
-        if self._current and "tab" not in reply.ours:
+        if self._current and not self._current.closed and "tab" not in reply.ours:
             reply.ours["tab"] = self._current.id
             reply.pages.setdefault("url", bounded(self._current.url))
             add_changes(reply, await self._current.changes())
@@ -117,25 +122,29 @@ class Desk:
 
     async def _open_page(self, url: str, tab: str | None = None) -> Reply:
         page = self._current if tab is None else None if tab == "new" else self.browser.page(tab)
-        # Leaving a page would cut off its calls, so that takes the tab's id.
-        if page is None or page.closed or (page.busy and tab is None):
+        # Leaving a page would cut off its calls or another open_page, so that takes the tab's id.
+        if page is None or page.closed or (tab is None and (page.busy or page in self._opening)):
             page = self._current = await self.browser.open(url)
-        else:
-            self._current = page
+            return await self._listing(page)
+        self._opening.add(page)
+        try:
             await page.goto(url)
-        return await self._listing(page)
+            self._current = page
+            return await self._listing(page)
+        finally:
+            self._opening.discard(page)
 
     async def _list_page_tools(self, query: str = "", offset: int = 0, tab: str | None = None) -> Reply:
         return await self._listing(self._page(tab), query.strip(), int(offset))
 
     async def _listing(self, page: Page, query: str = "", offset: int = 0) -> Reply:
-        changes = await page.changes() if query or offset else None
+        changes = await page.changes()
         tools = await page.tools()
         reply = Reply({"status": "ok", "tab": page.id}, {"url": bounded(page.url)})
         if (page.http_status or 0) >= 400:
             reply.ours["http_status"] = page.http_status
         if named := next((tool for tool in tools if tool.name == query), None):
-            self._results.add(reply, "tools", [describe(named)])
+            self._results.add(reply, tools=[describe(named)])
         else:
             words = query.casefold().split()
             found = [
@@ -143,7 +152,7 @@ class Desk:
                 for tool in tools
                 if all(word in f"{tool.name} {tool.description}".casefold() for word in words)
             ]
-            reply.pages["tools"] = list_tools(reply, found, offset)
+            add_tools(reply, found, offset)
             if tools and not found:
                 reply.advise(f"None of the {len(tools)} tools has all those words. Try fewer.")
         if tools.diagnosis:
@@ -153,7 +162,8 @@ class Desk:
             reply.ours |= {"status": "waiting", "reason": "dialog", "call_id": page.dialog_id}
             reply.pages["dialog"] = bounded(page.dialog.as_json())
             reply.advise('A dialog blocks the page. Answer it with resume_call: "accept" or "dismiss".')
-        add_changes(reply, changes)
+        if query or "total_tools" in reply.ours:  # a whole list needs no changes beside it
+            add_changes(reply, changes)
         return reply
 
     async def _call_page_tool(

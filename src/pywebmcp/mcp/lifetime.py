@@ -30,12 +30,13 @@ async def serve(desk: Desk, url: str | None) -> None:
         desk.open_first(url)
     serving, orphaned = asyncio.create_task(_serve(desk)), asyncio.create_task(_orphaned(os.getppid()))
     if sys.platform != "win32":
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, orphaned.cancel)
     try:
         await asyncio.wait([serving, orphaned], return_when=asyncio.FIRST_COMPLETED)
     finally:
         orphaned.cancel()
         await desk.close()
-    if serving.done():
-        serving.result()
+        if not serving.done():
+            os._exit(0)  # where the SDK reads in a thread, a normal exit waits for one more line
+    serving.result()

@@ -51,7 +51,8 @@ def _portable(node: Any) -> Any:
         return inert(node) if isinstance(node, str) else node
     # `x-mcp-header` would let a page put its arguments into the client's HTTP headers.
     kept = {inert(key): _portable(each) for key, each in node.items() if key != "x-mcp-header"}
-    return {"items": {}} | kept if kept.get("type") == "array" else kept
+    types = kept.get("type")
+    return {"items": {}} | kept if "array" in (types if isinstance(types, list) else [types]) else kept
 
 
 def _schema(tool: Tool) -> Json:
@@ -59,6 +60,11 @@ def _schema(tool: Tool) -> Json:
     schema = {"type": "object", "properties": {}} | {
         key: tool.input_schema[key] for key in _ROOT_KEYWORDS if key in tool.input_schema
     }
+    if isinstance(fields := schema["properties"], dict):
+        # `true` and `false` are schemas, but clients take only objects here.
+        schema["properties"] = {
+            name: {} if field is True else field for name, field in fields.items() if field is not False
+        }
     usable = len(to_json(schema)) <= _MAX_SCHEMA and is_valid_schema(schema := _portable(schema))
     return schema if usable else _ANY_OBJECT
 

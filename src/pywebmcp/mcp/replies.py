@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -21,8 +22,9 @@ MAX_IMAGE_CHARS = 5_000_000
 
 _BRIEF_DESCRIPTION = 100
 _REMOVED_NAMES = 50
+_NO_SCHEMAS = "Schemas are left out: get one with list_page_tools(query=NAME), or search with words."
 _KEPT_RESULTS = 20
-_KEPT_CHARS = 100_000_000
+_KEPT_CHARS = 20_000_000
 
 
 @dataclass(slots=True)
@@ -37,7 +39,8 @@ class Reply:
         return self.ours["status"] not in ("ok", "waiting")
 
     def advise(self, advice: str) -> None:
-        self.ours["next"] = f"{self.ours.get('next', '')} {advice}".strip()
+        if advice not in (given := self.ours.get("next", "")):
+            self.ours["next"] = f"{given} {advice}".strip()
 
     def text(self) -> str:
         """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
@@ -78,35 +81,51 @@ def _within(tools: Sequence[Tool], limit: int, *, brief: bool) -> list[Json]:
     return shown
 
 
-def list_tools(reply: Reply, tools: Sequence[Tool], offset: int = 0, limit: int = MAX_LIST) -> list[Json]:
-    """All the tools with their schemas if that fits, and otherwise as many summaries as do."""
-    if len(shown := _within(tools[offset:], limit, brief=False)) == len(tools[offset:]):
-        return shown
-    shown = _within(tools[offset:], limit, brief=True)
-    reply.ours["total_tools"] = len(tools)
-    reply.advise("Schemas are left out: get one with list_page_tools(query=NAME), or search with words.")
+def _fitted(tools: Sequence[Tool], limit: int) -> tuple[list[Json], bool]:
+    """All the tools with their schemas if that fits, or else as many summaries as do, and which it is."""
+    if len(shown := _within(tools, limit, brief=False)) == len(tools):
+        return shown, True
+    return _within(tools, limit, brief=True), False
+
+
+def add_tools(reply: Reply, tools: Sequence[Tool], offset: int) -> None:
+    shown, whole = _fitted(tools[offset:], MAX_LIST)
+    reply.pages["tools"] = shown
+    if offset or not whole:
+        reply.ours["total_tools"] = len(tools)
+    if not whole:
+        reply.advise(_NO_SCHEMAS)
     if (end := offset + len(shown)) < len(tools):
-        reply.advise(f"Only tools {offset + 1} to {end} are shown; list_page_tools takes an offset.")
-    return shown
+        reply.advise(f"Only tools {offset + 1} to {end} are shown: list_page_tools takes offset={end}.")
 
 
 def add_changes(reply: Reply, changes: Changes | None) -> None:
-    if changes:
-        removed = [shorten(name, 200) for name in changes.removed[:_REMOVED_NAMES]]
-        parts: Json = {
-            "added": list_tools(reply, changes.added, limit=MAX_LIST // 2),
-            "changed": list_tools(reply, changes.changed, limit=MAX_LIST // 2),
-            "removed": removed,
-            "more_removed": len(changes.removed) - len(removed),
-        }
-        reply.pages["changes"] = {key: value for key, value in parts.items() if value}
+    if not changes:
+        return
+    removed = [shorten(name, 200) for name in changes.removed[:_REMOVED_NAMES]]
+    parts: Json = {"removed": removed, "more_removed": len(changes.removed) - len(removed)}
+    for kind, tools in (("added", changes.added), ("changed", changes.changed)):
+        shown, whole = _fitted(tools, MAX_LIST // 2)
+        parts |= {kind: shown, f"more_{kind}": len(tools) - len(shown)}
+        if not whole:
+            reply.advise(_NO_SCHEMAS)
+    reply.pages["changes"] = {key: value for key, value in parts.items() if value}
+
+
+@dataclass(frozen=True, slots=True)
+class _Kept:
+    """Only the text is kept: the decoded value takes several times the memory."""
+
+    text: str
+    is_json: bool
+    verdict: Json
 
 
 class Results:
     """Turns outcomes into replies, and keeps the long ones so that the rest can be read."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, tuple[Any, str, Json]] = OrderedDict()
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
 
     def __contains__(self, call_id: str) -> bool:
         return call_id in self._kept
@@ -124,7 +143,6 @@ class Results:
         pages = {
             "url": outcome.url,
             "error": outcome.cause,
-            "content": outcome.content,
             "form": outcome.form,
             "dialog": outcome.dialog and outcome.dialog.as_json(),
             "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
@@ -137,16 +155,19 @@ class Results:
         )
         if left_out := len(outcome.images) - len(reply.images):
             reply.advise(f"{left_out} images were too large or too many to send.")
-        if outcome.output is not None:
-            self.add(reply, "output", outcome.output)
+        if outcome.content:
+            self.add(reply, output=outcome.output, content=outcome.content)
+        elif outcome.output is not None:
+            self.add(reply, output=outcome.output)
         add_changes(reply, outcome.changes)
         return reply
 
-    def add(self, reply: Reply, key: str, value: Any) -> None:
-        """Put a value in the reply: whole if it fits, and otherwise its start, keeping the rest."""
+    def add(self, reply: Reply, **parts: Any) -> None:
+        """Put values in the reply: whole if they fit, and otherwise their start, keeping the rest."""
+        value = parts if len(parts) > 1 else next(iter(parts.values()))
         text = value if isinstance(value, str) else to_json(value)
         if len(text) <= MAX_OUTPUT and (text is not value or _fitting(text, MAX_OUTPUT) == text):
-            reply.pages[key] = value
+            reply.pages |= parts
             return
         id = new_call_id()
         verdict: Json = {
@@ -154,16 +175,16 @@ class Results:
             for name in ("status", "reason", "untrustedContentHint")
             if name in reply.ours
         }
-        self._kept[id] = value, text, verdict
+        self._kept[id] = _Kept(text, text is not value, verdict)
         while len(self._kept) > _KEPT_RESULTS or (
-            len(self._kept) > 1 and sum(len(kept[1]) for kept in self._kept.values()) > _KEPT_CHARS
+            len(self._kept) > 1 and sum(len(kept.text) for kept in self._kept.values()) > _KEPT_CHARS
         ):
             self._kept.popitem(last=False)
         self._add_part(reply, id, text, 0)
 
     def _add_part(self, reply: Reply, id: str, text: str, offset: int) -> None:
         part = reply.pages["output_part"] = _fitting(text[offset : offset + MAX_OUTPUT], MAX_OUTPUT)
-        end = min(offset + len(part), len(text))
+        end = offset + len(part)
         reply.ours["cut"] = {"call_id": id, "from": offset, "to": end, "total": len(text)}
         reply.ours.setdefault("call_id", id)
         if end < len(text):
@@ -173,20 +194,19 @@ class Results:
             )
 
     def read(self, call_id: str, offset: int, filter: str | None) -> Reply:
-        value, text, verdict = self._kept[call_id]
+        kept = self._kept[call_id]
         self._kept.move_to_end(call_id)
-        reply = Reply(dict(verdict))
+        reply = Reply(dict(kept.verdict))
         if filter is None:
-            self._add_part(reply, call_id, text, offset)
+            self._add_part(reply, call_id, kept.text, min(offset, len(kept.text)))
             return reply
         import jmespath
 
         advice = "Fix the filter, or page by offset. The result is still kept."
-        if isinstance(value, str):
+        if not kept.is_json:
             raise Refusal("bad_filter", "The result is plain text, which JMESPath cannot filter.", advice)
         try:
-            found = jmespath.search(filter, value)
-        except (ValueError, TypeError, RecursionError) as error:
+            self.add(reply, output=jmespath.search(filter, json.loads(kept.text)))
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
             raise Refusal("bad_filter", f"The filter failed: {shorten(str(error), 300)}", advice) from None
-        self.add(reply, "output", found)
         return reply
