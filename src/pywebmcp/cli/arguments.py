@@ -8,7 +8,7 @@ from collections import defaultdict
 import click
 
 from pywebmcp.core.results import parse_json
-from pywebmcp.core.schema import from_text, properties
+from pywebmcp.core.schema import branches, from_text, properties
 from pywebmcp.core.tools import Json
 
 Pairs = dict[str, list[str]]
@@ -41,8 +41,11 @@ def read_input(ctx: click.Context, parameter: click.Parameter, text: str | None)
 def typed(pairs: Pairs, schema: Json) -> Json:
     """Each value as its field wants it. A name given several times makes a list."""
     input: Json = {}
+    fields = {
+        name: field for part in branches(schema, schema)[::-1] for name, field in properties(part).items()
+    }
     for name, texts in pairs.items():
-        values = [from_text(text, properties(schema).get(name, {}), schema) for text in texts]
+        values = [from_text(text, fields.get(name, {}), schema) for text in texts]
         items = [item for value in values for item in (value if isinstance(value, list) else [value])]
         input[name] = values[0] if len(values) == 1 else items
     return input

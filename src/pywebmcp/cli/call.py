@@ -42,18 +42,20 @@ def command(
     5 unknown (it may have run), 6 no browser or no page.
     """
     from pywebmcp import launch
-    from pywebmcp.cli.oneshot import ask_in_terminal, call_to_the_end
+    from pywebmcp.cli.oneshot import ask_in_terminal, call_to_the_end, past_dialogs, reporting
     from pywebmcp.cli.show import show_outcome
     from pywebmcp.core.text import to_json
 
-    with launch(confirm=(lambda request: True) if yes else ask_in_terminal, **options) as browser:
-        page = browser.open(url)
-        found = page.tool(tool) if pairs else None
+    as_json = wants_json(as_json, options)
+    confirm = (lambda request: True) if yes else ask_in_terminal
+    with reporting(as_json, url), launch(confirm=confirm, **options) as browser:
+        page, notices = browser.open(url), list[str]()
         start_url = page.url
-        outcome = call_to_the_end(
-            browser, page, tool, input | typed(pairs, found.input_schema if found else {})
-        )
-        if wants_json(as_json, options):
+        if pairs:
+            found = past_dialogs(page, lambda: page.tool(tool), notices)
+            input |= typed(pairs, found.input_schema if found else {})
+        outcome = call_to_the_end(browser, page, tool, input, notices)
+        if as_json:
             click.echo(to_json(outcome.as_json()))
         else:
             show_outcome(outcome, start_url)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import click
 
 from pywebmcp.cli.show import note
-from pywebmcp.core.errors import CallError
+from pywebmcp.core.errors import CallError, WebMCPError
 from pywebmcp.core.outcome import Dialog, Outcome
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.results import CHECK_FIRST
@@ -18,8 +21,25 @@ from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 from pywebmcp.sync import Browser, Page
 
+T = TypeVar("T")
+
 _CANNOT_WAIT = "This command cannot wait for a person: run it in a terminal, or with --yes."
 _MAX_DIALOGS = 20
+
+
+@contextmanager
+def reporting(as_json: bool, url: str) -> Iterator[None]:
+    """Report what stops a command before any tool runs, for a program in the shape of an outcome."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # an agent's shell sends it on a timeout
+    try:
+        yield
+    except WebMCPError as error:
+        if not as_json:
+            raise
+        click.echo(to_json(Outcome("refused", error.reason, cause=str(error), url=url).as_json()))
+        raise SystemExit(error.exit_code) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None  # click's own 1 would say that a tool ran and failed
 
 
 def ask_in_terminal(request: ApprovalRequest) -> bool | None:
@@ -45,14 +65,28 @@ def _settled(step: Callable[[], Outcome]) -> Outcome:
         return Outcome("unknown", "cancelled", cause="The call was interrupted.", advice=CHECK_FIRST)
 
 
-def call_to_the_end(browser: Browser, page: Page, tool: str, input: Json) -> Outcome:
-    notices: list[str] = []
-    for _ in range(_MAX_DIALOGS):  # those that the page opens as it loads
-        if not (page.dialog and page.dialog_id):
+def _dismiss(page: Page, notices: list[str]) -> None:
+    if (dialog := page.dialog) and (id := page.dialog_id):
+        notices.append(f"A dialog was dismissed: {_quoted(dialog)}")
+        with suppress(CallError):
+            page.resume(id, "dismiss")
+
+
+def past_dialogs(page: Page, read: Callable[[], T], notices: list[str]) -> T:
+    """Read from the page, dismissing the dialogs that it opens as it loads."""
+    result = read()
+    while page.dialog and len(notices) < _MAX_DIALOGS:
+        _dismiss(page, notices)
+        result = read()
+    return result
+
+
+def call_to_the_end(browser: Browser, page: Page, tool: str, input: Json, notices: list[str]) -> Outcome:
+    while (outcome := _settled(partial(page.call, tool, input))).reason == "dialog_open":
+        if len(notices) >= _MAX_DIALOGS:
+            outcome.advice = "Nothing ran. The page keeps opening dialogs: look at it in a browser."
             break
-        notices.append(f"A dialog was dismissed: {_quoted(page.dialog)}")
-        _settled(partial(page.resume, page.dialog_id, "dismiss"))
-    outcome = _settled(partial(page.call, tool, input))
+        _dismiss(page, notices)
     while outcome.status == "waiting":
         notices += outcome.notices
         outcome = _carry_on(browser, page, outcome, notices)

@@ -11,7 +11,7 @@ import click
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.schema import properties, types_of
 from pywebmcp.core.text import inert, shorten, to_json
-from pywebmcp.core.tools import Tool
+from pywebmcp.core.tools import Json, Tool
 
 _MAX_COLUMNS = 8
 _MAX_ROWS = 500
@@ -36,18 +36,21 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool =
     Console(width=None if sys.stdout.isatty() else 160).print(grid)
 
 
+def _kind(field: Json, schema: Json, *, nested: bool = False) -> str:
+    choices, items, types = field.get("enum"), field.get("items"), types_of(field, schema)
+    if isinstance(choices, list):
+        return " | ".join(map(to_json, choices))
+    if types == {"array"} and isinstance(items, dict) and not nested:
+        return f"[{_kind(items, schema, nested=True)}]"
+    return " | ".join(sorted(types)) or "any"
+
+
 def _signature(tool: Tool) -> str:
     schema, required = tool.input_schema, tool.input_schema.get("required")
     lines = []
     for name, field in properties(schema).items():
-        choices = field.get("enum")
-        kinds = (
-            [to_json(each) for each in choices]
-            if isinstance(choices, list)
-            else sorted(types_of(field, schema))
-        )
         optional = "" if isinstance(required, list) and name in required else "?"
-        lines.append(shorten(f"{name}{optional}: {' | '.join(kinds) or 'any'}", 120))
+        lines.append(shorten(f"{name}{optional}: {_kind(field, schema)}", 120))
     return "\n".join(lines)
 
 
@@ -87,12 +90,16 @@ def _is_tabular(value: Any) -> bool:
 
 
 def show_value(value: Any) -> None:
+    # Tools often wrap their rows in an object with one key.
+    rows = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
     if isinstance(value, str):
         click.echo(inert(value))
-    elif sys.stdout.isatty() and _is_tabular(value):
-        cells = [[row[key] for key in value[0]] for row in value]
+    elif sys.stdout.isatty() and _is_tabular(rows):
+        if rows is not value:
+            click.secho(inert(next(iter(value))), bold=True)
+        cells = [[row[key] for key in rows[0]] for row in rows]
         table(
-            list(value[0]),
+            list(rows[0]),
             [[cell if isinstance(cell, str) else to_json(cell) for cell in row] for row in cells],
         )
     elif value is not None:
@@ -104,6 +111,10 @@ def show_outcome(outcome: Outcome, start_url: str) -> None:
     show_value(outcome.output)
     if outcome.error or outcome.advice:
         note(f"{outcome.status}: {outcome.error or outcome.advice}")
+    elif outcome.output is None:
+        note("ok: The tool returned nothing.")
+    if outcome.content:
+        note(f"Content: {shorten(to_json(outcome.content), 500)}")
     if outcome.form and outcome.is_error:
         note(f"Form: {to_json(outcome.form)}")
     if outcome.url != start_url:

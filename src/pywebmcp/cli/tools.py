@@ -23,14 +23,17 @@ def command(url: str, as_json: bool, **options: Unpack[Options]) -> None:
     webmcp tools https://rooms.example/
     """
     from pywebmcp import launch
+    from pywebmcp.cli.oneshot import past_dialogs, reporting
     from pywebmcp.cli.show import note, show_tools
     from pywebmcp.core.text import to_json
 
-    with launch(**options) as browser:
-        tools = browser.open(url).tools()
-        for notice in browser.take_notices():
+    as_json = wants_json(as_json, options)
+    with reporting(as_json, url), launch(**options) as browser:
+        page, notices = browser.open(url), list[str]()
+        tools = past_dialogs(page, page.tools, notices)
+        for notice in (*notices, *browser.take_notices()):
             note(notice)
-    if wants_json(as_json, options):
+    if as_json:
         click.echo(to_json([tool.as_json() for tool in tools]))
     else:
         show_tools(tools)
