@@ -9,7 +9,7 @@ import click
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.text import inert
 
-COMMANDS = ("demo", "serve", "setup", "tools", "call", "doctor")
+COMMANDS = ("demo", "serve", "setup", "tools", "call", "doctor", "polyfill")
 
 
 class _Commands(click.Group):

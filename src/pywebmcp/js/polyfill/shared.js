@@ -1,0 +1,52 @@
+/**
+ * A tool as this document keeps it. Schemas are JSON text, so that every listing is a fresh copy.
+ * @typedef {object} Tool
+ * @property {string} name
+ * @property {string} title
+ * @property {string} description
+ * @property {string} [inputSchema]
+ * @property {string} [outputSchema]
+ * @property {ToolAnnotations} [annotations]
+ * @property {string[]} [exposedTo]
+ * @property {boolean} [form]
+ * @property {(input: any, signal: AbortSignal) => unknown} run
+ */
+
+/**
+ * What the forms need from the context.
+ * @typedef {object} Host
+ * @property {(tool: Tool) => boolean} add False if the name is taken or invalid.
+ * @property {(tool: Tool) => void} remove
+ * @property {(name: string) => void} activated Fires `toolactivated`.
+ * @property {(callback: () => void) => void} onFree Calls back when a name has become free.
+ */
+
+/** What a form tool resolves to when its submission loads another page. */
+export const NAVIGATED = Symbol();
+
+// Captured now, because the page may replace them later.
+export const {
+  AbortController,
+  DOMException,
+  Promise,
+  Set,
+  URL,
+  clearInterval,
+  origin,
+  parent,
+  setInterval,
+} = window;
+export const { parse, stringify } = JSON;
+
+/** @type {((value?: unknown) => void)[]} */
+const waiting = [];
+/** @type {MessageChannel | undefined} */
+let channel;
+
+/** Resolves in a later task. A timer would take a second in a background tab. */
+export const nextTask = () =>
+  new Promise((resolve) => {
+    channel ??= new MessageChannel();
+    channel.port1.onmessage = () => waiting.shift()?.();
+    channel.port2.postMessage(waiting.push(resolve));
+  });

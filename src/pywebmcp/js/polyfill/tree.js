@@ -1,0 +1,39 @@
+// The windows of this tab, and the copies of the polyfill in those of our own origin.
+
+import { Set } from "./shared.js";
+
+/**
+ * What one copy of the polyfill offers to the copies in same-origin frames.
+ * @typedef {object} Peer
+ * @property {(caller: string) => import("./tools.js").Description[]} list
+ * @property {(name: string, input: string, caller: string, answer: (answer: import("./tools.js").Answer) => void) => () => void} run
+ * @property {(type: string) => void} fire
+ * @property {Set<Window>} guests
+ */
+
+export const PEER = Symbol.for("pywebmcp/1");
+
+/** Child frames that have made themselves known: `window.frames` omits those in shadow trees. @type {Set<Window>} */
+export const guests = new Set();
+
+/** Undefined for another origin's window, null for one of ours with no polyfill. @type {(target: any) => Peer | null | undefined} */
+export const peerOf = (target) => {
+  try {
+    return target[PEER] ?? null;
+  } catch {}
+};
+
+/** @param {Window} root @returns {Window[]} */
+function descend(root) {
+  const children = new Set(/** @type {Window[]} */ ([]));
+  // By index, since a page's `var length` hides the count. Past the end, another origin's window throws.
+  try {
+    for (let index = 0; root[index]; index++) children.add(root[index]);
+  } catch {}
+  const known = peerOf(root)?.guests;
+  for (const guest of known ?? []) guest.closed ? known?.delete(guest) : children.add(guest);
+  return [root, ...[...children].flatMap(descend)];
+}
+
+/** In tree order. */
+export const windows = () => [...new Set([...descend(top ?? window), window])];

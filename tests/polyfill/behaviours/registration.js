@@ -1,0 +1,1 @@
+behaviour("the context is an EventTarget", true, () => document.modelContext instanceof EventTarget);

@@ -1,0 +1,42 @@
+import subprocess
+
+import pytest
+from support.runners import ROOT, RUNNERS, Runner
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    """The polyfill, built from the sources as they are now."""
+    path = tmp_path_factory.mktemp("bundle") / "polyfill.js"
+    subprocess.run([ROOT / "scripts/build-js", path], check=True)
+    return path.read_text()
+
+
+@pytest.fixture(scope="package")
+def runners(bundle):
+    """Gives a runner by name, and starts its browser on first use."""
+    started = {}
+
+    def get(name):
+        if name not in started:
+            started[name] = Runner(name, bundle)
+        return started[name]
+
+    yield get
+    for runner in started.values():
+        runner.close()
+
+
+@pytest.fixture(params=RUNNERS)
+def runner(request, runners):
+    return runners(request.param)
+
+
+@pytest.fixture(params=RUNNERS[1:])
+def polyfilled(request, runners):
+    return runners(request.param)
+
+
+@pytest.fixture
+def native(runners):
+    return runners("native")
