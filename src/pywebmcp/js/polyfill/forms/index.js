@@ -80,9 +80,9 @@ export function watchForms(host) {
     // Those already published go first: they keep their names, or free them for the rest.
     for (const form of new Set([...published.keys(), ...forms])) {
       const old = published.get(form);
-      const definition = forms.has(form) && definitionOf(form);
+      const definition = forms.has(form) ? definitionOf(form) : undefined;
       if (old) {
-        if (definition && definition.every((part, index) => part === old.definition[index])) continue;
+        if (definition?.every((part, index) => part === old.definition[index])) continue;
         published.delete(form);
         calls.get(form)?.cancel(UPDATED);
         host.remove(old.tool);

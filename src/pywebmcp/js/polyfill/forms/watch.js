@@ -1,0 +1,75 @@
+import { nextTask, Set } from "../shared.js";
+import { follow, isTool } from "./dom.js";
+
+const BURST = 8;
+const REST_MS = 250;
+
+/**
+ * Reports the document's tool forms after it changes.
+ *
+ * An observer costs the page something for every mutation, so this one stops at the first and starts
+ * again with the next scan. After a burst of scans, a page that keeps changing is left to rest between them.
+ *
+ * @param {(forms: Set<HTMLFormElement>) => void} report
+ */
+export function watchDocument(report) {
+  /** Closed roots cannot be reached from their hosts. @type {WeakMap<Node, ShadowRoot>} */
+  const shadows = new WeakMap();
+  const observer = new MutationObserver(invalidate);
+  /** Unset while a scan is due. @type {Document | undefined} */
+  let scanned = document;
+  let scannedAt = 0;
+  let streak = 0;
+
+  function invalidate() {
+    if (!scanned) return;
+    scanned = undefined;
+    observer.disconnect();
+    streak = performance.now() - scannedAt < REST_MS ? streak + 1 : 0;
+    if (streak > BURST) setTimeout(scan, REST_MS);
+    else nextTask().then(scan);
+  }
+
+  function scan() {
+    // A frame's first real document can take over the window of its initial one, scripts and all.
+    if (scanned === document && !observer.takeRecords().length) return;
+    /** @type {Set<HTMLFormElement>} */
+    const forms = new Set();
+    /** @type {Node[]} */
+    const roots = [document];
+    for (const root of roots) {
+      const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
+      let hasTools = false;
+      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+        const element = /** @type {Element} */ (node);
+        const isForm = element instanceof HTMLFormElement;
+        const shadow = !isForm && (element.shadowRoot ?? shadows.get(element));
+        if (shadow) roots.push(shadow);
+        if (isForm && isTool(element)) hasTools = !!forms.add(element);
+      }
+      // Labels and controls with a `form` attribute can be anywhere in a form's tree.
+      const detail = hasTools
+        ? { attributes: true, characterData: true }
+        : { attributeFilter: ["toolname", "tooldescription"] };
+      observer.observe(root, { subtree: true, childList: true, ...detail });
+    }
+    scanned = document;
+    scannedAt = performance.now();
+    report(forms);
+  }
+
+  follow(Element.prototype, "attachShadow", (host, root) => {
+    shadows.set(host, root);
+    invalidate();
+  });
+  addEventListener("DOMContentLoaded", scan, true);
+  invalidate();
+  return {
+    invalidate,
+    flush() {
+      // An agent is at work, and what it causes next should show without delay.
+      streak = 0;
+      scan();
+    },
+  };
+}
