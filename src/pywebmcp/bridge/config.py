@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from pywebmcp.core.origins import OriginPattern
 from pywebmcp.core.policy import STRICTEST_FIRST, Policy, Rule
 
 VERSION = 1
+MAX_TIMEOUT = 1e7
 KEYS: dict[str, type] = {
     "headless": bool,
     "browser": str,
@@ -50,19 +52,22 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
     except UnicodeError as error:
         raise ConfigError(f"{path} is not UTF-8. Save it again with that encoding.") from error
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}. Fix that line.") from error
+        advice = "Fix that line. Text needs straight quotes, and a Windows path single ones."
+        raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from error
     except _Mistake as mistake:
         raise ConfigError(f"{path}, line {_line_of(mistake, text)}: {mistake}.") from None
     if "log" in values:
-        values["log"] = path.parent / Path(values["log"]).expanduser()
+        values["log"] = path.parent / os.path.expanduser(values["log"])
     return values, policy
 
 
 def _interpret(table: dict[str, Any]) -> tuple[dict[str, Any], Policy]:
-    if (version := table.get("version", VERSION)) != VERSION:
+    if (version := _typed({"version": VERSION} | table, "version", float)) != VERSION:
         raise _Mistake("version", f"this release reads version {VERSION}, not {version!r}. Upgrade pywebmcp")
     _check_keys(table, [*KEYS, "version", "origins", "trusted", "rule"])
     values = {key: _typed(table, key, kind) for key, kind in KEYS.items() if key in table}
+    if not 0 < values.get("timeout", 1) < MAX_TIMEOUT:
+        raise _Mistake("timeout", "timeout must be a number of seconds above 0")
     rules = table.get("rule", [])
     if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
         raise _Mistake("rule", "start each rule with [[rule]], in double brackets")
@@ -90,6 +95,8 @@ def _typed(table: dict[str, Any], key: str, kind: type, rule: int | None = None)
     value = table[key]
     if type(value) is not kind and not (kind is float and type(value) is int):
         raise _Mistake(key, f"{key} must be {_WANTED[kind]}", rule)
+    if isinstance(value, str) and not value.strip():
+        raise _Mistake(key, f"{key} is empty. Give it a value, or remove the line", rule)
     return value.strip() if isinstance(value, str) else value
 
 

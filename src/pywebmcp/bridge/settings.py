@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pywebmcp.bridge.config import KEYS, read_config
+from pywebmcp.bridge.config import KEYS, MAX_TIMEOUT, read_config
 from pywebmcp.browser.find import has_display
+from pywebmcp.browser.profiles import check_profile_name
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.policy import Policy
 
@@ -66,14 +67,17 @@ def load_settings(options: Options, *, lasting: bool = False) -> Settings:
 
     values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if lasting else {}
     for layer in (from_file, _from_environment(), given):
+        if "profile" in layer:  # it outranks `isolated` in a lower layer
+            values["isolated"] = False
         values |= layer
-        if layer.get("isolated"):
-            values["profile"] = None
-    values.pop("isolated", None)
+    if values.pop("isolated", False):
+        values["profile"] = None
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
     settings = Settings(policy, path, **values)
-    if not 0 < settings.timeout < 1e7:
+    if not 0 < settings.timeout < MAX_TIMEOUT:
         raise ConfigError(f"The timeout is {settings.timeout}. Give a number of seconds above 0.")
+    if settings.profile is not None:
+        check_profile_name(settings.profile)
     return settings
 
 

@@ -38,6 +38,10 @@ _FLAGS = (
     "--disable-sync",
     "--metrics-recording-only",
     "--no-pings",
+    # Nothing switches these three services off, so they get an address that is not on any network.
+    "--component-updater=url-source=data:",
+    "--gcm-checkin-url=data:,",
+    '--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}',
 )
 _FEATURES_OFF = (
     # These call the browser's maker.
