@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import suppress
 from itertools import count
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.driver import Driver
-from pywebmcp.browser.find import find_browser, has_display
+from pywebmcp.browser.find import BrowserTooOld, find_browsers, has_display
 from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.profiles import claim_profile
 from pywebmcp.browser.tab import Tab
@@ -34,6 +35,8 @@ class Browser:
         self.approvals = Approvals(settings, confirm, self.log)
         self.on_tools_changed: Callable[[], None] = lambda: None
         """Called whenever the tools of some tab may have changed."""
+        self.executable: str | None = None
+        """The program that was last launched."""
         self._driver: Driver | None = None
         self._starting = asyncio.Lock()
         self._closed = False
@@ -130,13 +133,13 @@ class Browser:
     def page_of(self, tracker: Tracker) -> Page:
         return self._pages[tracker]
 
-    def _spawn(self) -> BrowserProcess:
+    def _spawn(self, executable: str) -> BrowserProcess:
         settings = self.settings
         if not (settings.headless or has_display()):
             raise BrowserError(
                 "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
             )
-        executable, profile = find_browser(settings.browser), claim_profile(settings.profile)
+        self.executable, profile = executable, claim_profile(settings.profile)
         self._notices += filter(None, [profile.notice])
         return BrowserProcess(executable, profile, headless=settings.headless)
 
@@ -147,16 +150,29 @@ class Browser:
             if self._driver and not self._driver.alive:
                 await self._stop()
                 self._notices.append("The browser had gone and was started anew, without its tabs.")
-            if self._driver is None:
-                policy = self.settings.policy
-                self._driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
-                try:
-                    endpoint = self.settings.connect
-                    await (self._driver.attach(endpoint) if endpoint else self._driver.adopt(self._spawn()))
-                except BaseException:
-                    await self._stop()
-                    raise
-            return self._driver
+            return self._driver or await self._start()
+
+    async def _start(self) -> Driver:
+        if endpoint := self.settings.connect:
+            return await self._drive(lambda driver: driver.attach(endpoint))
+        *preferred, last = find_browsers(self.settings.browser)
+        for executable in preferred:
+            with suppress(BrowserTooOld):
+                return await self._launch(executable)
+        return await self._launch(last)
+
+    async def _launch(self, executable: str) -> Driver:
+        return await self._drive(lambda driver: driver.adopt(self._spawn(executable)))
+
+    async def _drive(self, begin: Callable[[Driver], Awaitable[None]]) -> Driver:
+        policy = self.settings.policy
+        driver = self._driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
+        try:
+            await begin(driver)
+        except BaseException:
+            await self._stop()
+            raise
+        return driver
 
     async def _stop(self) -> None:
         driver, self._driver = self._driver, None

@@ -43,9 +43,12 @@ async def examine(settings: Settings, url: str | None) -> list[Link]:
         links.append(Link(step, True, "attaching" if settings.connect else find_browser(settings.browser)))
         step = "version"
         async with Browser(settings if url else replace(settings, policy=Policy())) as browser:
-            links.append(Link(step, True, browser.version))
+            links = [
+                Link("browser", True, browser.executable or "attached"),
+                Link(step, True, browser.version),
+            ]
             step = "page"
-            links += await _examine_page(browser, url) if url else [await _examine_support(browser)]
+            links += await examine_page(browser, url) if url else [await _examine_support(browser)]
     except (BrowserError, PageError) as error:
         links.append(Link(step, False, str(error), error.reason))
     return links
@@ -77,7 +80,7 @@ async def _examine_support(browser: Browser) -> Link:
     return _broken("WebMCP", diagnosis) if diagnosis else Link("WebMCP", True, "on")
 
 
-async def _examine_page(browser: Browser, url: str) -> list[Link]:
+async def examine_page(browser: Browser, url: str) -> list[Link]:
     async with _opened(browser, url) as page:
         faults, names = await page.diagnose(), [tool.name for tool in page.known_tools]
     code = faults[0].code if faults else ""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from pywebmcp.browser.find import OLDEST_VERSION, how_to_get_one
+from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.tab import Tab
 from pywebmcp.browser.wire import Session, Wire, WireError
@@ -59,7 +59,7 @@ class Driver:
                 f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
             ) from None
         if (version := re.search(r"/(\d+)\.", self.product)) and int(version[1]) < OLDEST_VERSION:
-            raise BrowserError(
+            raise BrowserTooOld(
                 f"{process.executable} ({self.product}) is too old for WebMCP. {how_to_get_one()}"
             )
 

@@ -33,6 +33,10 @@ _WINDOWS_PROGRAMS = (
 )
 
 
+class BrowserTooOld(BrowserError):
+    """Only starting a browser tells its version on every platform, so this is learnt late."""
+
+
 def how_to_get_one(platform: str = sys.platform) -> str:
     command = {
         "darwin": "brew install --cask google-chrome",
@@ -56,13 +60,17 @@ def _candidates(platform: str) -> Iterator[str]:
     yield from _COMMANDS
 
 
-def find_browser(named: str | None = None, platform: str = sys.platform) -> str:
-    """The path of the browser that was named, or else of the first one installed."""
-    for candidate in [os.path.expanduser(named)] if named else _candidates(platform):
-        if path := shutil.which(candidate):
-            return os.path.abspath(path)
+def find_browsers(named: str | None = None, platform: str = sys.platform) -> list[str]:
+    """The path of the browser that was named, or else of each one installed, the preferred first."""
+    candidates = [os.path.expanduser(named)] if named else _candidates(platform)
+    if paths := [os.path.abspath(path) for path in map(shutil.which, candidates) if path]:
+        return paths
     problem = f"{named!r} is not a program that can be run." if named else "No browser was found."
     raise BrowserError(f"{problem} {how_to_get_one(platform)}")
+
+
+def find_browser(named: str | None = None) -> str:
+    return find_browsers(named)[0]
 
 
 def has_display() -> bool:
