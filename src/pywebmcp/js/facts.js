@@ -17,7 +17,9 @@ function facts(apiNames) {
     .filter((frame) => /^https?:/.test(frame.src) && !/(^|;)\s*tools(\s(?!\s*'none')|;|$)/.test(frame.allow))
     .map((frame) => URL.parse(frame.src)?.origin)
     .filter((origin) => origin && origin !== location.origin);
-  const inline = [...document.scripts].map((script) => script.text).join("\n");
+  // A data block may hold an article about WebMCP.
+  const code = [...document.scripts].filter((script) => /^$|module|script/i.test(script.type));
+  const inline = code.map((script) => script.text).join("\n");
   return {
     secure: isSecureContext,
     brokenForms: forms.map(fault).filter(Boolean),
