@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,8 @@ def private_home(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("WEBMCP_") and name != "WEBMCP_BROWSER"]:
             patch.delenv(name)
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        (home / "config").mkdir()
+        (home / "config/user-dirs.dirs").write_text(f'XDG_DOWNLOAD_DIR="{home}"\n')
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         yield home
 
@@ -30,32 +33,44 @@ def site():
     site.close()
 
 
+@pytest.fixture(params=["native", "polyfill"])
+def mode(request, monkeypatch):
+    """Runs a test with the browser's WebMCP on and off. Use it through `pytest.mark.usefixtures`."""
+    monkeypatch.setenv("WEBMCP_NATIVE", str(request.param == "native"))
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def shared_browser(private_home):
-    with pywebmcp.launch(confirm=lambda request: True) as browser:
-        yield browser
+def shared(private_home):
+    """Starts each kind of thing once for each mode."""
+    started = {}
+    with ExitStack() as stack:
+
+        def get(kind, start):
+            key = kind, os.environ.get("WEBMCP_NATIVE", "True")
+            if key not in started:
+                started[key] = stack.enter_context(start())
+            return started[key]
+
+        yield get
 
 
 @pytest.fixture
-def browser(shared_browser):
+def browser(shared):
     """A browser whose person approves everything."""
-    yield shared_browser
-    for page in shared_browser.pages:
+    browser = shared("browser", lambda: pywebmcp.launch(confirm=lambda request: True))
+    yield browser
+    for page in browser.pages:
         page.close()
 
 
-@pytest.fixture(scope="session")
-def shared_client(private_home):
-    with mcp_client("--yes") as client:
-        yield client
-
-
 @pytest.fixture
-def mcp(shared_client):
+def mcp(shared):
     """An MCP client of a server whose person approves everything."""
-    yield shared_client
-    for tab in shared_client("manage_tabs")["tabs"]:
-        shared_client("manage_tabs", action="close", tab=tab["tab"])
+    client = shared("client", lambda: mcp_client("--yes"))
+    yield client
+    for tab in client("manage_tabs")["tabs"]:
+        client("manage_tabs", action="close", tab=tab["tab"])
 
 
 @pytest.fixture(params=["python", "cli", "mcp"])

@@ -139,6 +139,7 @@ class Browser(_Face[aio.Browser]):
 
     version = _Attribute[aio.Browser, str](lambda browser: browser.version)
     headless = _Attribute[aio.Browser, bool](lambda browser: browser.headless)
+    other_tabs = _blocking(aio.Browser.other_tabs)
     close = _blocking(aio.Browser.close)
 
     @property
@@ -157,6 +158,10 @@ class Browser(_Face[aio.Browser]):
     def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
         return self._face(_run(self._inner.open(url)))
+
+    def attach(self, id: str) -> Page:
+        """The tab with that id, one of `other_tabs` included. It is not reloaded."""
+        return self._face(_run(self._inner.attach(id)))
 
 
 def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:

@@ -5,6 +5,8 @@ from support.faces import outcome_of
 
 import pywebmcp
 
+pytestmark = pytest.mark.usefixtures("mode")
+
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 BOOK = """tool("book", () => hit("book").then(() => "booked"), {inputSchema: {type: "object",
     required: ["room", "people"], properties: {room: {type: "string"}, people: {type: "integer", minimum: 1},

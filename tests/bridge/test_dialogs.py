@@ -1,6 +1,8 @@
 import pytest
 from support.faces import outcome_of
 
+pytestmark = pytest.mark.usefixtures("mode")
+
 DELETE = """
 const remove = async () => confirm("Delete 3 files?") ? (await hit("deleted"), "deleted") : "kept";
 tool("direct", remove);

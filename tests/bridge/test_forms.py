@@ -5,6 +5,8 @@ from support.faces import outcome_of
 
 import pywebmcp
 
+pytestmark = pytest.mark.usefixtures("mode")
+
 ANSWER = """f.onsubmit = (event) => { event.preventDefault();
     event.respondWith(fetch("/hit/sent", {method: "POST", body: new URLSearchParams(new FormData(f))})
         .then(() => Object.fromEntries(new FormData(f)))) };"""

@@ -1,7 +1,10 @@
 """Calls that move the page, or lose it. The server's counter is checked against each status."""
 
 import pytest
+from support.chromium import crash
 from support.faces import outcome_of
+
+pytestmark = pytest.mark.usefixtures("mode")
 
 LINKED_DATA = '<script type="application/ld+json">{"id": 12345678901234567890}</script>'
 SIGN_IN = "<title>Sign in</title><form><input name=user><input type=password name=password></form>"
@@ -121,9 +124,10 @@ def test_a_call_cut_off_by_goto_is_unknown(browser, site):
     assert outcome_of(page.resume, slow.call_id).status == "unknown"
 
 
-def test_a_tab_that_closes_in_mid_call_is_unknown_and_not_retried(face, site):
+@pytest.mark.parametrize("mode", ["native"], indirect=True)
+def test_a_tab_that_dies_in_mid_call_is_unknown_and_not_retried(face, site):
     face.open(site.tools('tool("pay", async () => { await hit("pay"); return Symbol() })'))
-    outcome = face.call("pay")  # returning a symbol crashes the renderer
+    outcome = face.call("pay")  # returning a symbol crashes the browser's own runtime
     assert (outcome["status"], outcome["reason"], site.hits("pay")) == ("unknown", "tab_crashed", 1)
     assert "read the page's state" in outcome["error"]
 
@@ -138,9 +142,11 @@ def test_a_closed_tab_is_unknown_and_then_refuses(browser, site):
 
 
 def test_a_crashed_tab_can_go_to_a_page_again(browser, site):
-    page = browser.open(site.tools('tool("crash", () => Symbol())'))
-    assert outcome_of(page.call, "crash").reason == "tab_crashed"
-    assert outcome_of(page.call, "crash").status == "refused"
+    page = browser.open(site.tools('tool("slow", never)'))
+    slow = page.call("slow", wait=0.05)
+    crash(page)
+    assert outcome_of(page.resume, slow.call_id).reason == "tab_crashed"
+    assert outcome_of(page.call, "slow").status == "refused"
     page.goto(f"{site.url}/done")
     assert page.call("after").output == "after"
 
@@ -161,3 +167,24 @@ def test_a_frame_removed_in_mid_call_is_unknown_with_no_fallback(browser, site, 
     assert outcome_of(page.call, name).status == "unknown"
     assert outcome_of(page.call, name).reason == "tool_removed"
     assert (site.hits("frame"), site.hits("top")) == (1, 0)
+
+
+def test_a_password_challenge_asks_for_a_sign_in(browser, site):
+    site.respond("/hit/go", 401, "Who?", WWW_Authenticate='Basic realm="staff"')
+    page = browser.open(site.page(form("method=post action=/hit/go")))
+    assert outcome_of(page.call, "go", timeout=10).reason == "sign_in_required"
+    assert browser.open(f"{site.url}/hit/go").tools().diagnosis.code == "sign_in_required"
+
+
+def test_a_popup_that_closes_itself_leaves_the_call_in_its_own_tab(browser, site):
+    site.tools('opener.postMessage("granted", "*"); close()', "/consent")
+    url = site.tools("""tool("link", () => new Promise((done) => {
+        const popup = open("/consent");
+        onmessage = ({data}) => { const t = setInterval(() => popup.closed && done(data), 50) } }))""")
+    assert browser.open(url).call("link").output == "granted"
+
+
+def test_a_download_is_the_end_of_its_call(browser, site):
+    site.respond("/hit/go", 200, "a,b", Content_Disposition="attachment", Content_Type="text/csv")
+    outcome = browser.open(site.page(form("method=post action=/hit/go"))).call("go")
+    assert (outcome.reason, outcome.http_status, site.hits("go")) == ("submitted", 200, 1)

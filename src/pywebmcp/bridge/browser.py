@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
 
@@ -20,10 +21,17 @@ from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.profiles import claim_profile
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, PageError
-from pywebmcp.core.origins import BLANK, origin_of, web_url
+from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
 
 _KEPT_CLOSED_TABS = 20
 _FOR_CALLS_TO_STOP = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class OtherTab:
+    id: str
+    url: str
+    title: str
 
 
 class Browser:
@@ -42,6 +50,7 @@ class Browser:
         self._closed = False
         self._pulse = Pulse()
         self._numbers = count(1)
+        self._ids: dict[str, str] = {}
         self._pages: dict[Tracker, Page] = {}
         self._notices: list[str] = []
 
@@ -84,6 +93,31 @@ class Browser:
             raise
         return page
 
+    async def other_tabs(self) -> list[OtherTab]:
+        """The person's own tabs in an attached browser. They stay untouched until `attach` takes one."""
+        if not self.settings.connect:
+            return []
+        tabs = await (await self._running()).other_tabs()
+        return [
+            OtherTab(self._id_for(target), url, title)
+            for target, url, title in tabs
+            if origin_of(url) != OPAQUE and self.settings.policy.may_open(origin_of(url))
+        ]
+
+    async def attach(self, id: str) -> Page:
+        """The tab with that id, one of `other_tabs` included. It is not reloaded."""
+        if not any(page.id == id for page in self.pages) and id in [
+            tab.id for tab in await self.other_tabs()
+        ]:
+            target = next(target for target, known in self._ids.items() if known == id)
+            await (await self._running()).borrow(target)
+        return self.page(id)
+
+    def _id_for(self, target: str) -> str:
+        if target not in self._ids:
+            self._ids[target] = f"t{next(self._numbers)}"
+        return self._ids[target]
+
     async def close(self) -> None:
         """Cancel what is still running, then end a launched browser or let go of an attached one."""
         self._closed = True
@@ -100,7 +134,7 @@ class Browser:
 
     def page(self, id: str) -> Page:
         """The tab with that id. One that closed lately is still found."""
-        for page in self._pages.values():
+        for page in reversed(self._pages.values()):
             if page.id == id:
                 return page
         open_tabs = ", ".join(page.id for page in self.pages) or "none"
@@ -128,7 +162,9 @@ class Browser:
         )
 
     def tracker_of(self, tab_id: str | None) -> Tracker | None:
-        return next((each for each in self._pages if each.tab.id == tab_id), None) if tab_id else None
+        return (
+            next((each for each in reversed(self._pages) if each.tab.id == tab_id), None) if tab_id else None
+        )
 
     def page_of(self, tracker: Tracker) -> Page:
         return self._pages[tracker]
@@ -141,7 +177,7 @@ class Browser:
             )
         self.executable, profile = executable, claim_profile(settings.profile)
         self._notices += filter(None, [profile.notice])
-        return BrowserProcess(executable, profile, headless=settings.headless)
+        return BrowserProcess(executable, profile, headless=settings.headless, native=settings.native)
 
     async def _running(self) -> Driver:
         async with self._starting:
@@ -181,9 +217,11 @@ class Browser:
 
     def _on_tab(self, tab: Tab) -> None:
         for tracker in [each for each, page in self._pages.items() if page.closed][:-_KEPT_CLOSED_TABS]:
+            if not tracker.tab.borrowed:
+                del self._ids[tracker.tab.id]
             del self._pages[tracker]
         tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed())
-        self._pages[tracker] = Page(self, f"t{next(self._numbers)}", tracker)
+        self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
         tab.start(tracker)
         if opener := self.tracker_of(tab.opener):
             opener.adopt_popup(tracker)

@@ -187,7 +187,7 @@ class Caller:
                 summary = await summarize(tab, document)
         outcome = judge(call, summary)
         outcome.untrusted = entry.tool.hints.untrusted
-        outcome.new_tab = self._browser.page_of(popup).id if popup else None
+        outcome.new_tab = self._browser.page_of(popup).id if popup and not popup.tab.gone else None
         outcome.notices += tuple(flight.notices)
         return outcome
 

@@ -23,6 +23,7 @@ KEYS: dict[str, type] = {
     "isolated": bool,
     "timeout": float,
     "debugging": bool,
+    "native": bool,
     "log": str,
     "json": bool,
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
-from pywebmcp.browser.document import Document, DocumentGone
+from pywebmcp.browser.document import Document, DocumentGone, Listing
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.registry import Registry
 
@@ -84,6 +84,8 @@ class Discovery:
     async def _read(self, document: Document) -> None:
         try:
             listing = await document.list_tools()
+            if listing.registrations and await self._tab.embedding.denial(document):
+                listing = Listing([], registering=False)
         except DocumentGone:
             self.registry.update(document, [])
             self._registering.discard(document)

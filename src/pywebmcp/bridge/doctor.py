@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.inspection import is_polyfilled
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.find import find_browser
-from pywebmcp.core.diagnosis import Diagnosis
+from pywebmcp.core.diagnosis import UNSUPPORTED, Diagnosis
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.policy import Policy
 from pywebmcp.core.text import shorten
@@ -63,6 +64,13 @@ async def _opened(browser: Browser, url: str) -> AsyncIterator[Page]:
         await page.close()
 
 
+async def _working(page: Page) -> Link:
+    if await is_polyfilled(page._tab):
+        finding = f"{UNSUPPORTED.cause} A polyfill stands in."
+        return Link("WebMCP", True, finding, "polyfilled", UNSUPPORTED.remedy)
+    return Link("WebMCP", True, "on")
+
+
 async def _examine_support(browser: Browser) -> Link:
     """With no page to look at, try one of our own, as only a page can tell whether WebMCP is on."""
 
@@ -75,14 +83,15 @@ async def _examine_support(browser: Browser) -> Link:
     try:
         async with _opened(browser, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/") as page:
             diagnosis = (await page.tools()).diagnosis
+            return _broken("WebMCP", diagnosis) if diagnosis else await _working(page)
     finally:
         server.close()
-    return _broken("WebMCP", diagnosis) if diagnosis else Link("WebMCP", True, "on")
 
 
 async def examine_page(browser: Browser, url: str) -> list[Link]:
     async with _opened(browser, url) as page:
         faults, names = await page.diagnose(), [tool.name for tool in page.known_tools]
+        working = await _working(page)
     code = faults[0].code if faults else ""
     if code == "http_error":
         return [_broken("page", faults[0])]
@@ -91,7 +100,7 @@ async def examine_page(browser: Browser, url: str) -> list[Link]:
         return [*links, _broken("access", faults[0])]
     if code in _ABOUT_WEBMCP:
         return [*links, _broken("WebMCP", faults[0])]
-    links.append(Link("WebMCP", True, "on"))
+    links.append(working)
     if names:
         links.append(Link("tools", True, f"{len(names)}: {shorten(', '.join(names), 300)}"))
     return links + [

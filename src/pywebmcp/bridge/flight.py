@@ -37,6 +37,8 @@ class Flight:
     popup: str | None = None
     """The id of the browser tab that the call opened."""
     notices: list[str] = field(default_factory=list)
+    logged_failures: list[str] = field(default_factory=list)
+    """What the browser logged about failing tools while this call ran. The log names no call."""
     outcome: Outcome | None = None
 
 
@@ -50,6 +52,8 @@ class Flights:
         flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout)
 
         def on_end(answer: Answer | None) -> None:
+            if answer == Answer("threw") and len(flight.logged_failures) == 1:
+                answer = Answer("threw", flight.logged_failures[0])
             if answer:
                 flight.call.on_answer(answer)
             else:

@@ -28,6 +28,14 @@ async def summarize(tab: Tab, document: Document | None) -> Summary | None:
     return None
 
 
+async def is_polyfilled(tab: Tab) -> bool:
+    """Whether the top document has WebMCP only through a script, ours or its own."""
+    if tab.top and not tab.dialog:
+        with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
+            return not (await asyncio.wait_for(tab.top.ask("troubles"), _TO_ANSWER))["native"]
+    return False
+
+
 async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
     document = tab.top
     if not document or not (summary := await summarize(tab, document)):
@@ -37,12 +45,13 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
         async with asyncio.timeout(_TO_ANSWER):
             markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
             in_files = await tab.scripts_mention(names)
+            denial = troubles["denial"] or await tab.embedding.denial(document)
         header = tab.arrival.headers.get("origin-trial", "")
         return PageFacts(
             summary,
             secure=markup["secure"],
             supported=troubles["supported"],
-            denial=troubles["denial"],
+            denial=denial or "",
             redirected=tab.arrival.redirected,
             failed_registrations=[*map(str, troubles["failures"])],
             script_errors=tab.script_errors,

@@ -81,6 +81,11 @@ class Page:
         """Whether a call in this tab is not over."""
         return bool(self._tracker.flights.active)
 
+    @property
+    def borrowed(self) -> bool:
+        """Whether the person opened this tab. Closing then only lets go of it."""
+        return self._tab.borrowed
+
     def can_resume(self, call_id: str) -> bool:
         return self._caller.knows(call_id)
 

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     isolated: bool | None
     timeout: float | None
     debugging: bool | None
+    native: bool | None
     log: str | os.PathLike[str] | None
     config: str | os.PathLike[str] | None
 
@@ -50,6 +51,7 @@ class Settings:
     """None for a throwaway one."""
     timeout: float = 300
     debugging: bool = False
+    native: bool = True
     log: str | None = None
     json: bool = False
 

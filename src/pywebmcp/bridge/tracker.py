@@ -99,6 +99,10 @@ class Tracker:
     def on_response(self, key: str, http_status: int | None) -> None:
         self.flights.each(lambda call: call.on_response(key, http_status), lambda f: key in f.call.requests)
 
+    def on_tool_failure(self, message: str) -> None:
+        for flight in self.flights.active.values():
+            flight.logged_failures.append(message)
+
     def on_dialog(self) -> None:
         self.dialog_id = new_call_id() if self.tab.dialog else None
         self.flights.each(lambda call: None)  # their clocks stop while a dialog is open

@@ -20,10 +20,17 @@ from pywebmcp.core.tools import Hints, Json, Registration, Tool
 
 # A top-level `const` cannot be listed by any script, so a random name keeps the agent from the page.
 AGENT = f"a{os.urandom(12).hex()}"
+SUPPLIED = f"s{os.urandom(12).hex()}"
 CHANNEL = f"c{os.urandom(12).hex()}"
 
 _ANSWER_KINDS = get_args(AnswerKind)
 _GESTURE_LASTS = 1.0
+
+
+@cache
+def polyfill_source() -> str:
+    """Our polyfill, for a document that has run no script yet. It stands down where WebMCP is on."""
+    return f"const {SUPPLIED} = true; {js.source('polyfill.min')}"
 
 
 @cache
@@ -34,7 +41,8 @@ def agent_source() -> str:
         "maxSchema": limits.MAX_SCHEMA_CHARS,
         "maxResult": limits.MAX_RESULT_CHARS,
     }
-    parts = ", ".join([json.dumps(settings), js.source("runtimes"), js.source("forms")])
+    first = f"typeof {SUPPLIED} !== 'undefined'"
+    parts = ", ".join([json.dumps(settings), first, js.source("runtimes"), js.source("forms")])
     return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
 
 

@@ -17,6 +17,7 @@ from pywebmcp.core.tools import Json
 
 _TO_START = 60
 _TO_QUIT = 5
+_TO_ANSWER = 3
 
 
 class Driver:
@@ -28,6 +29,7 @@ class Driver:
         self._on_tab = on_tab
         self._may_open = may_open
         self._tabs: dict[str, Tab] = {}
+        self._borrowed: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._wire = Wire()
@@ -89,6 +91,25 @@ class Driver:
         except (WireError, KeyError) as error:
             raise BrowserError(f"The browser would not open a tab ({error}). Try again.") from error
 
+    async def other_tabs(self) -> list[tuple[str, str, str]]:
+        """The id, URL and title of each tab that we do not drive. Asking touches none of them."""
+        try:
+            targets = await self._wire.browser.send("Target.getTargets", {"filter": [{"type": "page"}]})
+        except WireError:
+            return []
+        others = [each for each in targets["targetInfos"] if each["targetId"] not in self._tabs]
+        return [(each["targetId"], each["url"], each["title"]) for each in others if not each.get("subtype")]
+
+    async def borrow(self, id: str) -> Tab | None:
+        """Start to drive a tab of the person's, as it is. None if it has gone."""
+        self._borrowed.add(id)
+        with suppress(WireError):
+            await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
+        if tab := self._tabs.get(id):
+            with suppress(WireError, TimeoutError):  # an unresponsive tab is found out when it is used
+                await asyncio.wait_for(tab.prepared(), _TO_ANSWER)
+        return tab
+
     async def close(self) -> None:
         """End a browser of ours; only let go of somebody else's."""
         process, self._process = self._process, None
@@ -106,7 +127,7 @@ class Driver:
 
     def _on_event(self, method: str, event: Json) -> None:
         if method == "Target.attachedToTarget":
-            self._on_attached(Session(self._wire, event["sessionId"]), event["targetInfo"])
+            self._on_attached(event)
         elif method == "Target.detachedFromTarget":
             tab = self._tabs.get(event.get("targetId", ""))
             if tab and tab.session.id == event["sessionId"]:
@@ -117,12 +138,18 @@ class Driver:
             target = {"targetId": event["targetInfo"]["targetId"], "flatten": True}
             self._wire.browser.post("Target.attachToTarget", target)
 
-    def _on_attached(self, session: Session, target: Json) -> None:
+    def _on_attached(self, event: Json) -> None:
+        session, target = Session(self._wire, event["sessionId"]), event["targetInfo"]
         if target["targetId"] in self._tabs or target.get("subtype") or target["url"].startswith("devtools:"):
             session.post("Runtime.runIfWaitingForDebugger")
             session.end()
             return
-        tab = self._tabs[target["targetId"]] = Tab(session, target, self._may_open)
+        if target["targetId"] in self._borrowed:
+            target.pop("openerId", None)  # it was not opened just now, so it is no call's popup
+        borrowed = not self._borrowed.isdisjoint((target["targetId"], target.get("openerId")))
+        if borrowed:
+            self._borrowed.add(target["targetId"])
+        tab = self._tabs[target["targetId"]] = Tab(session, event, self._may_open, borrowed=borrowed)
         self._on_tab(tab)
 
     def _on_close(self) -> None:

@@ -90,7 +90,7 @@ class Loads:
             if error == "net::ERR_ABORTED":  # no content, a download, or another navigation
                 load.settled = True
                 self._end_if_done(load)
-            elif error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
+            elif (load.navigation.http_status or 0) < 400:
                 load.navigation.error = load.navigation.error or error
 
     def on_committed(self, frame: Json, *, restored: bool) -> None:

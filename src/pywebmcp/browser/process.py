@@ -20,8 +20,6 @@ from pywebmcp.core.errors import BrowserError
 _SECONDS_TO_SAVE = 5
 
 _FLAGS = (
-    # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
-    "--enable-blink-features=WebMCP",
     "--remote-debugging-pipe",
     "--no-startup-window",
     "--no-first-run",
@@ -59,8 +57,10 @@ _FEATURES_OFF = (
 )
 
 
-def command_line(executable: str, profile: Profile, *, headless: bool) -> list[str]:
+def command_line(executable: str, profile: Profile, *, headless: bool, native: bool = True) -> list[str]:
     flags = [*_FLAGS, f"--disable-features={','.join(_FEATURES_OFF)}", f"--user-data-dir={profile.folder}"]
+    # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
+    flags.append(f"--{'enable' if native else 'disable'}-blink-features=WebMCP")
     if headless:
         flags += ["--headless", "--disable-gpu", "--mute-audio", "--window-size=1280,900"]
     if profile.throwaway:
@@ -71,12 +71,12 @@ def command_line(executable: str, profile: Profile, *, headless: bool) -> list[s
 
 
 class BrowserProcess:
-    def __init__(self, executable: str, profile: Profile, *, headless: bool) -> None:
+    def __init__(self, executable: str, profile: Profile, *, headless: bool, native: bool) -> None:
         self.executable = executable
         self.profile = profile
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            self._spawn(command_line(executable, profile, headless=headless))
+            self._spawn(command_line(executable, profile, headless=headless, native=native))
         except OSError as error:
             self._clear_up()
             raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error

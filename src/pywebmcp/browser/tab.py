@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Literal, Protocol
 
-from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source
+from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source, polyfill_source
+from pywebmcp.browser.embedding import Embedding
 from pywebmcp.browser.loads import Loads
 from pywebmcp.browser.wire import Session, WireError
 from pywebmcp.core.calls import Navigation, Request
@@ -27,6 +29,7 @@ _CAUSES: dict[str, Cause] = {
     "formSubmissionPost": "form",
 }
 _KEPT_ERRORS = 5
+_TOOL_FAILURE = re.compile(r"WebMCP tool execution failed: (?:Uncaught )?(?:Error: )?(.*)", re.DOTALL)
 
 
 class TabListener(Protocol):
@@ -38,6 +41,7 @@ class TabListener(Protocol):
     def on_landed(self, navigation: Navigation) -> None: ...
     def on_request(self, frame: str, key: str, request: Request) -> None: ...
     def on_response(self, key: str, http_status: int | None) -> None: ...
+    def on_tool_failure(self, message: str) -> None: ...
     def on_dialog(self) -> None: ...
     def on_gone(self, why: str) -> None: ...
 
@@ -45,13 +49,20 @@ class TabListener(Protocol):
 class Tab:
     listener: TabListener
 
-    def __init__(self, session: Session, target: Json, may_open: Callable[[str], bool] | None) -> None:
+    def __init__(
+        self, session: Session, attachment: Json, may_open: Callable[[str], bool] | None, *, borrowed: bool
+    ) -> None:
+        target = attachment["targetInfo"]
+        self.borrowed = borrowed
+        """The person opened this tab, so it is never ours to close."""
+        self._held: bool = attachment["waitingForDebugger"]
         self.id: str = target["targetId"]
         """Also the id of the top frame."""
         self.opener: str | None = target.get("openerId")
         self.url: str = target["url"] or BLANK
         self.session = session
         self.documents: dict[str, Document] = {}
+        self.embedding = Embedding(self.documents)
         self.dialog: Dialog | None = None
         self.gone: str | None = None
         self.arrival = Navigation(self.id, self.url)
@@ -66,6 +77,7 @@ class Tab:
             "Runtime.executionContextsCleared": self._on_contexts_gone,
             "Runtime.bindingCalled": self._on_message,
             "Runtime.exceptionThrown": self._on_exception,
+            "Log.entryAdded": self._on_log,
             "Page.frameRequestedNavigation": self._on_navigation_request,
             "Page.frameStartedNavigating": lambda _, event: self.loads.on_started(event),
             "Page.frameNavigated": self._on_navigated,
@@ -91,19 +103,25 @@ class Tab:
         self.listener = listener
         # Without this, a tab in the background gets slow timers and no animation frames.
         self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
-        self._prepare(self.session)
+        self._prepare(self.session, held=self._held)
 
-    def _prepare(self, session: Session) -> None:
+    def _prepare(self, session: Session, *, held: bool) -> None:
+        """A target that is not held for us has a document already, whose headers we never saw."""
         session.on_event = partial(self._dispatch, session)
         session.post("Page.enable")
         session.post("Runtime.enable")
         session.post("Runtime.addBinding", {"name": CHANNEL})
+        session.post(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": polyfill_source(), "runImmediately": held}
+        )
         session.post(
             "Page.addScriptToEvaluateOnNewDocument", {"source": agent_source(), "runImmediately": True}
         )
         session.post(
             "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
         )
+        if not held:
+            session.post("Log.enable")
         if self._may_open:
             session.post("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
         session.post(
@@ -142,7 +160,11 @@ class Tab:
         self._set_dialog(None)
 
     def close(self) -> None:
-        self.session.wire.browser.post("Target.closeTarget", {"targetId": self.id})
+        browser = self.session.wire.browser
+        if self.borrowed:
+            browser.post("Target.detachFromTarget", {"sessionId": self.session.id})
+        else:
+            browser.post("Target.closeTarget", {"targetId": self.id})
 
     async def scripts_mention(self, texts: list[str]) -> set[str]:
         """Which of the texts occur in the top document's script files."""
@@ -217,6 +239,10 @@ class Tab:
             if AGENT not in text:
                 self.script_errors.append(text.partition("\n")[0])
 
+    def _on_log(self, session: Session, event: Json) -> None:
+        if failure := _TOOL_FAILURE.match(event["entry"]["text"]):
+            self.listener.on_tool_failure(failure[1])
+
     def _on_navigation_request(self, session: Session, event: Json) -> None:
         # Anything but a web URL goes to another program, and leaves the page where it is.
         if event["disposition"] == "currentTab" and event["url"].startswith(("http", "about:", "blob:")):
@@ -269,6 +295,7 @@ class Tab:
     def _on_response(self, session: Session, event: Json) -> None:
         if event["type"] == "Document":
             self.loads.on_response(event)
+            self.embedding.on_response(event)
         else:
             self.listener.on_response(event["requestId"], event["response"]["status"])
 
@@ -290,11 +317,15 @@ class Tab:
         child = Session(session.wire, event["sessionId"])
         if event["targetInfo"]["type"] == "iframe":
             self._frames[event["sessionId"]] = child
-            self._prepare(child)
-        else:  # a worker, which stays paused until it is let go
-            child.post("Runtime.runIfWaitingForDebugger")
+            self._prepare(child, held=event["waitingForDebugger"])
+            return
+
+        def let_go(reply: object) -> None:
             session.post("Target.detachFromTarget", {"sessionId": child.id})
             child.end()
+
+        # A worker stays paused for good if it is detached before it has been told to run.
+        child.post("Runtime.runIfWaitingForDebugger", None, let_go)
 
     def _end_frame(self, session_id: str) -> None:
         if session := self._frames.pop(session_id, None):

@@ -22,6 +22,7 @@ _BROWSER_OPTIONS = (
         "--timeout", type=float, metavar="SECONDS", help="Cancel a call after this long.  [default: 300]"
     ),
     click.option("--debugging", is_flag=True, default=None, help="Show tools that are marked debugging."),
+    click.option("--native/--no-native", default=None, help="With --no-native, use the polyfill instead."),
     click.option("--log", metavar="FILE", help="Append calls, outcomes and approvals as JSON Lines."),
     click.option("--config", metavar="FILE", help="Read this configuration file."),
 )

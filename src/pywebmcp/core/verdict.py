@@ -21,7 +21,7 @@ _UNKNOWN = {
     "tab_crashed": "The tab crashed during the call.",
     "browser_lost": "The connection to the browser was lost during the call.",
     "document_gone": "The tool's page or frame went away during the call.",
-    "interrupted": "The page changed or removed the form after one of its buttons was pressed.",
+    "interrupted": "The page broke off the call after it began.",
     "no_response": "The form was submitted, but no response arrived.",
 }
 
@@ -110,7 +110,7 @@ def _answered(answer: Answer, call: Call) -> Outcome | None:
             advice = "It ran to its end, but returned something that JSON cannot hold."
             return Outcome("ok", "result_unreadable", advice=advice)
         case "threw":
-            cause = answer.text or "The tool threw an error with no message."
+            cause = answer.text or "The tool threw an error whose message is not known."
             return Outcome("failed", "tool_error", cause=cause, advice=CHECK_FIRST)
         case "closed":
             return Outcome("ok", "submitted", answer.text)
@@ -120,7 +120,9 @@ def _answered(answer: Answer, call: Call) -> Outcome | None:
         case "not_submitted" if not call.submitted:
             cause = f"The form was not submitted: {answer.text}"
             reason = "cancelled" if call.stopped else "not_submitted"
-            return Outcome("refused", reason, cause=cause, advice="Nothing was sent. Call again to retry.")
+            return Outcome(
+                "refused", reason, cause=cause, advice="Nothing was sent, and the form is as it was."
+            )
     return None
 
 
@@ -154,7 +156,8 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
 def _handled(call: Call, page: Summary | None) -> Outcome:
     """A script took the submission. The site's answers to its requests say how that went."""
     outcome = Outcome("ok", "submitted", page and page.content)
-    outcome.advice = "The form's script ran and gave no result. The output is the page as it is now."
+    sent = "" if call.requests else " It made no request."
+    outcome.advice = f"The form's script ran and gave no result.{sent} The output is the page as it is now."
     requests = [request for request in call.requests.values() if request.same_origin]
     requests = [request for request in requests if request.writes] or requests
     requests = requests or [request for request in call.requests.values() if request.writes]

@@ -5,12 +5,13 @@
  * It has no power that the page lacks: the origin of all that it says comes from the browser.
  *
  * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number}} settings
- * @param {(changed: () => void, wording: Wording) => Runtimes} findRuntimes
+ * @param {boolean} first whether we are here before any script of the page
+ * @param {(changed: () => void, wording: Wording, first: boolean) => Runtimes} findRuntimes
  * @param {(wording: Wording) => Forms} driveForms
  */
-function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveForms) {
+function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes, driveForms) {
   const { parse, stringify } = JSON;
-  const { AbortController, Map } = globalThis;
+  const { AbortController, Map, Promise, setTimeout } = globalThis;
   /** @type {(payload: string) => void} */
   const send = Reflect.get(globalThis, channel);
   const hideChannel = () => Reflect.deleteProperty(globalThis, channel);
@@ -56,7 +57,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
     if (!stale) send("changed");
     stale = true;
   }
-  const runtimes = findRuntimes(changed, wording);
+  const runtimes = findRuntimes(changed, wording, first);
   const forms = driveForms(wording);
 
   /** @param {unknown} schema @returns {string | null} null for none, "" for one that is too large */
@@ -69,21 +70,27 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
     }
   }
 
-  /** @param {ListedTool} tool @param {Runtime} runtime @param {boolean} hintsKept @param {HTMLFormElement} [form] */
-  function offer(tool, runtime, hintsKept, form) {
+  /**
+   * @param {[ListedTool, Runtime][]} listings of one name; the first is the one that we call
+   * @param {boolean} hintsKept
+   * @param {HTMLFormElement} [form]
+   */
+  function offer(listings, hintsKept, form) {
+    const [[tool, runtime]] = listings;
     const watched = runtimes.watched(tool.name);
-    const hints = tool.annotations ?? {};
-    const given = watched?.definition.annotations ?? {};
+    const accounts = [watched?.definition, ...listings.map(([each]) => each)];
+    /** @param {keyof ToolAnnotations} hint */
+    const anyHas = (hint) => accounts.some((each) => each?.annotations?.[hint]);
     const shown = {
       name: `${tool.name}`,
       title: `${tool.title ?? ""}`,
       description: `${tool.description ?? ""}`,
       input: schemaText(tool.inputSchema),
       output: schemaText(tool.outputSchema ?? watched?.definition.outputSchema),
-      readOnly: !!hints.readOnlyHint,
-      consequential: !!(hints.consequentialHint || given.consequentialHint),
-      untrusted: !!(hints.untrustedContentHint || given.untrustedContentHint),
-      debugging: !!(hints.debugging || given.debugging),
+      readOnly: !!tool.annotations?.readOnlyHint,
+      consequential: anyHas("consequentialHint"),
+      untrusted: anyHas("untrustedContentHint"),
+      debugging: anyHas("debugging"),
       hintsKept,
       form: form && (form.hasAttribute("toolautosubmit") ? "auto" : "manual"),
       passwords: form && forms.passwords(form),
@@ -99,21 +106,23 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
   async function read() {
     const all = runtimes.all();
     stale = false;
-    /** @type {Map<string, Offer>} */
+    /** @type {Map<string, [ListedTool, Runtime][]>} */
     const found = new Map();
     for (const runtime of all) {
       const listed = await runtime.tools().catch((error) => {
         denial = `${error?.name}`;
         return [];
       });
-      const tools = listed.filter(({ name }) => !found.has(name)).slice(0, maxTools - found.size);
-      if (!tools.length) continue;
-      const hintsKept = await runtime.keepsHints();
-      const elements = forms.find(tools.map(({ name }) => name).filter((name) => !runtimes.watched(name)));
-      for (const tool of tools)
-        found.set(tool.name, offer(tool, runtime, hintsKept, elements.get(tool.name)));
+      for (const tool of listed) found.set(tool.name, [...(found.get(tool.name) ?? []), [tool, runtime]]);
     }
-    offers = found;
+    // A page's context may hand its tools on to the browser's and lose a hint on the way.
+    let hintsKept = true;
+    for (const runtime of found.size ? all : []) hintsKept &&= await runtime.keepsHints();
+    const names = [...found.keys()].slice(0, maxTools);
+    const elements = forms.find(names.filter((name) => !runtimes.watched(name)));
+    offers = new Map(
+      names.map((name) => [name, offer(found.get(name) ?? [], hintsKept, elements.get(name))]),
+    );
   }
 
   /** Reads happen one after another, so that an older list never replaces a newer one. */
@@ -145,7 +154,13 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
       }
       if (!call.settled) {
         const untouched = watched && watched.entered === entered && runtimes.watched(tool.name) === watched;
-        return [untouched ? "not_run" : "threw", wording.message(error)];
+        if (untouched) return ["not_run", wording.message(error)];
+        // A polyfill rejects its calls as the page unloads. If that is why, we never get past this.
+        await new Promise((resume) => setTimeout(resume));
+        if (watched) return ["interrupted"];
+        const { name, cause } = /** @type {Error} */ (error ?? {});
+        // For a tool registered before we came, the browser gives the message only to its log.
+        return ["threw", runtime.native && name === "UnknownError" ? null : wording.message(cause ?? error)];
       }
       if ("error" in call.settled) return ["threw", wording.message(call.settled.error)];
       return ["unreadable"];
@@ -203,6 +218,11 @@ function agent({ channel, maxTools, maxSchema, maxResult }, findRuntimes, driveF
     cancel: (/** @type {string} */ id) => calls.get(id)?.cancel(),
     review: (/** @type {string} */ id) => calls.get(id)?.review?.(),
     submit: (/** @type {string} */ id, /** @type {number} */ stamp) => calls.get(id)?.submit?.(stamp),
-    troubles: () => ({ supported: runtimes.all().length > 0, denial, failures: runtimes.failures }),
+    troubles: () => ({
+      supported: runtimes.all().length > 0,
+      native: runtimes.all().some((each) => each.native),
+      denial,
+      failures: runtimes.failures,
+    }),
   };
 }

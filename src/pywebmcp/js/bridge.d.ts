@@ -6,6 +6,7 @@ type Answer = [kind: string, text?: string | null];
 /** One `modelContext`, with its differences from the others worked out. */
 interface Runtime {
   context: ModelContext;
+  native: boolean;
   /** The tools that this document registered. */
   tools(): Promise<ListedTool[]>;
   execute(tool: ListedTool, input: string, signal: AbortSignal): Promise<unknown>;

@@ -1,14 +1,16 @@
 /**
  * Finds the `modelContext` objects of a document and gives them one shape.
  *
- * The browser's own is captured before any script of the page runs, and its `registerTool` is
- * watched: `executeTool` drops what a tool throws, and nothing else ties an error to its call.
+ * The browser's own, or the polyfill that we supplied in its place, is captured before any script
+ * of the page runs, and its `registerTool` is watched: `executeTool` drops what a tool throws, and
+ * nothing else ties an error to its call.
  *
  * @param {() => void} changed
  * @param {Wording} wording
+ * @param {boolean} first
  * @returns {Runtimes}
  */
-function runtimes(changed, { text, message }) {
+function runtimes(changed, { text, message }, first) {
   const { parse, stringify } = JSON;
   const { apply, defineProperty, getOwnPropertyDescriptor } = Reflect;
   const { Promise, Proxy, AbortController, setTimeout, clearTimeout, origin } = globalThis;
@@ -18,7 +20,8 @@ function runtimes(changed, { text, message }) {
 
   // Reading `document.modelContext` this early could cut a frame off from the browser; see `tools`.
   const getter = getOwnPropertyDescriptor(Document.prototype, "modelContext")?.get;
-  const isBuiltIn = getter !== undefined && `${getter}`.includes("[native code]");
+  const native = `${getter}`.includes("[native code]");
+  const isBuiltIn = getter !== undefined && (native || first);
   /** @returns {ModelContext | undefined} */
   const builtIn = () => (isBuiltIn ? apply(getter, document, []) : undefined);
   /** @type {ModelContext | undefined} */
@@ -64,6 +67,7 @@ function runtimes(changed, { text, message }) {
     const seen = () => [...watched.values()].map((tool) => tool.definition);
     return {
       context,
+      native,
       tools() {
         if (cutOff) return Promise.resolve(seen());
         return new Promise((resolve, reject) => {
@@ -132,6 +136,7 @@ function runtimes(changed, { text, message }) {
     honourWaits(context);
     return {
       context,
+      native: false,
       tools: async () => own(await context.getTools()),
       async execute(tool, input, signal) {
         const { takesText } = await traits();
