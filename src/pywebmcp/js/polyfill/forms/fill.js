@@ -53,14 +53,15 @@ function enter(kind, control, texts) {
     else fire(control, "change");
     return;
   }
+  // React wraps `value` on the element, and ignores an event for a value that came through there.
+  const prototype = Object.getPrototypeOf(control);
   const state = () =>
-    `${control.options ? [...control.options].map((each) => each.selected) : control.value}`;
+    `${control.options ? [...control.options].map((each) => each.selected) : Reflect.get(prototype, "value", control)}`;
   const before = state();
   if (kind === "select-multiple") {
     for (const option of control.options) option.selected = texts.includes(option.value);
   } else {
-    // React puts a setter on the element, and ignores an event for a value that came through it.
-    Reflect.set(Object.getPrototypeOf(control), "value", texts[0], control);
+    Reflect.set(prototype, "value", texts[0], control);
   }
   if (kind !== "hidden" && state() !== before) {
     fire(control, "input");

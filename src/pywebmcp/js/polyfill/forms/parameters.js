@@ -30,7 +30,7 @@ function kindOf(control) {
 
 /** @param {Control} control */
 const isLocked = (control) =>
-  control.matches(":disabled,object") ||
+  control.matches(":disabled:not(fieldset),object") ||
   (control.readOnly &&
     !/checkbox|radio|range|color|hidden|submit|reset|button|image|file/.test(control.type));
 
@@ -39,22 +39,20 @@ export function parametersOf(form) {
   /** @type {Map<string, Control[]>} */
   const groups = new Map();
   // `elements` leaves out image buttons, whose names count all the same.
-  for (const control of [
-    ...member(form, "elements"),
-    ...member(form, "querySelectorAll", "input[type=image]"),
-  ]) {
+  const images = [...member(form, "getRootNode").querySelectorAll("input[type=image]")];
+  for (const control of [...member(form, "elements"), ...images.filter((image) => image.form === form)]) {
     const name = nameOf(control);
     if (!isLocked(control)) groups.get(name)?.push(control) ?? groups.set(name, [control]);
   }
-  return new Map([...groups].map(([name, controls]) => [name, parameter(name, controls)]));
+  return new Map([...groups].map(([name, controls]) => [name, parameter(controls)]));
 }
 
-/** @param {string} name @param {Control[]} controls @returns {Parameter} */
-function parameter(name, controls) {
+/** @param {Control[]} controls @returns {Parameter} */
+function parameter(controls) {
   const [first, second] = controls;
   const kind = kindOf(first);
   const ticks = /checkbox|radio/.test(kind) && controls.every((each) => each.type === kind);
   const many = kind === "select-multiple" || (kind === "checkbox" && !!second);
   const choices = /select/.test(kind) ? [...first.options] : many || kind === "radio" ? controls : undefined;
-  return { kind: name && (ticks || !second) ? kind : "", controls, choices, many };
+  return { kind: ticks || !second ? kind : "", controls, choices, many };
 }

@@ -71,13 +71,10 @@ function descriptionOf(form, controls) {
       first.getAttribute("toolparamdescription") || labelOf(first) || first.getAttribute("aria-description")
     );
   }
-  let fieldset = first.closest("fieldset");
-  for (
-    ;
-    fieldset && !fieldset.contains(form);
-    fieldset = member(fieldset.parentElement ?? form, "closest", "fieldset")
-  ) {
-    if (controls.every(fieldset.contains, fieldset)) return fieldset.getAttribute("toolparamdescription");
+  for (let node = first.parentElement; node; node = member(node, "parentElement")) {
+    if (!controls.every((control) => member(node, "contains", control))) continue;
+    if (node === form) return;
+    if (node instanceof HTMLFieldSetElement) return node.getAttribute("toolparamdescription");
   }
 }
 

@@ -31,7 +31,8 @@ export function watchDocument(report) {
   }
 
   function scan() {
-    // A frame's first real document can take over the window of its initial one, scripts and all.
+    // Reading it has the context drop the tools of an earlier document now, and not ours later.
+    void document.modelContext;
     if (scanned === document && !observer.takeRecords().length) return;
     /** @type {Set<HTMLFormElement>} */
     const forms = new Set();
@@ -62,7 +63,8 @@ export function watchDocument(report) {
     shadows.set(host, root);
     invalidate();
   });
-  addEventListener("DOMContentLoaded", scan, true);
+  // A frame's first real document can take over the window of its initial one, scripts and all.
+  for (const type of ["pagehide", "load"]) addEventListener(type, invalidate);
   invalidate();
   return {
     invalidate,
