@@ -46,7 +46,11 @@ class Runner:
         self.script("/cases.js", BEHAVIOURS[file].read_text())
         scripts = "<script src=/harness.js></script><script src=/cases.js></script>"
         self.driver.open(self.site.respond("/", body=f"{HEAD}{scripts}<body>"))
-        return self.evaluate("runBehaviour", name, self.name, limit * 1000)
+        result = self.evaluate("runBehaviour", name, self.name, limit * 1000)
+        # As text, because Python holds True equal to 1.
+        return {
+            key: json.dumps(result.get(key), sort_keys=True) for key in ("observed", "expected", "native")
+        }
 
     def close(self):
         self.driver.close()

@@ -1,11 +1,12 @@
 // `ModelContext` and its events: the part that a page sees.
 
-import { announce, callAcross, listIn } from "./frames.js";
+import { call } from "./call.js";
+import { announce, listIn } from "./frames.js";
 import {
   check,
-  checkSignal,
   dictionary,
   fail,
+  follow,
   hints,
   json,
   object,
@@ -16,31 +17,44 @@ import {
 } from "./idl.js";
 import { granted, isAllowed } from "./policy.js";
 import { nextTask, origin, Promise } from "./shared.js";
-import { tools, unfinished, unknownError } from "./tools.js";
-import { peerOf, windows } from "./tree.js";
+import { tools } from "./tools.js";
+import { windows } from "./tree.js";
 
 /** @typedef {import("./shared.js").Tool} Tool */
 
 /** Set by the entry: `refresh` catches up with the document, and `freed` hears that a name is free. */
 export const hooks = { refresh() {}, freed() {} };
 
+const { construct } = Reflect;
+
 /** @type {WeakMap<Document, ModelContext>} */
 const contexts = new WeakMap();
 
 /** @param {Document} owner */
 export function contextOf(owner) {
-  if (!contexts.has(owner)) contexts.set(owner, Reflect.construct(EventTarget, [], ModelContext));
+  if (!contexts.has(owner))
+    contexts.set(owner, /** @type {ModelContext} */ (construct(EventTarget, [], ModelContext)));
   return /** @type {ModelContext} */ (contexts.get(owner));
 }
 
 /** @param {string} name */
-const isFree = (name) => /^[\w.-]{1,128}$/.test(name) && !tools.has(name);
+function isFree(name) {
+  const holder = tools.get(name);
+  // The page's abort listeners run before ours, and may register the name again.
+  if (holder?.signal?.aborted) remove(holder);
+  return /^[\w.-]{1,128}$/.test(name) && !tools.has(name);
+}
 
 /** @param {Tool} tool */
 const changed = (tool) => nextTask().then(() => announce(tool.exposedTo));
 
 /** @param {Tool} tool */
-export const add = (tool) => isFree(tool.name) && !!(tools.set(tool.name, tool), changed(tool));
+export function add(tool) {
+  if (!isFree(tool.name)) return false;
+  tools.set(tool.name, tool);
+  changed(tool);
+  return true;
+}
 
 /** @param {Tool} tool */
 export function remove(tool) {
@@ -52,6 +66,7 @@ export function remove(tool) {
 
 /** Returns a promise only while the permission is unknown, so that a top page registers at once. @param {ModelContext} context */
 function enter(context) {
+  check(context instanceof ModelContext, "context");
   if (context !== contextOf(document) || !document.defaultView)
     fail("InvalidStateError", "The document is not active");
   hooks.refresh();
@@ -80,9 +95,9 @@ export class ModelContext extends EventTarget {
     const name = required(given.name, "name");
     const output = object(given.outputSchema, "outputSchema");
     const { title = "" } = given;
-    const { exposedTo, signal } = dictionary(options, "options");
+    const { exposedTo, signal: lifetime } = dictionary(options, "options");
     const urls = strings(exposedTo, "exposedTo");
-    checkSignal(signal);
+    const signal = follow(lifetime);
 
     const permission = enter(this);
     if (permission) await permission;
@@ -90,7 +105,7 @@ export class ModelContext extends EventTarget {
     if (!description) fail("InvalidStateError", "The description is empty");
     const inputSchema = input && json(input, "inputSchema");
     const outputSchema = output && json(output, "outputSchema");
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     /** @type {Tool} */
     const tool = {
       name,
@@ -100,15 +115,16 @@ export class ModelContext extends EventTarget {
       outputSchema,
       annotations,
       exposedTo: trustworthy(urls),
+      signal,
       run: (input, signal) => execute(input, { signal }),
     };
     add(tool);
     return new Promise((resolve, reject) => {
-      signal?.addEventListener("abort", () => {
+      signal.onabort = () => {
         remove(tool);
         reject(signal.reason);
-      });
-      nextTask().then(() => resolve());
+      };
+      nextTask().then(resolve);
     });
   }
 
@@ -131,45 +147,14 @@ export class ModelContext extends EventTarget {
     const target = given.window ?? given.source;
     check(target && target.window === target, "window");
     const text = json(object(input, "input"), "input");
-    const { signal } = dictionary(options, "options");
-    checkSignal(signal);
+    const signal = follow(dictionary(options, "options").signal);
 
     const permission = enter(this);
     if (permission) await permission;
+    if (target.closed) fail("InvalidStateError", "The document is not active");
     if (owner === "null") fail("NotSupportedError", "The tool's origin is opaque");
-    signal?.throwIfAborted();
-    return new Promise((resolve, reject) => {
-      /** @type {(() => void) | undefined} */
-      let cancel;
-      const leave = () => cancel?.();
-      const abort = () => {
-        reject(signal.reason);
-        nextTask().then(leave);
-      };
-      /** @param {import("./tools.js").Answer} answer */
-      const answer = ([result, error]) => {
-        unfinished.delete(leave);
-        signal?.removeEventListener("abort", abort);
-        if (result === undefined) reject((target === window && error) || unknownError());
-        else resolve(result);
-      };
-      unfinished.add(leave);
-      signal?.addEventListener("abort", abort);
-      nextTask().then(async () => {
-        const peer = peerOf(target);
-        // Listing first shows that someone is there to answer, since a call itself has no time limit.
-        const reachable =
-          target.top === top &&
-          (peer
-            ? owner === origin && (await isAllowed(target, owner))
-            : (await listIn(target, [owner])).length && !signal?.aborted);
-        if (!reachable) answer([]);
-        else
-          cancel = peer
-            ? peer.run(name, text, origin, answer)
-            : callAcross(target, owner, name, text, answer);
-      });
-    });
+    signal.throwIfAborted();
+    return call(target, owner, name, text, signal);
   }
 
   /** Only a browser's own agent waits for it; `getTools` does not. @param {unknown} promise */

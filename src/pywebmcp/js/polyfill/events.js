@@ -18,7 +18,7 @@ const toolEvent = () =>
 export const ToolActivatedEvent = toolEvent();
 export const ToolCancelEvent = toolEvent();
 
-/** @type {Record<string, new (type: string, init: {toolName?: string}) => Event>} */
+/** @type {Record<string, new (type: string, init: EventInit & {toolName?: string}) => Event>} */
 const EVENTS = { toolchange: Event, toolactivated: ToolActivatedEvent, toolcancel: ToolCancelEvent };
 
 /** @type {(type: string, toolName?: string) => void} */

@@ -1,6 +1,6 @@
 // The conversions that WebIDL and the draft apply to arguments.
 
-import { DOMException, stringify, URL } from "./shared.js";
+import { AbortSignal, DOMException, stringify, URL } from "./shared.js";
 
 /** @type {(name: string, message: string) => never} */
 export const fail = (name, message) => {
@@ -48,14 +48,17 @@ export const hints = (value) => {
   };
 };
 
-/** Works for another frame's signal too, which `instanceof` would not. @param {any} signal */
-export const checkSignal = (signal) =>
-  check(signal === undefined || signal?.[Symbol.toStringTag] === "AbortSignal", "signal");
+/**
+ * A private follower of the signal, whose event the page can neither stop nor fake.
+ * @param {AbortSignal} [signal]
+ */
+export const follow = (signal) => AbortSignal.any(signal === undefined ? [] : [signal]);
 
 /** "null" for an opaque origin and for what is no URL. @param {string} url */
 export const originOf = (url) => {
   try {
-    return new URL(url).origin;
+    const { protocol, origin } = new URL(url);
+    return protocol === "file:" ? "file://" : origin;
   } catch {
     return "null";
   }

@@ -3,7 +3,7 @@
 import { add, contextOf, hooks, ModelContext, remove } from "./context.js";
 import { fire, ToolActivatedEvent, ToolCancelEvent } from "./events.js";
 import { watchForms } from "./forms/index.js";
-import { announce, serve } from "./frames.js";
+import { serve } from "./frames.js";
 import { receiver } from "./messages.js";
 import { parent } from "./shared.js";
 import { describe, run, tools, unfinished } from "./tools.js";
@@ -19,9 +19,7 @@ if (isSecureContext && !("modelContext" in document)) {
 
   /** @param {PageTransitionEvent} event */
   function leave(event) {
-    if (event.persisted || !event.isTrusted) return;
-    for (const end of unfinished) end();
-    if (window !== top && tools.size) announce([...tools.values()].flatMap((tool) => tool.exposedTo ?? []));
+    if (event.isTrusted && !event.persisted) for (const end of unfinished) end();
   }
 
   function listen() {
@@ -52,15 +50,22 @@ if (isSecureContext && !("modelContext" in document)) {
     configurable: true,
     enumerable: true,
     get() {
-      listen();
+      if (current !== document) refresh();
       return contextOf(this);
     },
   });
 
   /** @type {import("./tree.js").Peer} */
   const peer = {
-    list: (caller) => (refresh(), describe(caller)),
-    run: (name, input, caller, answer) => (refresh(), run(name, input, caller, answer, fire)),
+    list(caller) {
+      refresh();
+      return describe(caller);
+    },
+    run(name, input, caller, answer) {
+      refresh();
+      return run(name, input, caller, answer, fire);
+    },
+    parent,
     fire,
     guests,
   };

@@ -5,12 +5,28 @@ import { clearInterval, Promise, setInterval } from "./shared.js";
 const TAG = "pywebmcp/1";
 const PATIENCE_MS = 1000;
 
-/** Who listens for more on each open exchange. @type {Map<unknown, (event: MessageEvent, body: any) => void>} */
-export const exchanges = new Map();
+/** @type {Map<unknown, (event: MessageEvent, body: any) => void>} */
+const exchanges = new Map();
 
 /** @type {(target: Window, origin: string, kind: string, id?: string, body?: unknown) => void} */
 export const post = (target, origin, kind, id, body) =>
   target.postMessage([TAG, kind, id, body], origin === "null" ? "*" : origin);
+
+/**
+ * Hears the replies that carry `id`, and ticks meanwhile, as a frame that is removed sends no word.
+ * @param {string} id
+ * @param {(event: MessageEvent, body: any) => void} hear
+ * @param {() => void} tick
+ * @returns {() => void} Stops both.
+ */
+export function expect(id, hear, tick) {
+  const timer = setInterval(tick, PATIENCE_MS);
+  exchanges.set(id, hear);
+  return () => {
+    clearInterval(timer);
+    exchanges.delete(id);
+  };
+}
 
 /**
  * Resolves to the answer and its real origin, or to nothing if the window is silent.
@@ -20,13 +36,15 @@ export const ask = (target, kind, body) =>
   new Promise((resolve) => {
     const id = crypto.randomUUID();
     /** @param {[body?: any, origin?: string]} answer */
-    const end = (answer = []) => {
-      clearInterval(timer);
-      exchanges.delete(id);
+    function end(answer = []) {
+      stop();
       resolve(answer);
-    };
-    const timer = setInterval(() => end(), PATIENCE_MS);
-    exchanges.set(id, (event, answer) => event.source === target && end([answer, event.origin]));
+    }
+    const stop = expect(
+      id,
+      (event, answer) => event.source === target && end([answer, event.origin]),
+      () => end(),
+    );
     post(target, "*", kind, id, body);
   });
 

@@ -2,8 +2,8 @@
 
 import { originOf } from "./idl.js";
 import { ask } from "./messages.js";
-import { origin, parent } from "./shared.js";
-import { peerOf } from "./tree.js";
+import { origin } from "./shared.js";
+import { framesOf, parentOf, peerOf } from "./tree.js";
 
 // The parent may be busy, or load its polyfill after we do.
 const TRIES = 5;
@@ -20,30 +20,31 @@ function frameOf(root, child) {
   }
 }
 
-/** Whether `holder`, a window of our origin, passes the permission on. @type {(holder: Window, child: Window, childOrigin: string) => boolean} */
-export const delegates = (holder, child, childOrigin) => {
+/** The origin that `'src'` stands for. @param {HTMLIFrameElement} frame */
+function declaredOrigin({ sandbox, src, srcdoc }) {
+  if (sandbox.length && !sandbox.contains("allow-same-origin")) return "null";
+  return srcdoc || /^(about:|$)/.test(src) ? origin : originOf(src);
+}
+
+/**
+ * Whether `holder`, a window of our origin, passes the permission on to its child.
+ * @param {Window} holder
+ * @param {Window} child
+ * @param {unknown} childOrigin
+ */
+export function delegates(holder, child, childOrigin) {
   const isOurs = peerOf(child) !== undefined;
-  const frame = /** @type {HTMLIFrameElement | undefined} */ (
-    isOurs ? child.frameElement : frameOf(holder.document, child)
-  );
-  const rule = frame?.getAttribute("allow")?.match(/(?:^|;)\s*tools(\s[^;]*)?(;|$)/);
+  const frame = isOurs
+    ? /** @type {HTMLIFrameElement | null} */ (child.frameElement)
+    : frameOf(holder.document, child);
+  const rule = frame?.allow?.match(/(?:^|;)\s*tools(\s[^;]*)?(;|$)/);
   if (!frame || !rule) return isOurs;
-  const declared =
-    frame.sandbox?.value && !frame.sandbox.contains("allow-same-origin")
-      ? "null"
-      : frame.src && !frame.srcdoc && !/^about:/.test(frame.src)
-        ? originOf(frame.src)
-        : origin;
-  return (rule[1]?.match(/\S+/g) ?? ["'src'"]).some(
-    (entry) =>
-      entry === "*" ||
-      (entry === "'src'"
-        ? declared === childOrigin
-        : entry === "'self'"
-          ? isOurs
-          : childOrigin !== "null" && originOf(entry) === childOrigin),
-  );
-};
+  return (rule[1]?.toLowerCase().match(/\S+/g) ?? ["'src'"]).some((entry) => {
+    if (entry === "'src'") return declaredOrigin(frame) === childOrigin;
+    if (entry === "'self'") return isOurs;
+    return entry === "*" || (childOrigin !== "null" && originOf(entry) === childOrigin);
+  });
+}
 
 /**
  * Asks each ancestor about its own child only, so that no frame can vouch for itself.
@@ -54,18 +55,12 @@ export const delegates = (holder, child, childOrigin) => {
 export async function isAllowed(target, targetOrigin) {
   const isSelf = target === window;
   if (target === top || (isSelf && granted)) return true;
-  const holder = isSelf ? parent : target.parent;
+  const holder = parentOf(target);
   if (!holder || holder === target) return false;
   let [answer, holderOrigin] =
     peerOf(holder) === undefined ? [] : [delegates(holder, target, targetOrigin), origin];
   for (let tries = isSelf ? TRIES : 1; tries-- && !holderOrigin; ) {
-    const about = isSelf || [
-      [].indexOf.call(
-        Array.from({ length: holder.length }, (_, index) => holder[index]),
-        /** @type {never} */ (target),
-      ),
-      targetOrigin,
-    ];
+    const about = isSelf || [framesOf(holder).indexOf(target), targetOrigin];
     [answer, holderOrigin] = await ask(holder, "allows", about);
   }
   const allowed = answer === true && (await isAllowed(holder, /** @type {string} */ (holderOrigin)));

@@ -8,6 +8,7 @@
  * @property {string} [outputSchema]
  * @property {ToolAnnotations} [annotations]
  * @property {string[]} [exposedTo]
+ * @property {AbortSignal} [signal]
  * @property {boolean} [form]
  * @property {(input: any, signal: AbortSignal) => unknown} run
  */
@@ -27,26 +28,31 @@ export const NAVIGATED = Symbol();
 // Captured now, because the page may replace them later.
 export const {
   AbortController,
+  AbortSignal,
   DOMException,
   Promise,
   Set,
   URL,
   clearInterval,
-  origin,
   parent,
   setInterval,
 } = window;
 export const { parse, stringify } = JSON;
 
-/** @type {((value?: unknown) => void)[]} */
+/** A local file's origin is opaque to scripts, yet Chromium lists and calls its tools under this name. */
+export const origin = location.protocol === "file:" ? "file://" : window.origin;
+
+/** @type {(() => void)[]} */
 const waiting = [];
+const { MessageChannel } = window;
 /** @type {MessageChannel | undefined} */
 let channel;
 
-/** Resolves in a later task. A timer would take a second in a background tab. */
+/** Resolves in a later task. A timer would take a second in a background tab. @returns {Promise<void>} */
 export const nextTask = () =>
   new Promise((resolve) => {
     channel ??= new MessageChannel();
     channel.port1.onmessage = () => waiting.shift()?.();
-    channel.port2.postMessage(waiting.push(resolve));
+    waiting.push(resolve);
+    channel.port2.postMessage(0);
   });

@@ -3,8 +3,11 @@
 import { AbortController, DOMException, NAVIGATED, origin, parse, stringify } from "./shared.js";
 
 /** @typedef {import("./shared.js").Tool} Tool */
-/** @typedef {Omit<Tool, "run">} Description */
-/** The result's text, null after a navigation, or else the failure. @typedef {[text?: string | null, error?: unknown]} Answer */
+/** @typedef {Omit<Tool, "run" | "signal">} Description */
+/**
+ * The result's text, or null after a navigation. Without either, the call failed.
+ * @typedef {[text?: string | null, error?: DOMException]} Answer
+ */
 
 /** @type {Map<string, Tool>} */
 export const tools = new Map();
@@ -17,20 +20,17 @@ const isExposed = (tool, caller) => caller === origin || tool.exposedTo?.include
 
 /** @param {string} caller @returns {Description[]} */
 export const describe = (caller) =>
-  [...tools.values()].filter((tool) => isExposed(tool, caller)).map(({ run, exposedTo, ...rest }) => rest);
+  [...tools.values()]
+    .filter((tool) => isExposed(tool, caller))
+    .map(({ run, signal, exposedTo, ...rest }) => rest);
 
-/** @param {unknown} value */
-const asText = (value) =>
-  value === NAVIGATED
-    ? null
-    : `${Object(value) === value ? stringify(value) : String(value)}` || "Operation succeeded";
+/** @param {unknown} value @param {boolean} [isForm] */
+function asText(value, isForm) {
+  if (value === NAVIGATED) return null;
+  return String(Object(value) === value ? stringify(value) : value) || (isForm ? "" : "Operation succeeded");
+}
 
-/** @param {unknown} [cause] */
-export const unknownError = (cause) =>
-  Object.assign(
-    new DOMException("The tool failed or is gone", "UnknownError"),
-    cause === undefined || { cause },
-  );
+export const unknownError = () => new DOMException("The tool failed or is gone", "UnknownError");
 
 /**
  * Answers through a callback, because the promises of a frame that is removed never settle.
@@ -45,7 +45,9 @@ export function run(name, input, caller, answer, fire) {
   const tool = tools.get(name);
   const controller = new AbortController();
   /** @param {Answer} outcome */
-  const end = (outcome = []) => unfinished.delete(end) && (answer(outcome), true);
+  function end(outcome = []) {
+    if (unfinished.delete(end)) answer(outcome);
+  }
   unfinished.add(end);
   (async () => {
     try {
@@ -53,15 +55,16 @@ export function run(name, input, caller, answer, fire) {
       if (!tool || !isExposed(tool, caller) || Object(value) !== value) return end();
       const result = (async () => tool.run(value, controller.signal))();
       if (!tool.form) fire("toolactivated", name);
-      end([asText(await result)]);
-    } catch (error) {
-      end([undefined, tool?.form && error instanceof DOMException ? error : unknownError(error)]);
+      end([asText(await result, tool.form)]);
+    } catch (cause) {
+      const isRefusal = tool?.form && cause instanceof DOMException;
+      end([undefined, isRefusal ? cause : Object.assign(unknownError(), { cause })]);
     }
   })();
   return () => {
-    if (end()) {
-      controller.abort();
-      fire("toolcancel", name);
-    }
+    if (!unfinished.has(end)) return;
+    end();
+    controller.abort();
+    fire("toolcancel", name);
   };
 }

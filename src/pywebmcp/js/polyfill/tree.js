@@ -9,6 +9,7 @@ import { Set } from "./shared.js";
  * @property {(name: string, input: string, caller: string, answer: (answer: import("./tools.js").Answer) => void) => () => void} run
  * @property {(type: string) => void} fire
  * @property {Set<Window>} guests
+ * @property {Window} parent As it was before a page's `var parent` could hide it.
  */
 
 export const PEER = Symbol.for("pywebmcp/1");
@@ -23,16 +24,24 @@ export const peerOf = (target) => {
   } catch {}
 };
 
-/** @param {Window} root @returns {Window[]} */
-function descend(root) {
-  const children = new Set(/** @type {Window[]} */ ([]));
+/** @param {Window} target @returns {Window | null} */
+export const parentOf = (target) => (peerOf(target) ?? target).parent;
+
+/** @param {Window} root */
+export function framesOf(root) {
+  const frames = [];
   // By index, since a page's `var length` hides the count. Past the end, another origin's window throws.
   try {
-    for (let index = 0; root[index]; index++) children.add(root[index]);
+    while (root[frames.length]) frames.push(root[frames.length]);
   } catch {}
-  const known = peerOf(root)?.guests;
-  for (const guest of known ?? []) guest.closed ? known?.delete(guest) : children.add(guest);
-  return [root, ...[...children].flatMap(descend)];
+  return frames;
+}
+
+/** @param {Window} root @returns {Window[]} */
+function descend(root) {
+  const known = peerOf(root)?.guests ?? new Set();
+  for (const guest of known) if (guest.closed) known.delete(guest);
+  return [root, ...[...new Set([...framesOf(root), ...known])].flatMap(descend)];
 }
 
 /** In tree order. */

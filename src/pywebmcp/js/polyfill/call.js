@@ -1,0 +1,69 @@
+// The caller's side of `executeTool`.
+
+import { listIn } from "./frames.js";
+import { expect, post } from "./messages.js";
+import { isAllowed } from "./policy.js";
+import { DOMException, nextTask, origin, Promise } from "./shared.js";
+import { unfinished, unknownError } from "./tools.js";
+import { peerOf } from "./tree.js";
+
+/** @typedef {import("./tools.js").Answer} Answer */
+
+/**
+ * @param {Window} target
+ * @param {string} owner
+ * @param {string} name
+ * @param {string} input
+ * @param {(answer: Answer) => void} answer
+ * @returns {() => void} Cancels the call.
+ */
+function callAcross(target, owner, name, input, answer) {
+  const id = crypto.randomUUID();
+  /** @param {unknown} [text] */
+  function end(text) {
+    stop();
+    answer(text === null || typeof text === "string" ? [text] : []);
+  }
+  const stop = expect(
+    id,
+    // A document that is going away is no longer the source of what it sends, so it can only fail the call.
+    (event, text) => event.origin === owner && end(event.source === target ? text : undefined),
+    () => target.closed && end(),
+  );
+  post(target, owner, "call", id, [name, input]);
+  return () => {
+    post(target, owner, "reply", id);
+    end();
+  };
+}
+
+/** @type {(target: Window, owner: string, name: string, input: string, signal: AbortSignal) => Promise<string | null>} */
+export const call = (target, owner, name, input, signal) =>
+  new Promise((resolve, reject) => {
+    /** @type {(() => void) | undefined} */
+    let cancel;
+    const leave = () => cancel?.();
+    /** @param {Answer} answer */
+    function answer([text, error = unknownError()]) {
+      unfinished.delete(leave);
+      signal.onabort = null;
+      if (text !== undefined) resolve(text);
+      else reject(target === window ? error : new DOMException(error.message, error.name));
+    }
+    async function start() {
+      const peer = peerOf(target);
+      if (target.top !== top) answer([]);
+      else if (peer && owner === origin && (await isAllowed(target, owner)))
+        cancel = peer.run(name, input, origin, answer);
+      // Listing first shows that someone is there to answer, since a call itself has no time limit.
+      else if (!peer && (await listIn(target, [owner])).length && !signal.aborted)
+        cancel = callAcross(target, owner, name, input, answer);
+      else answer([]);
+    }
+    unfinished.add(leave);
+    signal.onabort = () => {
+      reject(signal.reason);
+      nextTask().then(leave);
+    };
+    nextTask().then(start);
+  });
