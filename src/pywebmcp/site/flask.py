@@ -1,0 +1,51 @@
+"""The site SDK on Flask."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+import flask
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from pywebmcp.site.answers import Answer, from_http_error
+from pywebmcp.site.hosts import ThreadHost, awaited, finish
+from pywebmcp.site.http import Request
+from pywebmcp.site.routes import respond
+from pywebmcp.site.site import Site
+
+__all__ = ["mount"]
+
+R = TypeVar("R")
+
+
+class _Flask(ThreadHost):
+    def wait(self, work: Awaitable[R]) -> R:
+        return asyncio.run(awaited(work))
+
+    def translate(self, error: Exception) -> Answer | None:
+        if not isinstance(error, HTTPException):
+            return None
+        return from_http_error(error.code or 500, error.description or "")
+
+
+def mount(app: flask.Flask, site: Site) -> None:
+    """Serve the site's tools from the app."""
+    host = _Flask()
+
+    def webmcp(path: str) -> flask.Response:
+        native: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
+        native.max_content_length = site.max_body
+        try:
+            body = native.get_data()
+        except RequestEntityTooLarge:
+            body = None
+        query = native.query_string.decode("latin-1")
+        request = Request(native, native.method, path, query, native.headers, body, native.script_root)
+        response = finish(respond(site, host, request))
+        return flask.Response(response.body, response.status, response.headers)
+
+    app.add_url_rule(
+        f"{site.prefix}/<path:path>", f"webmcp{site.prefix}", webmcp, methods=["GET", "POST", "DELETE"]
+    )

@@ -1,0 +1,66 @@
+"""Requests and responses with no framework in them, and the check against cross-site requests."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from pywebmcp.core.text import to_json
+from pywebmcp.site.answers import Answer
+
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+JSON = PRIVATE | {"Content-Type": "application/json"}
+
+
+class Headers(Protocol):
+    def get(self, name: str, default: str, /) -> str: ...
+
+
+@dataclass(slots=True)
+class Request:
+    native: Any
+    method: str
+    path: str
+    """What follows the site's prefix and its slash."""
+    query: str
+    headers: Headers
+    body: bytes | None
+    """None if it is past the limit."""
+    root: str
+    """The path under which the whole app is served, with no trailing slash."""
+
+    def header(self, name: str) -> str:
+        return self.headers.get(name, "")
+
+    @property
+    def media_type(self) -> str:
+        return self.header("content-type").partition(";")[0].strip().lower()
+
+    @property
+    def is_cross_site(self) -> bool:
+        """By the browser's own word. With none, only a type that no other site can send unasked passes."""
+        if fetch_site := self.header("sec-fetch-site"):
+            return fetch_site not in ("same-origin", "none")
+        if source := self.header("origin") or self.header("referer"):
+            try:
+                return urlsplit(source).netloc != self.header("host")
+            except ValueError:
+                return True
+        return self.method == "POST" and self.media_type != "application/json"
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=PRIVATE.copy)
+
+
+def answer_as_json(answer: Answer) -> Response:
+    """The result itself, or an MCP-style error. What the page should do next goes in a header."""
+    if answer.status != "ok":
+        return Response(answer.http_status, to_json(answer.as_error()).encode(), JSON)
+    effects = {"WebMCP-Page": json.dumps(answer.effects)} if answer.effects else {}
+    return Response(200, answer.text.encode(), JSON | effects)

@@ -1,0 +1,124 @@
+"""The one road of a call, from a page, a form or server MCP: rights, input, once only, the log."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pywebmcp.core.tools import Json
+from pywebmcp.site import answers
+from pywebmcp.site.answers import Answer
+from pywebmcp.site.caller import Caller, ToolError
+from pywebmcp.site.hosts import Host
+from pywebmcp.site.idempotency import once
+from pywebmcp.site.tools import InvalidArguments, SiteTool
+
+if TYPE_CHECKING:
+    from pywebmcp.site.site import Site
+
+log = logging.getLogger("pywebmcp.site")
+
+
+async def identify(host: Host, find_user: Callable[[Any], Any] | None, evidence: Any) -> Any:
+    """The user, or None. Frameworks stand for "nobody" with an object that is not authenticated."""
+    user = await host.call(find_user, evidence) if find_user else None
+    nobody = user is None or user is False or (isinstance(user, str) and not user)
+    return None if nobody or not getattr(user, "is_authenticated", True) else user
+
+
+async def rights(host: Host, tool: SiteTool, caller: Caller) -> Answer | None:
+    """The refusal, if this caller may not use the tool."""
+    if caller.user is None and not tool.public:
+        return answers.SIGN_IN
+    if tool.allow and not await host.call(tool.allow, caller):
+        return answers.SIGN_IN if caller.user is None else answers.FORBIDDEN
+    return None
+
+
+async def offered(site: Site, host: Host, caller: Caller, path: str | None = None) -> list[SiteTool]:
+    """The tools to show this caller. Showing is a courtesy: `run` checks again."""
+    tools = []
+    for tool in site.tools.values():
+        try:
+            if (path is None or tool.is_on(path)) and not await rights(host, tool, caller):
+                tools.append(tool)
+        except Exception as error:
+            explain(host, error, tool.name)
+    return tools
+
+
+def explain(host: Host, error: Exception, where: str) -> Answer:
+    if isinstance(error, ToolError):
+        return Answer("failed", "tool_error", 409, str(error))
+    if isinstance(error, InvalidArguments):
+        return answers.invalid(error.fields)
+    if (answer := host.translate(error)) is None:
+        log.error("Unexpected error in %s", where, exc_info=error)
+    return answer or answers.CRASHED
+
+
+async def run(
+    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str = ""
+) -> Answer:
+    """`caller.user` is filled in from the request, unless a token has already named a server agent.
+
+    `visitor` tells apart the idempotency keys of callers who are not signed in.
+    """
+    started = time.perf_counter()
+    try:
+        if caller.via != "server_agent":
+            caller.user = await identify(host, site.authenticate, caller.request)
+        answer = await rights(host, tool, caller) or await _admitted(site, host, tool, caller, input, visitor)
+    except Exception as error:
+        answer = explain(host, error, tool.name)
+    if log.isEnabledFor(logging.INFO):
+        _record(site, tool, caller, answer, time.perf_counter() - started)
+    return answer
+
+
+async def _admitted(
+    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str
+) -> Answer:
+    arguments = tool.read(input)
+    work = partial(_execute, host, tool, caller, arguments.values)
+    if tool.hints.read_only:
+        return await work()
+    owner = f"visitor:{visitor}" if caller.user is None else f"user:{site.user_id(caller.user)}"
+    return await once(site.store, host, owner, tool.name, arguments, work)
+
+
+async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> Answer:
+    if tool.refresh:
+        caller.refresh(*tool.refresh)
+    try:
+        result = await host.call_tool(tool.function, values | dict.fromkeys(tool.caller_names, caller))
+    except Exception as error:
+        return explain(host, error, tool.name)
+    try:
+        return Answer("ok", "completed", 200, tool.write(result), effects=caller.effects)
+    except Exception:
+        log.exception("The result of %s does not match its return type", tool.name)
+        return answers.BAD_RESULT
+
+
+def _record(site: Site, tool: SiteTool, caller: Caller, answer: Answer, seconds: float) -> None:
+    try:
+        user = None if caller.user is None else str(site.user_id(caller.user))
+    except Exception:  # a log record must not cost the caller its answer
+        user = "?"
+    fields = {
+        "tool": tool.name,
+        "via": caller.via,
+        "user": user,
+        "status": answer.status,
+        "reason": answer.reason,
+        "ms": round(seconds * 1000, 1),
+    }
+    log.info(
+        "tool=%(tool)s via=%(via)s user=%(user)r status=%(status)s reason=%(reason)s",
+        fields,
+        extra={"webmcp": fields},
+    )

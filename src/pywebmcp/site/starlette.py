@@ -1,0 +1,81 @@
+"""The site SDK on Starlette and FastAPI."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import anyio
+from starlette import requests, responses
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from pywebmcp.core.text import to_json
+from pywebmcp.site.answers import Answer, from_http_error
+from pywebmcp.site.hosts import Host, ThreadHost, awaited, finish
+from pywebmcp.site.http import Request
+from pywebmcp.site.routes import respond, tool_for
+from pywebmcp.site.site import Site
+
+__all__ = ["mount"]
+
+R = TypeVar("R")
+
+
+class _Starlette(Host):
+    def translate(self, error: Exception) -> Answer | None:
+        if not isinstance(error, HTTPException):
+            return None
+        detail: object = error.detail
+        return from_http_error(error.status_code, detail if isinstance(detail, str) else to_json(detail))
+
+
+class _OnLoop(_Starlette):
+    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        result = await anyio.to_thread.run_sync(partial(function, *args, **kwargs))
+        return await result if inspect.iscoroutine(result) else result
+
+    async def sleep(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
+
+
+class _InThread(_Starlette, ThreadHost):
+    def wait(self, work: Awaitable[R]) -> R:
+        return anyio.from_thread.run(awaited, work)
+
+
+async def _body(request: requests.Request, limit: int) -> bytes | None:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            return None
+    return bytes(body)
+
+
+def mount(app: Starlette, site: Site) -> None:
+    """Serve the site's tools from the app, ahead of any catch-all route."""
+    on_loop, in_thread = _OnLoop(), _InThread()
+
+    async def endpoint(native: requests.Request) -> responses.Response:
+        scope, path = native.scope, native.path_params["path"]
+        body = await _body(native, site.max_body)
+        query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
+        request = Request(native, native.method, path, query, native.headers, body, root)
+        tool = tool_for(site, path)
+        if tool and not tool.is_async and tool.hints.read_only:
+            # One thread for the login, the check and the tool, as a hand-written route would use.
+            response = await anyio.to_thread.run_sync(finish, respond(site, in_thread, request))
+        else:
+            response = await respond(site, on_loop, request)
+        return responses.Response(response.body, response.status, response.headers)
+
+    route = Route(
+        site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False
+    )
+    app.router.routes.insert(0, route)

@@ -1,0 +1,151 @@
+"""A typed function as a tool: its schemas, and the checks on what goes in and comes out."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import shorten
+from pywebmcp.core.tools import Hints, Json
+from pywebmcp.site.caller import Caller
+from pywebmcp.site.docstrings import describe
+from pywebmcp.site.schemas import inline, portable
+
+KEY = "idempotency_key"
+
+_KEY_FIELD = Field(
+    alias=KEY,
+    max_length=200,
+    description="Leave out at first. After an unknown outcome, repeat with the key that it gave.",
+)
+_MAX_PROBLEMS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    values: Json
+    key: str
+    model: BaseModel
+
+
+class InvalidArguments(Exception):
+    def __init__(self, error: ValidationError) -> None:
+        self.fields = {
+            shorten(".".join(map(str, each["loc"])) or "input", 100): each["msg"]
+            for each in error.errors(include_url=False, include_input=False)[:_MAX_PROBLEMS]
+        }
+
+
+class SiteTool:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None,
+        description: str | None,
+        title: str | None,
+        hints: Hints,
+        public: bool,
+        allow: Callable[[Caller], Any] | None,
+        pages: Sequence[str] | None,
+        refresh: Sequence[str],
+    ) -> None:
+        self.function = function
+        self.name = name or function.__name__
+        self.title = title
+        self.hints = hints
+        self.public = public
+        self.allow = allow
+        self.pages = pages
+        self.refresh = refresh
+        self.is_async = inspect.iscoroutinefunction(function)
+
+        parameters = inspect.signature(function).parameters
+        types = get_type_hints(function, include_extras=True)
+        summary, notes = describe(function, parameters)
+        self.description = description or summary
+        self._check(parameters, types)
+        self.caller_names = [name for name in parameters if types[name] is Caller]
+        # Fields are numbered, so that a parameter may be called `schema`, `json` or `copy`.
+        self._names = {f"p{n}": name for n, name in enumerate(parameters) if name not in self.caller_names}
+        fields: dict[str, Any] = {
+            field: _field(parameters[name], types[name], notes.get(name))
+            for field, name in self._names.items()
+        }
+        if not hints.read_only:
+            fields["key"] = (Annotated[str, _KEY_FIELD], "")
+        self._model = create_model(
+            self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields
+        )
+        self._result: TypeAdapter[Any] = TypeAdapter(types.get("return", Any))
+
+        self.full_schema = inline(self._model.model_json_schema())
+        """With the formats and titles that a form is built from."""
+        self.input_schema = portable(self.full_schema)
+        self.output_schema = portable(inline(self._result.json_schema(mode="serialization"))) or None
+
+    def _check(self, parameters: Mapping[str, inspect.Parameter], types: Json) -> None:
+        problems = {
+            "needs a name of letters, digits, '_', '.' or '-'": not re.fullmatch(
+                r"[\w.-]{1,128}", self.name, re.A
+            ),
+            "needs a docstring, which tells an agent when to use it": not self.description,
+            "cannot be both read_only and consequential": self.hints.read_only and self.hints.consequential,
+            f"must not declare {KEY}, which is added for it": KEY in parameters,
+        }
+        for name, parameter in parameters.items():
+            by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            problems[f"must take {name!r} by name, with a type annotation"] = not (by_name and name in types)
+        if problem := next((problem for problem, found in problems.items() if found), None):
+            raise ConfigError(f"The tool {self.name!r} {problem}.")
+
+    def is_on(self, path: str) -> bool:
+        return self.pages is None or any(fnmatchcase(path, pattern) for pattern in self.pages)
+
+    def definition(self) -> Json:
+        """What `registerTool` takes, but for `execute`."""
+        optional = {"title": self.title, "outputSchema": self.output_schema}
+        return {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": self.input_schema,
+            "annotations": self.hints.as_json(),
+        } | {key: value for key, value in optional.items() if value}
+
+    def read(self, input: bytes | str | Json) -> Arguments:
+        """JSON text is held to the schema's types. A dict is a form's text, and is converted."""
+        try:
+            if isinstance(input, dict):
+                model = self._model.model_validate(input)
+            else:
+                model = self._model.model_validate_json(input, strict=True)
+        except ValidationError as error:
+            raise InvalidArguments(error) from None
+        given = model.__dict__
+        return Arguments(
+            {name: given[field] for field, name in self._names.items()}, given.get("key", ""), model
+        )
+
+    def write(self, result: object) -> str:
+        """The result as JSON, with only what the return type declares. Raises `ValueError` if it differs."""
+        checked = self._result.validate_python(result, from_attributes=True)
+        return self._result.dump_json(checked, by_alias=True, warnings="error").decode()
+
+
+def _field(parameter: inspect.Parameter, annotation: Any, note: str | None) -> tuple[Any, Any]:
+    base, *metadata = (
+        (annotation.__origin__, *annotation.__metadata__)
+        if get_origin(annotation) is Annotated
+        else (annotation,)
+    )
+    described = [Field(description=note)] if note else []
+    title = Field(title=parameter.name.replace("_", " ").strip().capitalize())
+    annotated = Annotated[(base, title, *described, *metadata, Field(alias=parameter.name))]  # type: ignore[valid-type]
+    return annotated, ... if parameter.default is parameter.empty else parameter.default
