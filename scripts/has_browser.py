@@ -5,15 +5,20 @@ import re
 import subprocess
 import sys
 
-from pywebmcp.browser.find import OLDEST_VERSION, find_browser
+from pywebmcp.browser.find import OLDEST_VERSION, find_browsers
 from pywebmcp.core.errors import BrowserError
 
+
+def is_new_enough(browser: str) -> bool:
+    version = subprocess.run([browser, "--version"], capture_output=True, text=True).stdout
+    major = re.search(r"(\d+)\.\d+", version)
+    return major is not None and int(major[1]) >= OLDEST_VERSION
+
+
 try:
-    browser = find_browser(os.environ.get("WEBMCP_BROWSER"))
+    browsers = list(find_browsers(os.environ.get("WEBMCP_BROWSER")))
 except BrowserError as error:
     sys.exit(str(error))
 
-version = subprocess.run([browser, "--version"], capture_output=True, text=True).stdout
-major = re.search(r"(\d+)\.\d+", version)
-if not major or int(major[1]) < OLDEST_VERSION:
-    sys.exit(f"{browser} is older than {OLDEST_VERSION}. Update it, or name another in WEBMCP_BROWSER.")
+if not any(map(is_new_enough, browsers)):
+    sys.exit(f"{browsers[0]} is older than {OLDEST_VERSION}. Update it, or name another in WEBMCP_BROWSER.")
