@@ -51,6 +51,23 @@ def test_a_frameworks_state_holds_what_was_filled(polyfilled, app):
     assert json.loads(polyfilled.evaluate(CALL, BOOKING)) == BOOKING
 
 
+def test_a_submitted_call_keeps_its_answer_when_the_form_is_called_again(polyfilled):
+    polyfilled.load(FORM.format("toolautosubmit"))
+    both = f"""() => {{
+      const held = [];
+      addEventListener("submit", (event) => {{
+        const guest = event.target.guest.value;
+        event.preventDefault();
+        event.respondWith(new Promise((resolve) => held.push(() => resolve(guest))));
+        if (held.length === 2) held.forEach((answer) => answer());
+      }});
+      return ({FIRST_TOOL})().then((tool) =>
+        Promise.all(["Ann", "Bo"].map((guest) => document.modelContext.executeTool(tool, {{guest}}))));
+    }}"""
+
+    assert polyfilled.evaluate(both) == ["Ann", "Bo"]
+
+
 def test_forms_work_under_a_nonce_only_policy_with_trusted_types(runner):
     policy = (
         "default-src 'none'; script-src 'nonce-abc'; require-trusted-types-for 'script'; trusted-types 'none'"

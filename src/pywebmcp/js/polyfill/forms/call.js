@@ -8,6 +8,7 @@ import { nameOf } from "./parameters.js";
  * @property {(event: Event) => void} notice Takes a submit or reset event that is being dispatched.
  * @property {(method: string) => void} after Takes the name of a method of the form that has just run.
  * @property {(message: string) => void} cancel
+ * @property {() => void} giveWay Frees the form for a new call. One that was submitted still gets its answer.
  */
 
 /** @type {WeakMap<EventTarget, Call>} */
@@ -43,8 +44,6 @@ export function begin(form, button, signal) {
   /** @type {Set<Event>} */
   const unreviewed = new Set();
   let submitted = false;
-  // A handler may take its form away and still answer.
-  let dismissed = false;
 
   /** @param {boolean} active */
   function mark(active) {
@@ -52,12 +51,17 @@ export function begin(form, button, signal) {
     button?.toggleAttribute("data-tool-submit-active", active);
   }
 
-  /** @param {(outcome: unknown) => void} settle @param {unknown} outcome */
-  function end(settle, outcome) {
+  /** From here on, nothing that happens to the form concerns this call. */
+  function release() {
     if (listening.signal.aborted) return;
     listening.abort();
     calls.delete(form);
     mark(false);
+  }
+
+  /** @param {(outcome: unknown) => void} settle @param {unknown} outcome */
+  function end(settle, outcome) {
+    release();
     settle(outcome);
   }
 
@@ -67,7 +71,8 @@ export function begin(form, button, signal) {
   /** @param {Event} submit */
   function conclude(submit) {
     const response = responses.get(submit);
-    dismissed ||= !(member(form, "isConnected") && isTool(form));
+    // A handler may take its form away and still answer.
+    if (!member(form, "isConnected") || !isTool(form)) release();
     if (response) {
       response.then(
         (value) => end(resolve, value),
@@ -138,7 +143,12 @@ export function begin(form, button, signal) {
     },
     cancel(message) {
       review();
-      if (!dismissed && !unreviewed.size) fail(message);
+      if (!listening.signal.aborted && !unreviewed.size) fail(message);
+    },
+    giveWay() {
+      review();
+      if (submitted) release();
+      else fail("Tool execution cancelled by another call");
     },
   };
   calls.set(form, call);

@@ -48,7 +48,7 @@ export function watchForms(host) {
       }
       await fill(form, input);
       checkStillWanted();
-      calls.get(form)?.cancel("Tool execution cancelled by another call");
+      calls.get(form)?.giveWay();
       const { answer } = begin(form, button, signal);
       // Filling can make a framework replace the button.
       if (automatic) member(form, "requestSubmit", button?.form === form ? button : undefined);
