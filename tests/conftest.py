@@ -23,6 +23,7 @@ def private_home(tmp_path_factory):
         (home / "config").mkdir()
         (home / "config/user-dirs.dirs").write_text(f'XDG_DOWNLOAD_DIR="{home}"\n')
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("XDG_STATE_HOME", str(home / "state"))
         yield home
 
 
