@@ -67,6 +67,15 @@ def test_what_the_form_really_takes_is_not_refused(browser, site):
     }
 
 
+def test_numbers_grouped_options_and_ticks_arrive_as_given(browser, site):
+    fields = """<input name=price type=number step=any><input name=account><input type=checkbox name=gift onclick="this.value = 'clicked'">
+        <select name=rooms multiple><optgroup><option>a<option>b</optgroup><optgroup><option>c<option>d</optgroup></select>"""
+    page = browser.open(site.page(form(fields), ANSWER))
+    page.call("send", {"price": 12345.67, "account": 12345678901, "rooms": ["b", "c"], "gift": True})
+    sent = {"price": ["12345.67"], "account": ["12345678901"], "rooms": ["b", "c"], "gift": ["clicked"]}
+    assert site.requests["/hit/sent"] == [sent]
+
+
 def test_what_the_form_would_bend_is_refused(browser, site):
     fields = "<input name=level type=range max=10><select name=size><option>S<option disabled>M</select>"
     page = browser.open(site.page(form(fields), ANSWER))

@@ -120,6 +120,32 @@ function forms({ text, message }) {
     }
   }
 
+  /**
+   * Fills in what Chromium would get wrong, and returns the input that is left to it. It rounds
+   * numbers to six digits, miscounts the options of a multiple select that has groups, and ticks
+   * boxes without the click that React listens for.
+   * @param {Control[]} given @param {Record<string, unknown>} input
+   */
+  function prefill(given, input) {
+    const rest = new Map(Object.entries(input));
+    for (const field of given) {
+      const value = input[nameOf(field)];
+      const wanted = [value].flat().map(String);
+      if (field.matches(":disabled")) continue;
+      if (field.type === "select-multiple") {
+        setState(field, stringify(wanted));
+        rest.delete(nameOf(field));
+      } else if (isTick(field)) {
+        const lone = field.type === "checkbox" && !Array.isArray(value);
+        const ticked = lone ? /^(true|1)$/i.test(wanted[0]) : wanted.includes(field.value);
+        if (ticked !== field.checked && (ticked || field.type === "checkbox")) field.click();
+      } else if (typeof value === "number") {
+        rest.set(nameOf(field), wanted[0]);
+      }
+    }
+    return stringify(Object.fromEntries(rest));
+  }
+
   /** Unlike a timer, this is not slowed in a background tab. @param {() => void} task */
   function afterThisTask(task) {
     const { port1, port2 } = new MessageChannel();
@@ -180,7 +206,11 @@ function forms({ text, message }) {
 
     /** @param {SubmitEvent} event */
     function onSubmit(event) {
-      if (event.target !== form || submitted || (!filled && event.agentInvoked === false)) return;
+      if (event.target !== form || submitted) return;
+      if (!filled && event.agentInvoked === false) {
+        pressed = true; // by a change handler, perhaps with some of our values
+        return;
+      }
       noteFill();
       submitted = true;
       report("submitted", valuesOf(form));
@@ -222,7 +252,8 @@ function forms({ text, message }) {
       target.addEventListener?.("toolactivated", onActivated, listen);
 
     const problem = disabledChoice(fields, input);
-    const running = problem ? Promise.reject(problem) : runtime.execute(tool, inputText, execution.signal);
+    const rest = runtime.native && !problem ? prefill(given, input) : inputText;
+    const running = problem ? Promise.reject(problem) : runtime.execute(tool, rest, execution.signal);
     running.then(
       // `form.submit()` completes the call with no submit event.
       (result) => submitted || (result == null ? finish("navigates") : finish("returned", text(result))),
