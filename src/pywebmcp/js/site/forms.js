@@ -1,0 +1,29 @@
+// Answers an agent that submits one of `site.form`'s forms, without leaving the page.
+
+import { conclude } from "./list.js";
+import { finishUpdate } from "./page.js";
+import { KEY, post, STATUS } from "./request.js";
+
+/** @param {HTMLFormElement} form */
+async function send(form) {
+  const body = new URLSearchParams(/** @type {any} */ (new FormData(form)));
+  const key = body.get(KEY);
+  // Attributes, since a field called `action` hides the property.
+  const reply = await post(`${form.getAttribute("action")}`, body, key);
+  const field = /** @type {HTMLInputElement | null} */ (form.querySelector(`[name=${KEY}]`));
+  if (field && reply.error?._meta[STATUS] !== "unknown") field.value = crypto.randomUUID();
+  form.querySelector("[role=status]")?.replaceChildren(reply.error?.content[0].text ?? "Done.");
+  const name = `${form.getAttribute("toolname")}`;
+  const answer = await conclude(name, Object.fromEntries(body), reply, key, form);
+  finishUpdate();
+  return answer;
+}
+
+export function answerForms() {
+  addEventListener("submit", (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (!event.agentInvoked || event.defaultPrevented || !form.hasAttribute("data-webmcp-form")) return;
+    event.preventDefault();
+    event.respondWith?.(send(form));
+  });
+}

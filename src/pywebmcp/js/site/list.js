@@ -1,0 +1,140 @@
+// Keeps the registered tools equal to the server's list for this page and this user.
+
+import { announce, update } from "./page.js";
+import { asksSignIn, base, KEY, post } from "./request.js";
+
+const BURST_MS = 100;
+
+/** @type {{tools: ToolDefinition[], exposedTo?: string[]}} */
+let list = { tools: [] };
+let listText = "";
+let page = "";
+/** @type {Promise<void>} */
+let latest;
+/** @type {Map<string, {text: string, registration: AbortController}>} */
+const registered = new Map();
+/** How often the page has requested each path since the list last changed. @type {Map<string, number>} */
+const requests = new Map();
+
+/** Chromium 150 throws where later versions reject.
+ * @param {ToolDefinition} tool @param {{signal?: AbortSignal, exposedTo?: string[]}} [options] */
+export const register = async (tool, options) => document.modelContext?.registerTool(tool, options);
+
+/**
+ * Updates the page, and gives what the agent is to get.
+ * @param {string} name @param {unknown} input @param {import("./request.js").Reply} reply
+ * @param {unknown} wrote @param {Element} [form]
+ */
+export async function conclude(name, input, { error, text, result, effects }, wrote, form) {
+  if (effects?.navigate) {
+    announce(name, input, result);
+    // Nothing is awaited from here on, so the result leaves before the next page can arrive.
+    location.assign(effects.navigate);
+  } else if (effects) {
+    await update(effects, form).catch(reportError);
+    // A write may have signed someone in or changed their rights.
+    await (wrote ? sync() : latest);
+    announce(name, input, result);
+  } else sync();
+  // As text, since parsing would round big integers.
+  return error ?? (typeof result === "string" ? result : text);
+}
+
+/** @param {ToolDefinition} tool @returns {ToolDefinition["execute"]} */
+const caller = (tool) => async (input, call) => {
+  const key = tool.annotations?.readOnlyHint ? undefined : input?.[KEY] || crypto.randomUUID();
+  const body = JSON.stringify(key ? { ...input, [KEY]: key } : input);
+  return conclude(tool.name, input, await post(`${base}call/${tool.name}`, body, key, call?.signal), key);
+};
+
+function reconcile() {
+  const wanted = new Map(list.tools.map((tool) => [tool.name, tool]));
+  for (const form of document.querySelectorAll("form[toolname][tooldescription]")) {
+    const name = `${form.getAttribute("toolname")}`;
+    wanted.delete(name);
+    if (!registered.has(name)) continue;
+    registered.get(name)?.registration.abort();
+    registered.delete(name);
+    // Chromium does not try again by itself for a form whose name was taken.
+    form.removeAttribute("toolname");
+    form.setAttribute("toolname", name);
+  }
+  for (const [name, { text, registration }] of registered) {
+    if (text === JSON.stringify(wanted.get(name))) wanted.delete(name);
+    else {
+      registration.abort();
+      registered.delete(name);
+    }
+  }
+  return Promise.all(
+    [...wanted].map(([name, tool]) => {
+      const registration = new AbortController();
+      const { signal } = registration;
+      registered.set(name, { text: JSON.stringify(tool), registration });
+      return register({ ...tool, execute: caller(tool) }, { signal, exposedTo: list.exposedTo }).catch(
+        (error) => signal.aborted || console.warn(name, error),
+      );
+    }),
+  );
+}
+
+/** Reads the list again. Resolves once the tools are registered. @returns {Promise<void>} */
+export function sync() {
+  page = location.pathname;
+  /** @type {Promise<void>} */
+  const mine = fetch(`${base}tools?page=${encodeURIComponent(page)}`, { redirect: "manual" })
+    .then(async (response) => {
+      const text = asksSignIn(response) || response.status === 403 ? '{"tools":[]}' : await response.text();
+      if (mine !== latest) return latest;
+      if (text === listText) return;
+      const fresh = JSON.parse(text);
+      if (!fresh.tools) throw text;
+      [list, listText] = [fresh, text];
+      requests.clear();
+      await reconcile();
+    })
+    .catch((error) => console.warn(`${base}tools`, error));
+  latest = mine;
+  document.modelContext?.waitForToolsUntil?.(mine);
+  return mine;
+}
+
+export function follow() {
+  let timer = 0;
+  function syncSoon() {
+    timer ||= setTimeout(() => {
+      timer = 0;
+      sync();
+    }, BURST_MS);
+  }
+  const moved = () => page === location.pathname || sync();
+
+  // No script sees an HttpOnly cookie change, but it takes a request to change one. A path that keeps
+  // leaving the list as it was is followed ever less: after its 1st, 2nd, 4th, 8th... request.
+  new PerformanceObserver((entries) => {
+    for (const { name, initiatorType } of /** @type {PerformanceResourceTiming[]} */ (entries.getEntries())) {
+      if (name.startsWith(base) || !/^(fetch|xml)/.test(initiatorType)) continue;
+      const path = name.replace(/[?#].*|[\da-f-]*\d[\da-f-]*/g, "");
+      const count = requests.get(path) ?? 0;
+      requests.set(path, count + 1);
+      if (!(count & (count + 1))) syncSoon();
+    }
+  }).observe({ type: "resource" });
+  // A sign-in can succeed at any attempt.
+  addEventListener("submit", () => requests.clear(), true);
+
+  // The person may have signed in or out in another tab, or on a page that they came back from.
+  addEventListener("focus", syncSoon);
+  addEventListener("visibilitychange", () => document.hidden || syncSoon());
+  Reflect.get(window, "navigation")?.addEventListener("currententrychange", moved);
+  addEventListener("popstate", moved);
+
+  let forms = "";
+  new MutationObserver(() => {
+    moved();
+    const now = `${[...document.forms].map((form) => form.getAttribute("toolname"))}`;
+    if (now !== forms) reconcile();
+    forms = now;
+  }).observe(document, { subtree: true, childList: true, attributeFilter: ["toolname"] });
+  sync();
+}
