@@ -21,7 +21,7 @@ THEIRS = (ROOT / "node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js").read_
 AS_TEXT = """
 ;{
   const context = document.modelContext, executeTool = context.executeTool.bind(context);
-  context.executeTool = async (tool, input = {}, options) => executeTool(tool, JSON.stringify(input), options);
+  context.executeTool = async (tool, input = {}, more) => executeTool(tool, JSON.stringify(input), more);
 }"""
 COLUMNS = {
     "Chromium's own": ("native", "", ""),
