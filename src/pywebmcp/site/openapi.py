@@ -1,0 +1,95 @@
+"""An OpenAPI operation as one flat object of arguments, and those arguments as a request."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import urlencode
+
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.tools import Json
+from pywebmcp.site.schemas import inline
+
+_JSON, _FORM = "application/json", "application/x-www-form-urlencoded"
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _urlencoded(values: Json) -> bytes:
+    lists = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
+    pairs = [(name, _text(each)) for name, items in lists.items() for each in items if each is not None]
+    return urlencode(pairs).encode()
+
+
+class Operation:
+    """Header and cookie parameters are left out: they come from the caller's request, never from a model."""
+
+    def __init__(self, document: Json, path: str, method: str) -> None:
+        self.path, self.method = path, method
+        self._definitions = document.get("components", {}).get("schemas", {})
+        operation = document["paths"][path][method.lower()]
+        self.description: str = operation.get("description", "")
+        self.properties: dict[str, Json] = {}
+        self.required: set[str] = set()
+        self.places: dict[str, list[str]] = {"path": [], "query": [], "body": []}
+        self.media_type = ""
+        self._whole_body = self._body_required = False
+
+        for each in operation.get("parameters", ()):
+            if each["in"] in self.places:
+                self._add(each["in"], each["name"], self._inline(each["schema"]), each.get("required", False))
+        if body := operation.get("requestBody"):
+            self._add_body(body)
+        successes = [each for status, each in operation["responses"].items() if status.startswith("2")]
+        content = successes[0].get("content", {}) if len(successes) == 1 else {}
+        self.output = self._inline(content.get(_JSON, {}).get("schema", {}))
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+    def _inline(self, schema: Json) -> Json:
+        return inline(schema | {"$defs": self._definitions})
+
+    def _add(self, place: str, name: str, schema: Json, required: bool) -> None:
+        if self.properties.setdefault(name, schema).get("type") != schema.get("type"):
+            raise ConfigError(f"{self} has two parameters called {name!r}, of different types. Rename one.")
+        self.places[place].append(name)
+        if required:
+            self.required.add(name)
+
+    def _add_body(self, body: Json) -> None:
+        self.media_type, content = next(iter(body["content"].items()))
+        if self.media_type not in (_JSON, _FORM):
+            raise ConfigError(f"{self} takes {self.media_type}, which a tool cannot send. Use @site.tool.")
+        schema, self._body_required = self._inline(content["schema"]), body.get("required", False)
+        self._whole_body = "properties" not in schema
+        if self._whole_body:
+            self._add("body", "body", schema, self._body_required)
+        for name, field in schema.get("properties", {}).items():
+            self._add("body", name, field, self._body_required and name in schema.get("required", ()))
+
+    def _given(self, place: str, values: Json) -> Json:
+        return {name: values[name] for name in self.places[place] if name in values}
+
+    def path_values(self, values: Json) -> dict[str, str]:
+        return {name: _text(value) for name, value in self._given("path", values).items()}
+
+    def query(self, values: Json) -> bytes:
+        return _urlencoded(self._given("query", values))
+
+    def body(self, values: Json) -> bytes:
+        given = self._given("body", values)
+        if not given and not self._body_required:
+            return b""
+        if self.media_type == _FORM:
+            return _urlencoded(given)
+        return json.dumps(given["body"] if self._whole_body else given).encode()
+
+    def argument_at(self, location: Iterable[object]) -> str:
+        """The argument that a validation error's location, such as `("query", "limit")`, stands for."""
+        place, *rest = map(str, location)
+        flattened = place in self.places and rest and not (place == "body" and self._whole_body)
+        return ".".join(rest if flattened else [place, *rest])
