@@ -9,6 +9,7 @@ from urllib.parse import parse_qs
 from pywebmcp import js
 from pywebmcp.core.text import to_json
 from pywebmcp.site import answers
+from pywebmcp.site.bearer import respond_to_agent
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
@@ -32,6 +33,8 @@ async def respond(site: Site, host: Host, request: Request) -> Response:
         return answer_as_json(answers.refused("too_large", 413, text))
     if route == "call":
         return await _call(site, host, request) if request.method == "POST" else _only("POST")
+    if request.path == "mcp":
+        return await respond_to_agent(site, host, request)
     if request.path == "tools":
         return await _list(site, host, request) if reading else _only("GET")
     if request.path in _SCRIPTS:

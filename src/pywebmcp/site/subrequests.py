@@ -91,7 +91,7 @@ class Subrequests:
                 f"The app of {self._operation} is mounted in another, whose middleware would be skipped. "
                 "Pass the outermost app as publish(..., through=...)."
             )
-        dropped = _ABOUT_THE_MESSAGE + _METHOD_OVERRIDES
+        dropped: tuple[bytes, ...] = _ABOUT_THE_MESSAGE + _METHOD_OVERRIDES
         if caller.via == "server_agent":
             dropped += (b"cookie",)
         headers = [each for each in outer["headers"] if not each[0].startswith(dropped)]
