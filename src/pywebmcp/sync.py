@@ -159,6 +159,10 @@ class Browser(_Face[aio.Browser]):
         """Open a URL in a new tab, and return when it has loaded."""
         return self._face(_run(self._inner.open(url)))
 
+    def new_context(self, confirm: Confirm | None = None) -> Browser:
+        """A `Browser` in the same process with its own tabs, cookies and storage, which end when it closes."""
+        return Browser(self._inner.new_context(_on_callers_thread(confirm)))
+
     def attach(self, id: str) -> Page:
         """The tab with that id, one of `other_tabs` included. It is not reloaded."""
         return self._face(_run(self._inner.attach(id)))

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
 
 from pywebmcp.bridge.approval import Approvals, Confirm
+from pywebmcp.bridge.launcher import Launcher
 from pywebmcp.bridge.log import CallLog
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.driver import Driver
-from pywebmcp.browser.find import BrowserTooOld, find_browsers, has_display
-from pywebmcp.browser.process import BrowserProcess
-from pywebmcp.browser.profiles import claim_profile
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
@@ -37,16 +34,22 @@ class OtherTab:
 class Browser:
     """Made by `launch` or `connect`. Await it, or use it in `async with`."""
 
-    def __init__(self, settings: Settings, confirm: Confirm | None = None) -> None:
+    def __init__(
+        self, settings: Settings, confirm: Confirm | None = None, parent: Browser | None = None
+    ) -> None:
         self.settings = settings
         self.log = CallLog(settings.log) if settings.log else None
         self.approvals = Approvals(settings, confirm, self.log)
         self.on_tools_changed: Callable[[], None] = lambda: None
         """Called whenever the tools of some tab may have changed."""
-        self.executable: str | None = None
-        """The program that was last launched."""
+        self._confirm = confirm
+        self._parent = parent
+        self._launcher: Launcher = (
+            parent._launcher if parent else Launcher(settings, self._on_tab, self._notify)
+        )
         self._driver: Driver | None = None
-        self._starting = asyncio.Lock()
+        self._context: str | None = None
+        self._joining = asyncio.Lock()
         self._closed = False
         self._pulse = Pulse()
         self._numbers = count(1)
@@ -78,10 +81,20 @@ class Browser:
     def headless(self) -> bool:
         return self._driver.headless if self._driver else self.settings.headless
 
+    @property
+    def executable(self) -> str | None:
+        """The program that was last launched."""
+        return self._launcher.executable
+
+    def new_context(self, confirm: Confirm | None = None) -> Browser:
+        """A `Browser` in the same process with its own tabs, cookies and storage, which end when it closes."""
+        return Browser(self.settings, confirm or self._confirm, self)
+
     async def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
         url = self.permitted(url)
-        tracker = self.tracker_of((await (await self._running()).new_tab()).id)
+        driver = await self._running()
+        tracker = self.tracker_of((await driver.new_tab(self._context)).id)
         assert tracker is not None
         page = self._pages[tracker]
         try:
@@ -95,7 +108,7 @@ class Browser:
 
     async def other_tabs(self) -> list[OtherTab]:
         """The person's own tabs in an attached browser. They stay untouched until `attach` takes one."""
-        if not self.settings.connect:
+        if self._parent or not self.settings.connect:
             return []
         tabs = await (await self._running()).other_tabs()
         return [
@@ -129,8 +142,11 @@ class Browser:
                 lambda: not any(each.flights.active for each in self._pages), _FOR_CALLS_TO_STOP
             )
         finally:
-            async with self._starting:
-                await self._stop()
+            if not self._parent:
+                await self._launcher.close()
+            async with self._joining:
+                if self._driver and self._context:
+                    await self._driver.close_context(self._context)
 
     def page(self, id: str) -> Page:
         """The tab with that id. One that closed lately is still found."""
@@ -169,51 +185,20 @@ class Browser:
     def page_of(self, tracker: Tracker) -> Page:
         return self._pages[tracker]
 
-    def _spawn(self, executable: str) -> BrowserProcess:
-        settings = self.settings
-        if not (settings.headless or has_display()):
-            raise BrowserError(
-                "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
-            )
-        self.executable, profile = executable, claim_profile(settings.profile)
-        self._notices += filter(None, [profile.notice])
-        return BrowserProcess(executable, profile, headless=settings.headless, native=settings.native)
-
     async def _running(self) -> Driver:
-        async with self._starting:
+        async with self._joining:
             if self._closed:
                 raise BrowserError("This browser has been closed. Launch another.")
-            if self._driver and not self._driver.alive:
-                await self._stop()
-                self._notices.append("The browser had gone and was started anew, without its tabs.")
-            return self._driver or await self._start()
+            driver = await self._launcher.running()
+            if driver is not self._driver:
+                if self._driver:
+                    self._notify("The browser had gone and was started anew, without its tabs.")
+                self._context = await driver.new_context(self._on_tab) if self._parent else None
+                self._driver = driver
+            return driver
 
-    async def _start(self) -> Driver:
-        if endpoint := self.settings.connect:
-            return await self._drive(lambda driver: driver.attach(endpoint))
-        *preferred, last = find_browsers(self.settings.browser)
-        for executable in preferred:
-            with suppress(BrowserTooOld):
-                return await self._launch(executable)
-        return await self._launch(last)
-
-    async def _launch(self, executable: str) -> Driver:
-        return await self._drive(lambda driver: driver.adopt(self._spawn(executable)))
-
-    async def _drive(self, begin: Callable[[Driver], Awaitable[None]]) -> Driver:
-        policy = self.settings.policy
-        driver = self._driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
-        try:
-            await begin(driver)
-        except BaseException:
-            await self._stop()
-            raise
-        return driver
-
-    async def _stop(self) -> None:
-        driver, self._driver = self._driver, None
-        if driver:
-            await driver.close()
+    def _notify(self, notice: str) -> None:
+        self._notices.append(notice)
 
     def _on_tab(self, tab: Tab) -> None:
         for tracker in [each for each, page in self._pages.items() if page.closed][:-_KEPT_CLOSED_TABS]:

@@ -29,6 +29,7 @@ class Driver:
         self._on_tab = on_tab
         self._may_open = may_open
         self._tabs: dict[str, Tab] = {}
+        self._contexts: dict[str, Callable[[Tab], None]] = {}
         self._borrowed: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
@@ -81,9 +82,26 @@ class Driver:
             version = await self._wire.browser.send("Browser.getVersion")
         self.product, self.headless = version["product"], "Headless" in version["userAgent"]
 
-    async def new_tab(self) -> Tab:
+    async def new_context(self, on_tab: Callable[[Tab], None]) -> str:
+        """A separate set of cookies and storage, whose tabs go to this `on_tab`."""
         try:
-            id = (await self._wire.browser.send("Target.createTarget", {"url": BLANK}))["targetId"]
+            created = await self._wire.browser.send("Target.createBrowserContext", {"disposeOnDetach": True})
+        except WireError as error:
+            raise BrowserError(f"The browser would not make a context ({error}). Try again.") from error
+        id: str = created["browserContextId"]
+        self._contexts[id] = on_tab
+        return id
+
+    async def close_context(self, id: str) -> None:
+        with suppress(WireError, TimeoutError):
+            disposal = self._wire.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
+            await asyncio.wait_for(disposal, _TO_QUIT)
+            self._contexts.pop(id, None)
+
+    async def new_tab(self, context: str | None = None) -> Tab:
+        target = {"url": BLANK} | ({"browserContextId": context} if context else {})
+        try:
+            id = (await self._wire.browser.send("Target.createTarget", target))["targetId"]
             if id not in self._tabs:
                 await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
             await self._tabs[id].prepared()
@@ -150,7 +168,7 @@ class Driver:
         if borrowed:
             self._borrowed.add(target["targetId"])
         tab = self._tabs[target["targetId"]] = Tab(session, event, self._may_open, borrowed=borrowed)
-        self._on_tab(tab)
+        self._contexts.get(target.get("browserContextId", ""), self._on_tab)(tab)
 
     def _on_close(self) -> None:
         tabs, self._tabs = self._tabs, {}

@@ -1,0 +1,82 @@
+"""Keeping a browser running: started or attached when first needed, and again after it has gone."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from pywebmcp.bridge.settings import Settings
+from pywebmcp.browser.driver import Driver
+from pywebmcp.browser.find import BrowserTooOld, find_browsers, has_display
+from pywebmcp.browser.process import BrowserProcess
+from pywebmcp.browser.profiles import claim_profile
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core.errors import BrowserError
+
+
+class Launcher:
+    """`on_tab` gets the tabs of the browser's own context, and `notify` what its user should be told."""
+
+    def __init__(
+        self, settings: Settings, on_tab: Callable[[Tab], None], notify: Callable[[str], None]
+    ) -> None:
+        self.driver: Driver | None = None
+        self.executable: str | None = None
+        """The program that was last launched."""
+        self._settings = settings
+        self._on_tab = on_tab
+        self._notify = notify
+        self._starting = asyncio.Lock()
+        self._closed = False
+
+    async def running(self) -> Driver:
+        async with self._starting:
+            if self._closed:
+                raise BrowserError("This browser has been closed. Launch another.")
+            if self.driver and not self.driver.alive:
+                await self._stop()
+            return self.driver or await self._start()
+
+    async def close(self) -> None:
+        self._closed = True
+        async with self._starting:
+            await self._stop()
+
+    async def _start(self) -> Driver:
+        if endpoint := self._settings.connect:
+            return await self._drive(lambda driver: driver.attach(endpoint))
+        *preferred, last = find_browsers(self._settings.browser)
+        for executable in preferred:
+            with suppress(BrowserTooOld):
+                return await self._launch(executable)
+        return await self._launch(last)
+
+    async def _launch(self, executable: str) -> Driver:
+        return await self._drive(lambda driver: driver.adopt(self._spawn(executable)))
+
+    def _spawn(self, executable: str) -> BrowserProcess:
+        settings = self._settings
+        if not (settings.headless or has_display()):
+            raise BrowserError(
+                "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
+            )
+        self.executable, profile = executable, claim_profile(settings.profile)
+        if profile.notice:
+            self._notify(profile.notice)
+        return BrowserProcess(executable, profile, headless=settings.headless, native=settings.native)
+
+    async def _drive(self, begin: Callable[[Driver], Awaitable[None]]) -> Driver:
+        policy = self._settings.policy
+        driver = self.driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
+        try:
+            await begin(driver)
+        except BaseException:
+            await self._stop()
+            raise
+        return driver
+
+    async def _stop(self) -> None:
+        driver, self.driver = self.driver, None
+        if driver:
+            await driver.close()
