@@ -160,7 +160,7 @@ class Browser(_Face[aio.Browser]):
         return self._face(_run(self._inner.open(url)))
 
     def new_context(self, confirm: Confirm | None = None) -> Browser:
-        """A `Browser` in the same process with its own tabs, cookies and storage, which end when it closes."""
+        """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
         return Browser(self._inner.new_context(_on_callers_thread(confirm)))
 
     def attach(self, id: str) -> Page:

@@ -87,7 +87,7 @@ class Browser:
         return self._launcher.executable
 
     def new_context(self, confirm: Confirm | None = None) -> Browser:
-        """A `Browser` in the same process with its own tabs, cookies and storage, which end when it closes."""
+        """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
         return Browser(self.settings, confirm or self._confirm, self)
 
     async def open(self, url: str) -> Page:
