@@ -14,14 +14,17 @@ from django.urls import URLPattern, get_script_prefix, path
 from django.views.decorators.csrf import csrf_exempt
 
 from pywebmcp.site.answers import Answer, from_http_error
-from pywebmcp.site.hosts import ThreadHost, awaited, finish
+from pywebmcp.site.django_forms import ToolFormMixin
+from pywebmcp.site.hosts import ThreadHost, finish, uncancelled
 from pywebmcp.site.http import Request
 from pywebmcp.site.routes import respond
 from pywebmcp.site.site import Site
 
-__all__ = ["urls"]
+__all__ = ["ToolFormMixin", "urls"]
 
 R = TypeVar("R")
+
+_UNPREFIXED = ("CONTENT_TYPE", "CONTENT_LENGTH")
 
 
 def _atomic_databases() -> list[str]:
@@ -30,12 +33,14 @@ def _atomic_databases() -> list[str]:
 
 class _Django(ThreadHost):
     def wait(self, work: Awaitable[R]) -> R:
-        return async_to_sync(awaited)(work)
+        return async_to_sync(uncancelled)(work)  # under ASGI, a disconnect cancels the request
 
     async def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         """`ATOMIC_REQUESTS` wraps the tool alone: an error rolls back, and success is committed first."""
+        if not (aliases := _atomic_databases()):
+            return await self.call(function, **arguments)
         with ExitStack() as stack:
-            for alias in _atomic_databases():
+            for alias in aliases:
                 stack.enter_context(transaction.atomic(alias))
             return await super().call_tool(function, arguments)
 
@@ -48,7 +53,28 @@ class _Django(ThreadHost):
         return from_http_error(404, "Not found.") if isinstance(error, Http404) else None
 
 
+class _Headers:
+    """`request.headers` copies every header on first use, which a small tool's speed would show."""
+
+    def __init__(self, meta: dict[str, Any]) -> None:
+        self._meta = meta
+
+    def get(self, name: str, default: str, /) -> str:
+        name = name.upper().replace("-", "_")
+        value: str = self._meta.get(name if name in _UNPREFIXED else f"HTTP_{name}", default)
+        return value
+
+
+def _is_unread(request: HttpRequest) -> bool:
+    """Under WSGI, Django takes a chunked body for an empty one."""
+    meta = request.META
+    return "HTTP_TRANSFER_ENCODING" in meta and "wsgi.input" in meta and not meta.get("CONTENT_LENGTH")
+
+
 def _body(request: HttpRequest, limit: int) -> bytes | None:
+    if _is_unread(request):
+        body: bytes = request.META["wsgi.input"].read(limit + 1)
+        return body if len(body) <= limit else None
     declared = request.META.get("CONTENT_LENGTH") or "0"
     try:
         if not declared.isdecimal() or int(declared) > limit or len(request.body) > limit:
@@ -64,13 +90,15 @@ def urls(site: Site) -> list[URLPattern]:
 
     @csrf_exempt  # the core refuses cross-site requests by their origin, so no token is needed
     def view(native: HttpRequest, rest: str) -> HttpResponse:
+        if _is_unread(native) and not native.META.get("wsgi.input_terminated"):
+            return HttpResponse("This server needs a Content-Length.", "text/plain", status=411)
         body, root = _body(native, site.max_body), get_script_prefix().rstrip("/")
         query = native.META.get("QUERY_STRING", "")
-        request = Request(native, str(native.method), rest, query, native.headers, body, root)
+        request = Request(native, str(native.method), rest, query, _Headers(native.META), body, root)
         response = finish(respond(site, host, request))
         return HttpResponse(response.body, status=response.status, headers=response.headers)
 
     view.login_required = False  # type: ignore[attr-defined]
     for alias in _atomic_databases():
-        transaction.non_atomic_requests(alias)(view)
+        view = transaction.non_atomic_requests(alias)(view)
     return [path(f"{site.prefix[1:]}/<path:rest>", view, name="webmcp")]

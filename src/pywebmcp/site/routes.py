@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 from hashlib import sha256
-from urllib.parse import parse_qs
+from pathlib import Path
+from urllib.parse import parse_qs, unquote
 
 from pywebmcp import js
 from pywebmcp.core.text import to_json
@@ -15,11 +16,13 @@ from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
 from pywebmcp.site.running import explain, identify, offered, run
 from pywebmcp.site.site import Site
+from pywebmcp.site.submissions import refuse, submit
 from pywebmcp.site.tools import SiteTool
 
-_SCRIPTS = {"tools.js": "tools.min", "polyfill.js": "polyfill.min"}
+_FILES = {"tools.js": "text/javascript", "polyfill.js": "text/javascript", "form.css": "text/css"}
 
 CROSS_SITE = answers.refused("cross_site", 403, "Requests from other sites are refused.")
+_NOT_SUBMITTED = answers.refused("not_submitted", 405, "This address only takes a form. Go back to its page.")
 
 
 def tool_for(site: Site, path: str) -> SiteTool | None:
@@ -30,15 +33,18 @@ async def respond(site: Site, host: Host, request: Request) -> Response:
     route, reading = request.path.partition("/")[0], request.method in ("GET", "HEAD")
     if request.body is None:
         text = f"The request is past this site's limit of {site.max_body:,} bytes. Send less."
-        return answer_as_json(answers.refused("too_large", 413, text))
+        answer = answers.refused("too_large", 413, text)
+        return await refuse(site, host, request, answer) if route == "form" else answer_as_json(answer)
     if route == "call":
         return await _call(site, host, request) if request.method == "POST" else _only("POST")
     if request.path == "mcp":
         return await respond_to_agent(site, host, request)
+    if route == "form":
+        return await _form(site, host, request)
     if request.path == "tools":
         return await _list(site, host, request) if reading else _only("GET")
-    if request.path in _SCRIPTS:
-        return _script(request) if reading else _only("GET")
+    if request.path in _FILES:
+        return _file(request) if reading else _only("GET")
     return Response(404)
 
 
@@ -57,6 +63,18 @@ async def _call(site: Site, host: Host, request: Request) -> Response:
     )
 
 
+async def _form(site: Site, host: Host, request: Request) -> Response:
+    if request.method != "POST":
+        response = await refuse(site, host, request, _NOT_SUBMITTED)
+        response.headers = response.headers | {"Allow": "POST"}
+        return response
+    if request.is_cross_site:
+        return await refuse(site, host, request, CROSS_SITE)
+    if not (tool := tool_for(site, request.path)):
+        return await refuse(site, host, request, answers.NO_SUCH_TOOL)
+    return await submit(site, host, request, tool)
+
+
 async def _list(site: Site, host: Host, request: Request) -> Response:
     if request.is_cross_site:
         return answer_as_json(CROSS_SITE)
@@ -66,26 +84,28 @@ async def _list(site: Site, host: Host, request: Request) -> Response:
         if (answer := explain(host, error, "authenticate")).status != "refused":
             return answer_as_json(answer)
         user = None
-    page = parse_qs(request.query).get("page", ["/"])[0].removeprefix(request.root) or "/"
+    page = unquote(parse_qs(request.query).get("page", ["/"])[0]).removeprefix(request.root) or "/"
     tools = await offered(site, host, Caller(user, request.native, "page_agent"), page)
-    return Response(200, to_json({"tools": [tool.definition() for tool in tools]}).encode(), JSON)
+    exposure = {"exposedTo": site.exposed_to} if site.exposed_to else {}
+    return Response(200, to_json({"tools": [tool.definition() for tool in tools]} | exposure).encode(), JSON)
 
 
 @cache
-def _script_and_tag(name: str) -> tuple[bytes, str]:
-    script = js.source(name).encode()
-    return script, f'"{sha256(script).hexdigest()[:16]}"'
+def _content_and_tag(name: str) -> tuple[bytes, str]:
+    is_script = name.endswith(".js")
+    content = (
+        js.source(f"{name[:-3]}.min").encode() if is_script else Path(__file__).with_name(name).read_bytes()
+    )
+    return content, f'"{sha256(content).hexdigest()[:16]}"'
 
 
-def _script(request: Request) -> Response:
-    script, tag = _script_and_tag(_SCRIPTS[request.path])
+def _file(request: Request) -> Response:
+    content, tag = _content_and_tag(request.path)
     headers = PRIVATE | {
         "Cache-Control": "no-cache",
         "ETag": tag,
-        "Content-Type": "text/javascript; charset=utf-8",
+        "Content-Type": f"{_FILES[request.path]}; charset=utf-8",
     }
-    return (
-        Response(304, b"", headers)
-        if tag in request.header("if-none-match")
-        else Response(200, script, headers)
-    )
+    if tag in request.header("if-none-match"):
+        return Response(304, b"", headers)
+    return Response(200, content, headers)

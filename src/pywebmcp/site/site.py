@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, overload
+from uuid import UUID
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Hints
+from pywebmcp.site import forms
 from pywebmcp.site.caller import Caller
-from pywebmcp.site.idempotency import SqliteStore, Store
+from pywebmcp.site.headers import secure_origins
+from pywebmcp.site.idempotency_stores import SqliteStore, Store
+from pywebmcp.site.markup import Html
 from pywebmcp.site.tools import SiteTool
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _user_id(user: Any) -> object:
-    if isinstance(user, (str, int)):
+    if isinstance(user, (str, int, UUID)):
         return user
     for name in ("pk", "id", "identity", "username"):
-        if (value := user.get(name) if isinstance(user, Mapping) else getattr(user, name, None)) is not None:
-            return value
+        with suppress(NotImplementedError):  # Starlette's users inherit an `identity` that raises it
+            value = user.get(name) if isinstance(user, Mapping) else getattr(user, name, None)
+            if value is not None:
+                return value
     raise ConfigError(
         f"A {type(user).__name__} has no pk, id or username. Pass Site(user_id=...) to name users."
     )
@@ -35,6 +42,8 @@ class Site:
     `authenticate` is the app's own login: it takes the framework's request and returns the user, or
     None. `verify_token` does the same for a bearer token, and switches the server MCP endpoint on.
     `user_id` gives the lasting id under which a user's idempotency keys and log records are kept.
+    `layout(request, title, content)` returns the whole page, as text, around a form's result or error.
+    `exposed_to` lists the other origins whose frames may use the page tools.
     """
 
     def __init__(
@@ -44,13 +53,19 @@ class Site:
         verify_token: Callable[[str], Any] | None = None,
         user_id: Callable[[Any], object] = _user_id,
         store: Store | None = None,
+        layout: Callable[[Any, str, Html], Any] | None = None,
+        exposed_to: str | Sequence[str] = (),
         prefix: str = "/webmcp",
         max_body: int = 1_000_000,
     ) -> None:
+        if not prefix.strip("/"):
+            raise ConfigError("The prefix would take over the whole site. Give a path such as '/webmcp'.")
         self.authenticate = authenticate
         self.verify_token = verify_token
         self.user_id = user_id
         self.store = store or SqliteStore()
+        self.layout = layout
+        self.exposed_to = secure_origins(exposed_to)
         self.prefix = "/" + prefix.strip("/")
         self.max_body = max_body
         self.tools: dict[str, SiteTool] = {}
@@ -115,6 +130,27 @@ class Site:
             return function
 
         return publish(function) if function else publish
+
+    def form(
+        self,
+        tool: str | Callable[..., Any],
+        values: Mapping[str, object] | None = None,
+        autosubmit: bool = False,
+        submit: str = "Submit",
+        root: str = "",
+    ) -> Html:
+        """A tool, or its name, as a form. Make it for each response: it holds a new idempotency key.
+
+        `submit` is the button's text, and `root` the path under which the whole app is served.
+        """
+        found = next((each for each in self.tools.values() if tool in (each.name, each.function)), None)
+        if not found:
+            raise ConfigError(f"{tool!r} is not a tool of this site. It has: {', '.join(self.tools)}.")
+        texts = forms.initial(found, values or {}) | {forms.SUBMIT: [str(submit)]}
+        return forms.render(found, self.form_action(found, root), texts, autosubmit=autosubmit)
+
+    def form_action(self, tool: SiteTool, root: str) -> str:
+        return f"{root.rstrip('/')}{self.prefix}/form/{tool.name}"
 
     def add(self, tool: SiteTool) -> None:
         if tool.name in self.tools:
