@@ -26,6 +26,7 @@ __all__ = ["mount", "publish"]
 
 # With any of these, a response may differ from the schema that FastAPI declares for it.
 _TRIMMINGS = ("include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
+_ABSENT = object()
 
 
 class _RouteTool(SiteTool):
@@ -45,7 +46,7 @@ class _RouteTool(SiteTool):
         fields: dict[str, Any] = {
             field: (
                 Annotated[Any, WithJsonSchema({}), Field(alias=name)],
-                ... if name in operation.required else None,
+                ... if name in operation.required else _ABSENT,
             )
             for field, name in self._names.items()
         }
@@ -63,8 +64,8 @@ class _RouteTool(SiteTool):
     def read(self, input: bytes | str | Json) -> Arguments:
         """An argument that was left out stays out, as a PATCH needs."""
         arguments = super().read(input)
-        given = [name for field, name in self._names.items() if field in arguments.model.model_fields_set]
-        return replace(arguments, values={name: arguments.values[name] for name in given})
+        given = {name: value for name, value in arguments.values.items() if value is not _ABSENT}
+        return replace(arguments, values=given)
 
 
 def _find(app: FastAPI, wanted: Callable[..., Any] | str) -> tuple[RouteContext, str]:
