@@ -10,8 +10,9 @@ from functools import cache
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.calling import Action, no_such_call
+from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.errors import CallError, WebMCPError
+from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.tools import Json, Tool
@@ -40,16 +41,14 @@ class Desk:
         self._wait = wait
         self._confirm = confirm
         self._results = Results()
-        self._current: Page | None = None
-        self._announced: set[str] = set()
-        self._opening: set[Page] = set()
+        self._cursor = Cursor(browser, "Call open_page first.")
         self._first: asyncio.Task[None] | None = None
 
     def open_first(self, url: str) -> None:
         """Begin to open a page. The first request waits for it, and hears if it failed."""
 
         async def open() -> None:
-            self._current = await self.browser.open(url)
+            await self._cursor.open(url)
 
         self._first = asyncio.create_task(open())
 
@@ -60,7 +59,7 @@ class Desk:
         await self.browser.close()
 
     def mirrored(self) -> dict[str, Mirrored]:
-        return self.mirror.of(sorted(self.browser.pages, key=lambda page: page is not self._current))
+        return self.mirror.of(sorted(self.browser.pages, key=lambda page: page is not self._cursor.current))
 
     async def handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         try:
@@ -95,47 +94,26 @@ class Desk:
 
     async def _add_news(self, reply: Reply) -> None:
         """Every reply says what the agent has not heard yet, since clients may ignore notices."""
-        pages = self.browser.pages
-        if self._current and self._current.closed and pages:
-            self._current = pages[-1]
-            reply.advise(f"The current tab has closed. Tab {self._current.id} is now current.")
-        if self._current and not self._current.closed and "tab" not in reply.ours:
-            reply.ours["tab"] = self._current.id
-            reply.pages.setdefault("url", bounded(self._current.url))
-            add_changes(reply, await self._current.changes())
-        self._announced.add(reply.ours.get("tab", ""))
-        if new := [page for page in pages if page.id not in self._announced]:
-            self._announced.update(page.id for page in new)
+        if moved := self._cursor.leave_closed():
+            reply.advise(moved)
+        if (current := self._cursor.current) and not current.closed and "tab" not in reply.ours:
+            reply.ours["tab"] = current.id
+            reply.pages.setdefault("url", bounded(current.url))
+            add_changes(reply, await current.changes())
+        self._cursor.announced.add(reply.ours.get("tab", ""))
+        if new := self._cursor.take_new():
             reply.pages["new_tabs"] = self._tabs(new)
         if notices := self.browser.take_notices():
             reply.ours["notices"] = (*reply.ours.get("notices", ()), *notices)
-
-    def _page(self, tab: str | None) -> Page:
-        if tab is not None:
-            return self.browser.page(tab)
-        if self._current is None:
-            raise Refusal("no_page", "No page is open.", "Call open_page first.")
-        return self._current
 
     def _tabs(self, pages: list[Page]) -> list[Json]:
         return [{"tab": page.id, "url": bounded(page.url, 300)} for page in pages[:50]]
 
     async def _open_page(self, url: str, tab: str | None = None) -> Reply:
-        page = self._current if tab is None else None if tab == "new" else self.browser.page(tab)
-        # Leaving a page would cut off its calls or another open_page, so that takes the tab's id.
-        if page is None or page.closed or (tab is None and (page.busy or page in self._opening)):
-            page = self._current = await self.browser.open(url)
-            return await self._listing(page)
-        self._opening.add(page)
-        try:
-            await page.goto(url)
-            self._current = page
-            return await self._listing(page)
-        finally:
-            self._opening.discard(page)
+        return await self._listing(await self._cursor.open(url, tab))
 
     async def _list_page_tools(self, query: str = "", offset: int = 0, tab: str | None = None) -> Reply:
-        return await self._listing(self._page(tab), query.strip(), int(offset))
+        return await self._listing(self._cursor.page(tab), query.strip(), int(offset))
 
     async def _listing(self, page: Page, query: str = "", offset: int = 0) -> Reply:
         changes = await page.changes()
@@ -169,7 +147,7 @@ class Desk:
     async def _call_page_tool(
         self, name: str, confirm: Confirm | None, input: Json | None = None, tab: str | None = None
     ) -> Reply:
-        page = self._page(tab)
+        page = self._cursor.page(tab)
         return await self._outcome(page, page.call(name, input, wait=self._wait, confirm=confirm))
 
     async def _call_mirrored(self, name: str, input: Json, confirm: Confirm | None) -> Reply:
@@ -177,7 +155,7 @@ class Desk:
         if meaning is None:
             advice = f"Use one of {', '.join(_FIXED)}. A page's tools are called with call_page_tool."
             raise Refusal("no_such_tool", f"This server has no tool {bounded(name, 200)!r}.", advice)
-        (origin, tool), page = meaning, mirrored.page if mirrored else self._page(None)
+        (origin, tool), page = meaning, mirrored.page if mirrored else self._cursor.page(None)
         return await self._outcome(
             page, page.call(tool, input, wait=self._wait, origin=origin, confirm=confirm)
         )
@@ -201,23 +179,18 @@ class Desk:
         )
 
     async def _outcome(self, page: Page, work: Awaitable[Outcome]) -> Reply:
-        try:
-            outcome = await work
-        except CallError as error:
-            outcome = error.outcome
-        if outcome.new_tab:
-            page = self._current = self.browser.page(outcome.new_tab)
+        page, outcome = await self._cursor.follow(page, work)
         reply = self._results.reply(outcome)
         reply.ours["tab"] = page.id
         return reply
 
     async def _manage_tabs(self, action: str = "list", tab: str | None = None) -> Reply:
         if action == "select":
-            page = self._page(tab)
-            reply, self._current = await self._listing(page), page
+            page = self._cursor.page(tab)
+            reply, self._cursor.current = await self._listing(page), page
             return reply
         if action == "close":
-            await self._page(tab).close()
+            await self._cursor.page(tab).close()
         pages = self.browser.pages
-        self._announced.update(page.id for page in pages)
+        self._cursor.take_new()
         return Reply({"status": "ok"}, {"tabs": self._tabs(pages)})
