@@ -13,7 +13,7 @@ FRAMEWORKS = ["starlette", "fastapi", "django-wsgi", "django-asgi", "flask"]
 
 
 @pytest.fixture(params=FRAMEWORKS)
-def web(request):
+def web(request, tmp_path, monkeypatch):
     """Runs a test on each of the five servers.
 
         site = Site(authenticate=web.authenticate)     # the user is the name in the cookie, or None
@@ -32,7 +32,9 @@ def web(request):
 
     `serve` also takes `setup`, which gets the Starlette, FastAPI or Flask app before it is served, and
     `middleware`, Django's list, which by default has `CsrfViewMiddleware`.
+    Each test has its own default idempotency store.
     """
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     with ExitStack() as stack:
         yield Web(request.param, stack)
 
@@ -141,6 +143,7 @@ def _configure_django():
             ALLOWED_HOSTS=["127.0.0.1", "localhost"],
             ROOT_URLCONF=_urlconf([]),
             LOGGING_CONFIG=None,
+            TIME_ZONE=None,
             MIDDLEWARE=["django.middleware.csrf.CsrfViewMiddleware"],
             TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates"}],
         )

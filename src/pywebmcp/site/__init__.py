@@ -4,6 +4,7 @@ Declare tools on a `Site`, then mount it with `pywebmcp.site.starlette`, `.flask
 """
 
 from pywebmcp.site.caller import Caller, ToolError
+from pywebmcp.site.idempotency_stores import RedisStore, SqliteStore, Store
 from pywebmcp.site.site import Site
 
-__all__ = ["Caller", "Site", "ToolError"]
+__all__ = ["Caller", "RedisStore", "Site", "SqliteStore", "Store", "ToolError"]

@@ -19,6 +19,8 @@ class Answer:
     fields: dict[str, str] = field(default_factory=dict)
     """What is wrong with each argument."""
     effects: Json = field(default_factory=dict)
+    repeat: bool = False
+    """Whether an earlier call had this idempotency key, so that nothing ran this time."""
 
     def as_error(self) -> Json:
         """An MCP-style result, because a browser drops the message of anything that a tool throws."""

@@ -36,15 +36,22 @@ def mount(app: flask.Flask, site: Site) -> None:
 
     def webmcp(path: str) -> flask.Response:
         native: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
-        native.max_content_length = site.max_body
+        # One more, because Werkzeug cuts a chunked body off at the limit without a word.
+        native.max_content_length = site.max_body + 1
         try:
-            body = native.get_data()
+            body = data if len(data := native.get_data()) <= site.max_body else None
         except RequestEntityTooLarge:
             body = None
         query = native.query_string.decode("latin-1")
         request = Request(native, native.method, path, query, native.headers, body, native.script_root)
         response = finish(respond(site, host, request))
         return flask.Response(response.body, response.status, response.headers)
+
+    @app.url_value_preprocessor
+    def spare_the_token(endpoint: str | None, values: object) -> None:
+        """The core refuses cross-site requests by their origin. Flask-WTF may be set up after `mount`."""
+        if endpoint == f"webmcp{site.prefix}" and (csrf := app.extensions.get("csrf")):
+            csrf.exempt(webmcp)
 
     app.add_url_rule(
         f"{site.prefix}/<path:path>", f"webmcp{site.prefix}", webmcp, methods=["GET", "POST", "DELETE"]

@@ -6,10 +6,13 @@ they are driven by `finish`, with a host whose every step completes at once.
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
+
+import anyio
 
 from pywebmcp.site.answers import Answer
 
@@ -27,6 +30,13 @@ class Host:
     async def sleep(self, seconds: float) -> None:
         raise NotImplementedError
 
+    async def protect(self, work: Awaitable[R]) -> R:
+        """Finish the work even if the request is cancelled, and only then pass the cancellation on."""
+        result, cancelled = await _outlast_cancellation(work)
+        if cancelled:
+            raise cancelled
+        return result
+
     def translate(self, error: Exception) -> Answer | None:
         """The answer for one of the framework's own exceptions."""
         return None
@@ -40,10 +50,30 @@ class ThreadHost(Host):
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
-        return self.wait(result) if inspect.iscoroutine(result) else result
+        return self.wait(result) if inspect.isawaitable(result) else result
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
+
+    async def protect(self, work: Awaitable[R]) -> R:
+        return await work
+
+
+async def _outlast_cancellation(work: Awaitable[R]) -> tuple[R, asyncio.CancelledError | None]:
+    task, cancelled = asyncio.ensure_future(work), None
+    # The scope holds off AnyIO, which would cancel at every turn. A task of its own holds off asyncio.
+    with anyio.CancelScope(shield=True):
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError as error:
+                cancelled = error
+    return task.result(), cancelled
+
+
+async def uncancelled(work: Awaitable[R]) -> R:
+    """For a thread that waits on a loop, and needs the result whatever became of the request."""
+    return (await _outlast_cancellation(work))[0]
 
 
 async def awaited(work: Awaitable[R]) -> R:

@@ -1,20 +1,51 @@
-"""One effect for one key."""
+"""One effect for one key.
+
+A write claims its key before it runs and stores its answer afterwards. A claim is never given up:
+a slow worker cannot be told from a dead one, so a key with no answer stays `unknown` until it expires.
+"""
 
 from __future__ import annotations
 
+import json
+import logging
+import secrets
+import threading
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from hashlib import sha256
+from typing import Any
 
-from pywebmcp.site.answers import Answer
-from pywebmcp.site.hosts import Host
-from pywebmcp.site.tools import Arguments
+from pydantic_core import to_jsonable_python
 
+from pywebmcp.core.text import to_json
+from pywebmcp.core.tools import Json
+from pywebmcp.site.answers import Answer, refused
+from pywebmcp.site.hosts import Host, ThreadHost
+from pywebmcp.site.idempotency_stores import Store
+from pywebmcp.site.tools import KEY, Arguments
 
-class Store:
-    pass
+log = logging.getLogger("pywebmcp.site")
 
+_FORMAT = 1
+# A WSGI server has few threads. Once a call has run this many seconds, only one may wait for it.
+_BRIEF = 2.0
+_long_wait = threading.Lock()
 
-class SqliteStore(Store):
-    pass
+_NO_STORE = refused(
+    "store_unavailable",
+    503,
+    f"The site cannot take changes just now, so this request was not run. Try later, with the same {KEY}.",
+)
+_REUSED = refused(
+    "key_reused",
+    422,
+    f"This {KEY} was used for another tool or other arguments. For a new action, leave it out.",
+)
+_UNFINISHED = Answer(
+    "unknown", "unfinished", 409, "The first call with this key is still running, or its worker stopped."
+)
 
 
 async def once(
@@ -25,4 +56,88 @@ async def once(
     arguments: Arguments,
     work: Callable[[], Awaitable[Answer]],
 ) -> Answer:
-    return await work()
+    key = arguments.key or secrets.token_urlsafe(16)
+    name = _digest(owner, key)
+    given = arguments.model.model_dump(
+        exclude={"key"}, exclude_unset=True, exclude_defaults=True, by_alias=True, warnings=False
+    )
+    claim = {
+        "format": _FORMAT,
+        "call": _digest(key, tool, _canonical(given)),
+        "started": time.time(),
+        # A client that retries a claim whose reply was lost must recognise its own.
+        "run": secrets.token_hex(8),
+    }
+    try:
+        first = _read(await host.call(store.add, name, json.dumps(claim)))
+    except Exception:
+        log.exception("The idempotency store failed, so %s was not run", tool)
+        return _NO_STORE
+    if first["call"] != claim["call"]:
+        return _REUSED
+    if first["run"] != claim["run"]:
+        return replace(_naming(key, await _first_answer(store, host, name, first)), repeat=True)
+
+    answer = await work()
+    try:
+        await host.call(store.put, name, json.dumps(claim | {"answer": asdict(answer)}))
+    except Exception:
+        log.exception("The answer of %s was not stored, so a repeat will be told it is unknown", tool)
+    return _naming(key, answer)
+
+
+async def _first_answer(store: Store, host: Host, name: str, record: Json) -> Answer:
+    # The claim may come from a machine whose clock is ahead.
+    started, pause, rationed = min(record["started"], time.time()), 0.01, isinstance(host, ThreadHost)
+    with ExitStack() as stack:
+        while "answer" not in record:
+            if (age := time.time() - started) > store.wait:
+                return _UNFINISHED
+            if rationed and age > _BRIEF:
+                if not _long_wait.acquire(blocking=False):
+                    return _UNFINISHED
+                stack.callback(_long_wait.release)
+                rationed = False
+            await host.sleep(pause := min(pause * 2, 0.25))
+            try:
+                if (text := await host.call(store.get, name)) is None:
+                    return _UNFINISHED
+                record = _read(text)
+            except Exception:
+                log.exception("The idempotency store failed while a repeat was waiting")
+                return _UNFINISHED
+    return Answer(**record["answer"])
+
+
+def _naming(key: str, answer: Answer) -> Answer:
+    if answer.status != "unknown" and answer.http_status < 500:
+        return answer
+    advice = (
+        f"It may have taken effect. A repeat with {KEY} {to_json(key)} is safe: it will not run again. "
+        "Check the site's state before using a new key."
+    )
+    return replace(answer, text=f"{answer.text} {advice}")
+
+
+def _read(text: str) -> Json:
+    record: Json = json.loads(text)
+    if record["format"] != _FORMAT:
+        raise ValueError(f"A record has format {record['format']}, not {_FORMAT}. Upgrade pywebmcp.")
+    return record
+
+
+def _digest(*parts: object) -> str:
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _canonical(value: Any) -> Any:
+    """The same JSON for equal arguments in every process, which a set's order and a secret's mask are not."""
+    if isinstance(value, dict):
+        return {str(name): _canonical(each) for name, each in value.items()}
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(_canonical, value), key=repr)
+    if isinstance(value, (list, tuple)):
+        return [*map(_canonical, value)]
+    if hasattr(value, "get_secret_value"):
+        return _canonical(value.get_secret_value())
+    return to_jsonable_python(value, bytes_mode="hex", serialize_unknown=True)

@@ -25,7 +25,7 @@ log = logging.getLogger("pywebmcp.site")
 async def identify(host: Host, find_user: Callable[[Any], Any] | None, evidence: Any) -> Any:
     """The user, or None. Frameworks stand for "nobody" with an object that is not authenticated."""
     user = await host.call(find_user, evidence) if find_user else None
-    nobody = user is None or user is False or (isinstance(user, str) and not user)
+    nobody = not user and type(user) is not int  # an empty session is nobody, but 0 may be an id
     return None if nobody or not getattr(user, "is_authenticated", True) else user
 
 
@@ -55,9 +55,9 @@ def explain(host: Host, error: Exception, where: str) -> Answer:
         return Answer("failed", "tool_error", 409, str(error))
     if isinstance(error, InvalidArguments):
         return answers.invalid(error.fields)
-    if (answer := host.translate(error)) is None:
+    if (answer := host.translate(error) or answers.CRASHED) is answers.CRASHED:
         log.error("Unexpected error in %s", where, exc_info=error)
-    return answer or answers.CRASHED
+    return answer
 
 
 async def run(
@@ -67,6 +67,13 @@ async def run(
 
     `visitor` tells apart the idempotency keys of callers who are not signed in.
     """
+    work = _logged(site, host, tool, caller, input, visitor)
+    return await (work if tool.hints.read_only else host.protect(work))
+
+
+async def _logged(
+    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str
+) -> Answer:
     started = time.perf_counter()
     try:
         if caller.via != "server_agent":
@@ -115,6 +122,7 @@ def _record(site: Site, tool: SiteTool, caller: Caller, answer: Answer, seconds:
         "user": user,
         "status": answer.status,
         "reason": answer.reason,
+        "repeat": answer.repeat,
         "ms": round(seconds * 1000, 1),
     }
     log.info(

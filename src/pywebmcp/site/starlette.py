@@ -19,6 +19,7 @@ from pywebmcp.site.hosts import Host, ThreadHost, awaited, finish
 from pywebmcp.site.http import Request
 from pywebmcp.site.routes import respond, tool_for
 from pywebmcp.site.site import Site
+from pywebmcp.site.tools import SiteTool
 
 __all__ = ["mount"]
 
@@ -38,7 +39,7 @@ class _OnLoop(_Starlette):
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
         result = await anyio.to_thread.run_sync(partial(function, *args, **kwargs))
-        return await result if inspect.iscoroutine(result) else result
+        return await result if inspect.isawaitable(result) else result
 
     async def sleep(self, seconds: float) -> None:
         await anyio.sleep(seconds)
@@ -58,17 +59,25 @@ async def _body(request: requests.Request, limit: int) -> bytes | None:
     return bytes(body)
 
 
+def _all_blocking(site: Site, tool: SiteTool) -> bool:
+    """A thread must not wait on a coroutine that may itself need a thread: a full pool would deadlock."""
+    return not (tool.is_async or any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow))))
+
+
 def mount(app: Starlette, site: Site) -> None:
     """Serve the site's tools from the app, ahead of any catch-all route."""
     on_loop, in_thread = _OnLoop(), _InThread()
 
     async def endpoint(native: requests.Request) -> responses.Response:
         scope, path = native.scope, native.path_params["path"]
-        body = await _body(native, site.max_body)
+        try:
+            body = await _body(native, site.max_body)
+        except requests.ClientDisconnect:
+            return responses.Response(status_code=400)
         query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
         request = Request(native, native.method, path, query, native.headers, body, root)
         tool = tool_for(site, path)
-        if tool and not tool.is_async and tool.hints.read_only:
+        if tool and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.
             response = await anyio.to_thread.run_sync(finish, respond(site, in_thread, request))
         else:

@@ -10,8 +10,10 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Any, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic_core import PydanticCustomError, from_json
 
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.limits import MAX_DEPTH, too_deep
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Hints, Json
 from pywebmcp.site.caller import Caller
@@ -98,6 +100,8 @@ class SiteTool:
             ),
             "needs a docstring, which tells an agent when to use it": not self.description,
             "cannot be both read_only and consequential": self.hints.read_only and self.hints.consequential,
+            "must return its result, not yield it": inspect.isgeneratorfunction(self.function)
+            or inspect.isasyncgenfunction(self.function),
             f"must not declare {KEY}, which is added for it": KEY in parameters,
         }
         for name, parameter in parameters.items():
@@ -122,6 +126,7 @@ class SiteTool:
     def read(self, input: bytes | str | Json) -> Arguments:
         """JSON text is held to the schema's types. A dict is a form's text, and is converted."""
         try:
+            _check_depth(input)
             if isinstance(input, dict):
                 model = self._model.model_validate(input)
             else:
@@ -137,6 +142,20 @@ class SiteTool:
         """The result as JSON, with only what the return type declares. Raises `ValueError` if it differs."""
         checked = self._result.validate_python(result, from_attributes=True)
         return self._result.dump_json(checked, by_alias=True, warnings="error").decode()
+
+
+def _check_depth(input: bytes | str | Json) -> None:
+    if not isinstance(input, dict):
+        text = input.encode(errors="replace") if isinstance(input, str) else input
+        if text.count(b"[") + text.count(b"{") <= MAX_DEPTH:
+            return
+        try:
+            input = from_json(text)
+        except ValueError:  # validation will say what is wrong with it
+            return
+    if too_deep(input):
+        problem = PydanticCustomError("too_deep", "Nested more than {limit} deep", {"limit": MAX_DEPTH})
+        raise ValidationError.from_exception_data("input", [{"type": problem, "input": None}])
 
 
 def _field(parameter: inspect.Parameter, annotation: Any, note: str | None) -> tuple[Any, Any]:

@@ -1,0 +1,153 @@
+"""Where idempotency records are kept. Every method may block."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import cast
+
+from pywebmcp.core.errors import ConfigError
+
+_DAY = 24 * 3600
+_WAIT = 20
+_TIMEOUT = 5
+_FORMAT = 1
+_TABLES = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS webmcp_keys (name TEXT PRIMARY KEY, record TEXT, expires REAL);
+    CREATE INDEX IF NOT EXISTS webmcp_expiry ON webmcp_keys (expires);
+    PRAGMA user_version = {_FORMAT};
+    COMMIT;
+"""
+
+
+class Store(ABC):
+    """Text by name, shared by all of an app's workers.
+
+    A record lasts `ttl` seconds from its last write. A repeat waits for the first call's answer until
+    that call is `wait` seconds old.
+    """
+
+    def __init__(self, *, ttl: float = _DAY, wait: float = _WAIT) -> None:
+        if not 0 <= wait < ttl:
+            raise ConfigError(f"A store needs 0 <= wait < ttl, in seconds, but got {wait=} and {ttl=}.")
+        self.ttl = ttl
+        self.wait = wait
+
+    @abstractmethod
+    def add(self, name: str, record: str) -> str:
+        """Atomically store the record unless the name has one. Returns the one that it now has."""
+
+    @abstractmethod
+    def put(self, name: str, record: str) -> None: ...
+
+    @abstractmethod
+    def get(self, name: str) -> str | None: ...
+
+
+class SqliteStore(Store):
+    """For the workers of one machine. With no path, apps are told apart by their working directory."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, ttl: float = _DAY, wait: float = _WAIT
+    ) -> None:
+        super().__init__(ttl=ttl, wait=wait)
+        self._given = path
+        self._directory = Path.cwd()
+
+    @cached_property
+    def path(self) -> Path:
+        if self._given is not None:
+            return self._directory / Path(self._given).expanduser()
+        from platformdirs import user_state_path
+
+        digest = sha256(os.fsencode(self._directory)).hexdigest()[:16]
+        return user_state_path("pywebmcp", appauthor=False) / f"idempotency-{digest}.sqlite3"
+
+    def add(self, name: str, record: str) -> str:
+        with self._open() as database:
+            if found := _find(database, name):
+                return found
+            # This takes the write lock, which makes the second look and the insert one step.
+            database.execute("DELETE FROM webmcp_keys WHERE expires <= ?", (time.time(),))
+            return _find(database, name) or self._write(database, name, record)
+
+    def put(self, name: str, record: str) -> None:
+        with self._open() as database:
+            self._write(database, name, record)
+
+    def get(self, name: str) -> str | None:
+        with self._open() as database:
+            return _find(database, name)
+
+    def _write(self, database: sqlite3.Connection, name: str, record: str) -> str:
+        database.execute("REPLACE INTO webmcp_keys VALUES (?, ?, ?)", (name, record, time.time() + self.ttl))
+        return record
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """A connection for each use, so that none is carried across a fork or between threads."""
+        if not self.path.exists():
+            _create_private(self.path)
+        with closing(sqlite3.connect(self.path, _TIMEOUT, isolation_level="IMMEDIATE")) as database, database:
+            (found,) = database.execute("PRAGMA user_version").fetchone()
+            if not found:
+                database.executescript(_TABLES)
+            elif found != _FORMAT:
+                raise ConfigError(
+                    f"{self.path} has format {found}, not {_FORMAT}. Upgrade pywebmcp or give another path."
+                )
+            yield database
+
+
+def _find(database: sqlite3.Connection, name: str) -> str | None:
+    query = "SELECT record FROM webmcp_keys WHERE name = ? AND expires > ?"
+    row = database.execute(query, (name, time.time())).fetchone()
+    return row[0] if row else None
+
+
+def _create_private(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Made under another name, as closing a file drops the locks that other threads hold on it.
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent)
+    os.close(descriptor)
+    try:
+        with suppress(FileExistsError):
+            os.link(temporary, path)
+    finally:
+        os.unlink(temporary)
+
+
+class RedisStore(Store):
+    """For several machines, on Redis 7 or later. Apps that share a database need different prefixes."""
+
+    def __init__(self, url: str, *, prefix: str = "webmcp:", ttl: float = _DAY, wait: float = _WAIT) -> None:
+        super().__init__(ttl=ttl, wait=wait)
+        try:
+            from redis import Redis
+        except ImportError as error:
+            raise ConfigError("RedisStore needs redis. Run: pip install 'pywebmcp[redis]'") from error
+        self._prefix = prefix
+        self._milliseconds = max(1, round(ttl * 1000))
+        # The client connects on first use, and again after a fork.
+        self._redis = Redis.from_url(
+            url, decode_responses=True, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT
+        )
+
+    def add(self, name: str, record: str) -> str:
+        found = self._redis.set(self._prefix + name, record, px=self._milliseconds, nx=True, get=True)
+        return cast("str | None", found) or record
+
+    def put(self, name: str, record: str) -> None:
+        self._redis.set(self._prefix + name, record, px=self._milliseconds)
+
+    def get(self, name: str) -> str | None:
+        return cast("str | None", self._redis.get(self._prefix + name))
