@@ -48,6 +48,45 @@ def test_a_silent_handler_is_judged_by_its_request(browser, site, answer, expect
     assert (outcome.status, outcome.http_status) == (expected, answer)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'setTimeout(() => hit("sent"), 200)',
+        'f.action = "/hit/sent"; setTimeout(() => f.submit(), 200)',
+        'hit("sent").then(() => location = "/done")',
+    ],
+    ids=["timer", "timer submits", "leaves anyway"],
+)
+def test_a_handler_is_followed_to_the_sites_answer(browser, site, body):
+    site.page("Done", path="/done")
+    site.respond("/hit/sent", 500, "no")
+    outcome = outcome_of(browser.open(site.page(form(), handler(body))).call, "send")
+    assert (outcome.status, site.hits("sent")) == ("failed", 1)
+
+
+def test_a_form_that_leaves_before_its_write_is_answered_is_unknown(browser, site):
+    site.page("Done", path="/done")
+    page = browser.open(
+        site.page(form(), handler('fetch("/gate/save", {method: "POST"}); location = "/done"'))
+    )
+    assert outcome_of(page.call, "send").status == "unknown"
+
+
+def test_a_form_whose_question_was_dismissed_is_not_ok(browser, site):
+    page = browser.open(site.page(form(), 'f.action = "/hit/sent"; f.onsubmit = () => confirm("Sure?")'))
+    outcome = outcome_of(page.resume, page.call("send").call_id, "dismiss")
+    assert (outcome.status, outcome.reason, site.hits("sent")) == ("unknown", "dialog_dismissed", 0)
+
+
+@pytest.mark.parametrize(
+    "button", ["<button name=op value=delete></button>", "<input type=image name=op value=delete>"]
+)
+def test_the_person_sees_which_button_will_be_pressed(browser, site, button):
+    page, asked = browser.open(site.page(form(button, auto=False), 'f.action = "/hit/sent"')), []
+    outcome = page.resume(page.call("send").call_id, confirm=lambda request: not asked.append(request.input))
+    assert (asked, outcome.status, site.hits("sent")) == ([{"op": "delete"}], "ok", 1)
+
+
 def test_validation_messages_reach_the_agent_and_nothing_stays_filled(face, site):
     face.open(site.page(form("<input name=mail type=email><input name=name required>"), ANSWER))
     outcome = face.call("send", {"mail": "nobody"})

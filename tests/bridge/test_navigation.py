@@ -4,6 +4,8 @@ import pytest
 from support.chromium import crash
 from support.faces import outcome_of
 
+from pywebmcp import sync
+
 pytestmark = pytest.mark.usefixtures("mode")
 
 LINKED_DATA = '<script type="application/ld+json">{"id": 12345678901234567890}</script>'
@@ -115,6 +117,52 @@ def test_a_call_cut_off_by_another_calls_navigation_is_unknown(browser, site):
     assert page.call("leave").output == "bye"
     outcome = outcome_of(page.resume, slow.call_id)
     assert (outcome.status, outcome.reason, outcome.url) == ("unknown", "document_gone", f"{site.url}/done")
+
+
+@pytest.mark.parametrize(
+    ("work", "leave"),
+    [
+        ('gate("work")', 'location = "/done"'),
+        ('fetch("/gate/work", {method: "POST"})', 'location = "/done"'),
+        ("never()", 'document.head.innerHTML = `<meta http-equiv=refresh content="0;url=/done">`'),
+    ],
+    ids=["reading", "writing", "meta refresh"],
+)
+def test_a_call_cut_off_by_the_page_itself_is_unknown(browser, site, work, leave):
+    script = f"""tool("slow", async () => {{ const work = {work}; await hit("begun"); return work }});
+        gate("leave").then(() => {{ {leave} }})"""
+    page = browser.open(site.tools(script))
+    slow = page.call("slow", wait=0.05)
+    site.await_hit("begun")
+    site.open_gate("leave")
+    outcome = outcome_of(page.resume, slow.call_id)
+    assert (outcome.status, outcome.reason, outcome.url) == ("unknown", "document_gone", f"{site.url}/done")
+
+
+def test_a_call_cut_off_by_the_persons_click_is_unknown(browser, site):
+    link = '<a id=a href=/done style="position: fixed; inset: 0">Leave</a>'
+    url = site.page(link, 'tool("slow", never); tool("go", () => { a.click(); return never() })')
+    page = browser.open(url)
+    slow = page.call("slow", wait=0.05)
+    for type in ("mousePressed", "mouseReleased"):
+        click = {"type": type, "x": 50, "y": 50, "button": "left", "clickCount": 1}
+        sync._loop().call_soon_threadsafe(page._inner._tab.session.post, "Input.dispatchMouseEvent", click)
+    assert outcome_of(page.resume, slow.call_id).status == "unknown"
+    assert browser.open(url).call("go").reason == "navigated"
+
+
+def test_a_popup_that_is_opened_blank_is_followed_to_its_page(browser, site):
+    site.respond("/hit/go", 500, "Broken")
+    outcome = outcome_of(
+        browser.open(site.tools('tool("go", () => { open().location = "/hit/go" })')).call, "go"
+    )
+    assert (outcome.status, outcome.http_status, site.hits("go")) == ("failed", 500, 1)
+
+
+def test_credentials_in_a_url_are_not_reported(browser, site):
+    target = f"{site.url}/done".replace("//", "//mina:hunter2@")
+    outcome = browser.open(site.tools(f'tool("go", () => {{ location = "{target}" }})')).call("go")
+    assert outcome.url == f"{site.url}/done"
 
 
 def test_a_call_cut_off_by_goto_is_unknown(browser, site):

@@ -14,13 +14,15 @@ EVENTS = st.one_of(
     st.tuples(st.just("on_filled"), st.just({"a": "1"})),
     st.tuples(st.just("on_submitted"), st.just({"a": "1"})),
     st.tuples(
-        st.just("on_answer"), st.builds(Answer, st.sampled_from(get_args(AnswerKind)), st.just("text"))
+        st.just("on_answer"),
+        st.builds(Answer, st.sampled_from(get_args(AnswerKind)), st.sampled_from(["text", "300"])),
     ),
     st.tuples(st.just("navigate"), st.booleans()),
     st.tuples(st.just("land"), STATUSES, st.booleans(), st.sampled_from([None, "net::ERR_FAILED"])),
     st.tuples(st.just("on_request"), KEYS, st.builds(Request, st.booleans(), st.booleans())),
     st.tuples(st.just("on_response"), KEYS, STATUSES),
     st.tuples(st.just("on_document_gone")),
+    st.tuples(st.just("on_dismissed")),
     st.tuples(st.just("on_silence")),
     st.tuples(st.just("on_stop"), st.sampled_from(["cancelled", "timeout"])),
     st.tuples(st.just("on_tab_gone"), st.sampled_from(["tab_closed", "tab_crashed", "browser_lost"])),

@@ -13,6 +13,7 @@ from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.tab import Cause, Tab
 from pywebmcp.core.calls import Answer, Call, Navigation
+from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.tools import Json
@@ -109,11 +110,20 @@ class Flights:
         ]
         if cause == "form" or popup:
             suspects = [flight for flight in suspects if flight.call.submitted] or suspects
-        own = len(suspects) == 1
+        own = len(suspects) == 1 and cause != "other"
         if popup and own:
             suspects[0].popup = navigation.frame
         if own or not popup:
             self.each(lambda call: call.on_navigation(navigation, own), suspects.__contains__)
+
+    def on_popup_navigation(self, navigation: Navigation) -> None:
+        """A page may open its popup blank, to get past the popup blocker, and send it on afterwards."""
+
+        def opened_blank(flight: Flight) -> bool:
+            first = flight.call.navigation
+            return flight.popup == navigation.frame and first is not None and first.url == BLANK
+
+        self.each(lambda call: call.on_navigation(navigation, True), opened_blank)
 
     def _advance(self, flight: Flight) -> None:
         """Set the clocks for the call's new state. Time spent waiting for a person does not count."""

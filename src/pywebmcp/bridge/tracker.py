@@ -81,6 +81,8 @@ class Tracker:
 
     def on_navigation(self, navigation: Navigation, cause: Cause) -> None:
         self.flights.on_navigation(navigation, cause)
+        if self.opener:
+            self.opener.flights.on_popup_navigation(navigation)
 
     def on_landed(self, navigation: Navigation) -> None:
         if navigation.frame == self.tab.id:
@@ -107,6 +109,9 @@ class Tracker:
         self.dialog_id = new_call_id() if self.tab.dialog else None
         self.flights.each(lambda call: None)  # their clocks stop while a dialog is open
         self.pulse.beat()
+
+    def on_dismissed(self) -> None:
+        self.flights.each(lambda call: call.on_dismissed())
 
     def on_gone(self, why: str) -> None:
         self.dialog_id = None

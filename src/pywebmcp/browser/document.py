@@ -42,7 +42,7 @@ def agent_source() -> str:
         "maxResult": limits.MAX_RESULT_CHARS,
     }
     first = f"typeof {SUPPLIED} !== 'undefined'"
-    parts = ", ".join([json.dumps(settings), first, js.source("runtimes"), js.source("forms")])
+    parts = ", ".join([json.dumps(settings), first, *map(js.source, ("runtimes", "forms", "controls"))])
     return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
 
 

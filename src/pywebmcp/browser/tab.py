@@ -18,7 +18,8 @@ from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.outcome import Dialog
 from pywebmcp.core.tools import Json
 
-Cause = Literal["script", "form"]
+Cause = Literal["script", "form", "other"]
+"""What began a navigation. No call is behind `other`: a meta refresh, say, or the person's click."""
 NOT_ALLOWED = "the origin is not among those that may be opened"
 
 _CAUSES: dict[str, Cause] = {
@@ -29,6 +30,7 @@ _CAUSES: dict[str, Cause] = {
     "formSubmissionPost": "form",
 }
 _KEPT_ERRORS = 5
+_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TOOL_FAILURE = re.compile(r"WebMCP tool execution failed: (?:Uncaught )?(?:Error: )?(.*)", re.DOTALL)
 
 
@@ -43,6 +45,7 @@ class TabListener(Protocol):
     def on_response(self, key: str, http_status: int | None) -> None: ...
     def on_tool_failure(self, message: str) -> None: ...
     def on_dialog(self) -> None: ...
+    def on_dismissed(self) -> None: ...
     def on_gone(self, why: str) -> None: ...
 
 
@@ -59,7 +62,7 @@ class Tab:
         self.id: str = target["targetId"]
         """Also the id of the top frame."""
         self.opener: str | None = target.get("openerId")
-        self.url: str = target["url"] or BLANK
+        self._url: str = target["url"] or BLANK
         self.session = session
         self.documents: dict[str, Document] = {}
         self.embedding = Embedding(self.documents)
@@ -70,6 +73,9 @@ class Tab:
         self.script_errors: list[str] = []
         self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
         self._may_open = may_open
+        self._clicked: tuple[str, str] | None = None
+        """The frame and URL of a link that the person has just clicked."""
+        self._asking = False
         self._frames: dict[str, Session] = {}
         self._handlers: dict[str, Callable[[Session, Json], None]] = {
             "Runtime.executionContextCreated": self._on_context,
@@ -85,7 +91,7 @@ class Tab:
             "Page.frameStoppedLoading": lambda _, event: self.loads.on_stopped(event),
             "Page.frameDetached": self._on_frame_detached,
             "Page.javascriptDialogOpening": self._on_dialog,
-            "Page.javascriptDialogClosed": lambda _, event: self._set_dialog(None),
+            "Page.javascriptDialogClosed": self._on_dialog_closed,
             "Network.requestWillBeSent": self._on_request,
             "Network.responseReceived": self._on_response,
             "Network.loadingFailed": self._on_failure,
@@ -94,6 +100,11 @@ class Tab:
             "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
             "Inspector.targetCrashed": self._on_crash,
         }
+
+    @property
+    def url(self) -> str:
+        """Without `user:password@`, since it goes to models and logs."""
+        return _CREDENTIALS.sub(r"\1", self._url)
 
     @property
     def top(self) -> Document | None:
@@ -230,6 +241,8 @@ class Tab:
             match json.loads(event["payload"]):
                 case {"id": str(id), "event": str(name), "values": dict(values)}:
                     self.listener.on_form(document, id, name, values)
+                case {"clicked": str(url)}:
+                    self._clicked = document.frame, url
 
     def _on_exception(self, session: Session, event: Json) -> None:
         details = event["exceptionDetails"]
@@ -247,13 +260,14 @@ class Tab:
         # Anything but a web URL goes to another program, and leaves the page where it is.
         if event["disposition"] == "currentTab" and event["url"].startswith(("http", "about:", "blob:")):
             navigation = self.loads.expect(event["frameId"], event["url"])
-            if cause := _CAUSES.get(event["reason"]):
-                self.listener.on_navigation(navigation, cause)
+            clicked, self._clicked = self._clicked == (event["frameId"], event["url"]), None
+            cause = "other" if clicked else _CAUSES.get(event["reason"], "other")
+            self.listener.on_navigation(navigation, cause)
 
     def _on_navigated(self, session: Session, event: Json) -> None:
         frame = event["frame"]
         if frame["id"] == self.id:
-            self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+            self._url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.arrival = self.loads.of(self.id) or Navigation(self.id, self.url)
             self.gone, self.script_errors = None, []
         # A frame's first real document takes over the JavaScript context of its blank one.
@@ -263,7 +277,7 @@ class Tab:
 
     def _on_url_changed(self, session: Session, event: Json) -> None:
         if event["frameId"] == self.id:
-            self.url = event["url"]
+            self._url = event["url"]
 
     def _on_frame_detached(self, session: Session, event: Json) -> None:
         self._drop(lambda document: document.frame == event["frameId"] and document.session is session)
@@ -273,7 +287,13 @@ class Tab:
     def _on_dialog(self, session: Session, event: Json) -> None:
         document = self.documents.get(event.get("frameId", ""))
         origin = document.origin if document else origin_of(event["url"])
+        self._asking = event["type"] in ("confirm", "prompt")
         self._set_dialog(Dialog(event["type"], event["message"], origin, event.get("defaultPrompt", "")))
+
+    def _on_dialog_closed(self, session: Session, event: Json) -> None:
+        if self._asking and not event["result"]:
+            self.listener.on_dismissed()
+        self._set_dialog(None)
 
     def _set_dialog(self, dialog: Dialog | None) -> None:
         if dialog is not self.dialog:

@@ -30,7 +30,7 @@ AnswerKind = Literal[
     "not_run",  # the runtime would not start it
     "not_submitted",
     "navigates",  # a form was submitted in the ordinary way
-    "handled",  # a script took the submission and gave no answer
+    "handled",  # a script took the submission and gave no answer; the text is the ms of a timer that it set
     "closed",  # a `method=dialog` form closed its dialog
     "interrupted",  # it began, and was stopped before an answer
 ]
@@ -39,6 +39,8 @@ _CHAINED_WORK = 0.05
 _NAVIGATION_TO_START = 2.0
 _BACKGROUND_READ = 5.0
 _STOP_TO_LAND = 1.0
+_HANDLERS_TIMER = 2.0
+_TIMER_TO_BE_HEARD = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +64,7 @@ class Navigation:
 
 @dataclass(slots=True)
 class Request:
-    """A request that a form's handler made."""
+    """A request that the tool's document made while the tool, or the form's handler, was at work."""
 
     writes: bool
     same_origin: bool
@@ -92,6 +94,8 @@ class Call:
     own_navigation: bool = False
     """Whether nothing but this call can have started `navigation`."""
     requests: dict[Hashable, Request] = field(default_factory=dict)
+    dismissed: bool = False
+    """A question that the page put in a dialog was answered with no."""
     document_gone: bool = False
     stopped: Literal["cancelled", "timeout"] | None = None
     cut: str | None = None
@@ -112,6 +116,8 @@ class Call:
             return None
         if self.answer.kind == "navigates":
             return _NAVIGATION_TO_START
+        if not self.requests and (timer := self.answer.text or "").isdecimal():
+            return min(float(timer) / 1000, _HANDLERS_TIMER) + _TIMER_TO_BE_HEARD
         pending = [request for request in self.requests.values() if not request.done]
         if any(request.writes for request in pending):
             return None
@@ -150,13 +156,17 @@ class Call:
 
     @_event
     def on_request(self, key: Hashable, request: Request) -> None:
-        if self.submitted:
+        if (self.submitted or not self.is_form) and not self.navigating:
             self.requests.setdefault(key, request)
 
     @_event
     def on_response(self, key: Hashable, http_status: int | None) -> None:
         if (request := self.requests.get(key)) and not request.done:
             request.done, request.http_status = True, http_status
+
+    @_event
+    def on_dismissed(self) -> None:
+        self.dismissed = True
 
     @_event
     def on_document_gone(self) -> None:

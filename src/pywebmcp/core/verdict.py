@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from pywebmcp.core.calls import Answer, Call
+from pywebmcp.core.calls import Answer, Call, Request
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import CHECK_FIRST, SIGN_IN, read_result
@@ -22,6 +22,7 @@ _UNKNOWN = {
     "browser_lost": "The connection to the browser was lost during the call.",
     "document_gone": "The tool's page or frame went away during the call.",
     "interrupted": "The page broke off the call after it began.",
+    "dialog_dismissed": "The form's question was answered with no, and its script then sent nothing.",
     "no_response": "The form was submitted, but no response arrived.",
 }
 
@@ -145,6 +146,9 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
         return _failed(outcome, "sign_in_required", "The site sent the tab to its sign-in page.", SIGN_IN)
     if status and status >= 400:
         return _http_error(outcome, status)
+    if not answered and (doubt := _left_too_soon(call)):
+        doubt.output = outcome.output
+        return doubt
     if navigation.error or not (status or navigation.committed):
         lost = f"The navigation did not arrive ({navigation.error or 'no response'})."
         if not answered:
@@ -153,14 +157,33 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
     return outcome
 
 
+def _left_too_soon(call: Call) -> Outcome | None:
+    """With no answer, a page that loads well proves little: the work may have been in a request."""
+    if not call.is_form:
+        if any((each.writes or each.same_origin) and not each.http_status for each in call.requests.values()):
+            return _unknown("document_gone", "The page moved on while the tool was waiting for the site.")
+    elif call.answer is None or call.answer.kind == "handled":
+        # Writes to other origins just before a page leaves are mostly analytics.
+        writes = [each for each in call.requests.values() if each.writes and each.same_origin]
+        outcome = _by_statuses(Outcome("ok", "submitted"), writes)
+        return outcome if outcome.is_error else None
+    return None
+
+
 def _handled(call: Call, page: Summary | None) -> Outcome:
     """A script took the submission. The site's answers to its requests say how that went."""
+    if call.dismissed and not call.requests:
+        return _unknown("dialog_dismissed")
     outcome = Outcome("ok", "submitted", page and page.content)
     sent = "" if call.requests else " It made no request."
     outcome.advice = f"The form's script ran and gave no result.{sent} The output is the page as it is now."
     requests = [request for request in call.requests.values() if request.same_origin]
     requests = [request for request in requests if request.writes] or requests
     requests = requests or [request for request in call.requests.values() if request.writes]
+    return _by_statuses(outcome, requests)
+
+
+def _by_statuses(outcome: Outcome, requests: list[Request]) -> Outcome:
     statuses = [request.http_status for request in requests if request.http_status]
     if not statuses:
         return _unknown("no_response") if requests else outcome

@@ -7,9 +7,10 @@
  * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number}} settings
  * @param {boolean} first whether we are here before any script of the page
  * @param {(changed: () => void, wording: Wording, first: boolean) => Runtimes} findRuntimes
- * @param {(wording: Wording) => Forms} driveForms
+ * @param {(wording: Wording, controls: Controls) => Forms} driveForms
+ * @param {() => Controls} handleControls
  */
-function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes, driveForms) {
+function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes, driveForms, handleControls) {
   const { parse, stringify } = JSON;
   const { AbortController, Map, Promise, setTimeout } = globalThis;
   /** @type {(payload: string) => void} */
@@ -47,6 +48,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
   /** @type {Map<string, Pick<FormCall, "cancel"> & Partial<FormCall>>} */
   const calls = new Map();
   let counter = 0;
+  let navigations = 0;
   let denial = "";
   // The bridge lists every new document, so it needs no word until it has.
   let stale = true;
@@ -58,7 +60,15 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
     stale = true;
   }
   const runtimes = findRuntimes(changed, wording, first);
-  const forms = driveForms(wording);
+  const forms = driveForms(wording, handleControls());
+
+  Reflect.get(globalThis, "navigation")?.addEventListener?.("navigate", (/** @type {any} */ event) => {
+    if (!event.destination.sameDocument) navigations++;
+    // DevTools reports the person's click on a link just as it does a script's.
+    if (calls.size && event.userInitiated && event.sourceElement?.matches("a, area")) {
+      send(stringify({ clicked: event.destination.url }));
+    }
+  });
 
   /** @param {unknown} schema @returns {string | null} null for none, "" for one that is too large */
   function schemaText(schema) {
@@ -136,12 +146,31 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
 
   /** @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
   async function runScript({ tool, runtime, watched }, input, signal) {
+    const navigationsBefore = navigations;
+    /** @type {Expected["settled"]} */
+    let settled;
+    /** @type {PromiseWithResolvers<unknown>} */
+    const { promise: result, resolve, reject } = Promise.withResolvers();
     /** @type {Expected} */
-    const call = { input: watched ? stringify(parse(input)) : "", signal };
+    const call = {
+      input: watched ? stringify(parse(input)) : "",
+      signal,
+      get settled() {
+        return settled;
+      },
+      // The browser passes a result through another process, where a navigation can overtake it.
+      set settled(end) {
+        settled = end;
+        if (!end || navigations === navigationsBefore) return;
+        if ("value" in end) resolve(end.value);
+        else reject(end.error);
+      },
+    };
     const entered = watched?.entered;
     watched?.expected.push(call);
     try {
-      const text = await runtime.execute(tool, input, signal);
+      runtime.execute(tool, input, signal).then(resolve, reject);
+      const text = await result;
       // The browser words "nothing" and the empty string in its own way.
       const value = call.settled && "value" in call.settled ? call.settled.value : text;
       if (text === "[object Object]" && typeof value === "object") return ["unreadable"];

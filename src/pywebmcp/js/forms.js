@@ -3,17 +3,15 @@
  * because the runtime reports a failure for several submissions that did go through.
  *
  * @param {Wording} wording
+ * @param {Controls} controls
  * @returns {Forms}
  */
-function forms({ text, message }) {
+function forms({ text, message }, controls) {
   const { parse, stringify } = JSON;
   const { MessageChannel, Promise } = globalThis;
-  const MASK = "********";
+  const { elements, fieldsOf, nameOf, stateOf, original, restore, valuesOf, violations } = controls;
+  const LONGEST_TIMER_MS = 2000;
 
-  /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
-
-  /** What our calls wrote over. @type {WeakMap<Control, {before: string, after: string}>} */
-  const written = new WeakMap();
   /** @type {WeakMap<Element, ShadowRoot>} */
   const shadows = new WeakMap();
   Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
@@ -24,126 +22,26 @@ function forms({ text, message }) {
     },
   });
 
-  /** Read through the prototype, since a field named `elements` hides the property.
-   * @param {HTMLFormElement} form @returns {any[]} */
-  const elements = (form) => [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
-  /** @param {HTMLFormElement} form @returns {Control[]} */
-  const controls = (form) =>
-    elements(form).filter(
-      (each) =>
-        each.name &&
-        /^(input|select|textarea)$/.test(each.localName) &&
-        !/^(submit|reset|button|image|file)$/.test(each.type),
-    );
-  /** @param {Control} control @returns {control is HTMLInputElement} */
-  const isTick = (control) => control.type === "checkbox" || control.type === "radio";
-  /** @param {Control} control */
-  const nameOf = (control) => control.name.trim();
-
-  /** @param {Control} control */
-  function stateOf(control) {
-    if (control instanceof HTMLSelectElement)
-      return stringify([...control.selectedOptions].map((o) => o.value));
-    return isTick(control) ? String(control.checked) : /** @type {Control} */ (control).value;
-  }
-
-  /** Sets a control so that frameworks which track its value see the change.
-   * @param {Control} control @param {string} state */
-  function setState(control, state) {
-    if (control instanceof HTMLSelectElement) {
-      const chosen = parse(state);
-      for (const option of control.options) option.selected = chosen.includes(option.value);
-    } else if (isTick(control) && (control.type === "checkbox" || state === "true")) {
-      return control.click();
-    } else {
-      const [key, value] = isTick(control) ? ["checked", false] : ["value", state];
-      Reflect.set(Object.getPrototypeOf(control), key, value, control);
-    }
-    for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, { bubbles: true }));
-  }
-
-  /** What the control held before a call of ours, unless someone has changed it since. @param {Control} control */
-  function original(control) {
-    const state = stateOf(control);
-    const record = written.get(control);
-    return record?.after === state ? record.before : state;
-  }
-
-  /** @param {Control[]} some */
-  function restore(some) {
-    const states = some.map(original);
-    some.forEach((control, index) => {
-      written.delete(control);
-      if (stateOf(control) !== states[index]) setState(control, states[index]);
-    });
-  }
-
-  /** The values that a submission sends, as a person would read them. @param {HTMLFormElement} form */
-  function valuesOf(form) {
-    /** @type {Map<string, Control[]>} */
-    const groups = new Map();
-    for (const control of controls(form)) {
-      const hidden = control.type === "hidden" && !control.hasAttribute("toolparamdescription");
-      if (hidden || control.matches(":disabled")) continue;
-      const name = nameOf(control);
-      groups.get(name)?.push(control) ?? groups.set(name, [control]);
-    }
-    /** @param {Control[]} group */
-    function valueOf(group) {
-      const [first] = group;
-      if (first.type === "password") return first.value && MASK;
-      if (first.type === "select-multiple") return parse(stateOf(first));
-      if (first.type === "checkbox" && group.length === 1) return stateOf(first) === "true";
-      const sent = group.filter((each) => !isTick(each) || each.checked).map((each) => each.value);
-      return first.type === "radio" || group.length === 1 ? (sent[0] ?? null) : sent;
-    }
-    return Object.fromEntries([...groups].map(([name, group]) => [name, valueOf(group)]));
-  }
-
-  /** @param {HTMLFormElement} form */
-  const violations = (form) =>
-    elements(form)
-      .filter((each) => each.willValidate && !each.validity.valid)
-      .map((each) => `${each.name || each.id}: ${each.validationMessage}`)
-      .join(" ");
-
-  /** The runtime selects a disabled option, and the form then leaves it out.
-   * @param {Control[]} fields @param {Record<string, unknown>} input */
-  function disabledChoice(fields, input) {
-    for (const field of fields) {
-      if (!(field instanceof HTMLSelectElement) || !Object.hasOwn(input, nameOf(field))) continue;
-      const wanted = [input[nameOf(field)]].flat().map(String);
-      const option = [...field.options].find(
-        (each) => each.matches(":disabled") && wanted.includes(each.value),
-      );
-      if (option) return `${nameOf(field)}: the option ${stringify(option.value)} is disabled.`;
-    }
-  }
-
   /**
-   * Fills in what Chromium would get wrong, and returns the input that is left to it. It rounds
-   * numbers to six digits, miscounts the options of a multiple select that has groups, and ticks
-   * boxes without the click that React listens for.
-   * @param {Control[]} given @param {Record<string, unknown>} input
+   * Watches the timers that a submit handler sets, since it may do its sending in one.
+   * @returns {() => number | undefined} stops, and gives the longest delay that is worth the wait
    */
-  function prefill(given, input) {
-    const rest = new Map(Object.entries(input));
-    for (const field of given) {
-      const value = input[nameOf(field)];
-      const wanted = [value].flat().map(String);
-      if (field.matches(":disabled")) continue;
-      if (field.type === "select-multiple") {
-        setState(field, stringify(wanted));
-        rest.delete(nameOf(field));
-      } else if (isTick(field)) {
-        const lone = field.type === "checkbox" && !Array.isArray(value);
-        const ticked = lone ? /^(true|1)$/i.test(wanted[0]) : wanted.includes(field.value);
-        if (ticked !== field.checked && (ticked || field.type === "checkbox")) field.click();
-      } else if (typeof value === "number") {
-        rest.set(nameOf(field), wanted[0]);
-      }
-    }
-    return stringify(Object.fromEntries(rest));
+  function watchTimers() {
+    const { setTimeout } = globalThis;
+    /** @type {number | undefined} */
+    let longest;
+    const watcher = new Proxy(setTimeout, {
+      apply(set, self, args) {
+        const delay = typeof args[1] === "number" ? Math.ceil(args[1]) : 0;
+        if (delay > (longest ?? 0) && delay <= LONGEST_TIMER_MS) longest = delay;
+        return Reflect.apply(set, self, args);
+      },
+    });
+    Reflect.set(globalThis, "setTimeout", watcher);
+    return () => {
+      if (globalThis.setTimeout === watcher) Reflect.set(globalThis, "setTimeout", setTimeout);
+      return longest;
+    };
   }
 
   /** Unlike a timer, this is not slowed in a background tab. @param {() => void} task */
@@ -159,7 +57,7 @@ function forms({ text, message }) {
   /** @type {Forms["call"]} */
   function call(form, runtime, tool, inputText, report) {
     const input = parse(inputText);
-    const fields = controls(form);
+    const fields = fieldsOf(form);
     const given = fields.filter((field) => Object.hasOwn(input, nameOf(field)));
     const automatic = form.hasAttribute("toolautosubmit");
     const execution = new AbortController();
@@ -183,18 +81,12 @@ function forms({ text, message }) {
 
     restore(fields.filter((field) => !Object.hasOwn(input, nameOf(field))));
     const before = given.map(original);
-    const typed = new Set(
-      given.filter(
-        (field, index) => !isTick(field) && "defaultValue" in field && before[index] !== field.defaultValue,
-      ),
-    );
+    const typed = new Set(given.filter((field, index) => controls.isTyped(field, before[index])));
 
     function noteFill() {
       if (filled) return;
       filled = true;
-      for (const [index, field] of given.entries()) {
-        written.set(field, { before: before[index], after: stateOf(field) });
-      }
+      for (const [index, field] of given.entries()) controls.noteWritten(field, before[index]);
     }
 
     /** @param {Event} event */
@@ -222,7 +114,9 @@ function forms({ text, message }) {
         response = Promise.resolve(promise);
       };
       const method = event.submitter?.getAttribute("formmethod") ?? form.getAttribute("method");
+      const stopWatching = watchTimers();
       afterThisTask(() => {
+        const timer = stopWatching();
         if (response) {
           response
             .then(
@@ -230,7 +124,7 @@ function forms({ text, message }) {
               (error) => finish("threw", message(error)),
             )
             .catch(() => finish("unreadable"));
-        } else if (event.defaultPrevented) finish("handled");
+        } else if (event.defaultPrevented) finish("handled", timer?.toString());
         else if (method?.toLowerCase() === "dialog") finish("closed", form.closest("dialog")?.returnValue);
         else finish("navigates");
       });
@@ -239,7 +133,11 @@ function forms({ text, message }) {
     /** A button's own handler can do the form's work with no submit event. @param {Event} event */
     function onClick(event) {
       const button = /** @type {Element} */ (event.target).closest?.("button, [type=button], [type=submit]");
-      if (button && elements(form).includes(button) && button.getAttribute("type") !== "reset") {
+      if (
+        button &&
+        elements(form).some((each) => each === button) &&
+        button.getAttribute("type") !== "reset"
+      ) {
         pressed ||= button.getAttribute("type") === "button" || !violations(form);
       }
     }
@@ -251,8 +149,8 @@ function forms({ text, message }) {
     for (const target of [runtime.context, window])
       target.addEventListener?.("toolactivated", onActivated, listen);
 
-    const problem = disabledChoice(fields, input);
-    const rest = runtime.native && !problem ? prefill(given, input) : inputText;
+    const problem = controls.disabledChoice(fields, input);
+    const rest = runtime.native && !problem ? controls.prefill(given, input) : inputText;
     const running = problem ? Promise.reject(problem) : runtime.execute(tool, rest, execution.signal);
     running.then(
       // `form.submit()` completes the call with no submit event.
@@ -267,13 +165,17 @@ function forms({ text, message }) {
       },
     );
 
+    /** The person approves the button too, since its value may say "save" or "delete". */
     function review() {
+      const button = controls.submitButton(form);
+      const pressing = button?.name ? { [button.name]: button.value } : {};
       const now = stringify([
-        form.getAttribute("action"),
-        controls(form).map((each) => [each.name, stateOf(each)]),
+        button?.getAttribute("formaction") ?? form.getAttribute("action"),
+        pressing,
+        fieldsOf(form).map((each) => [each.name, stateOf(each)]),
       ]);
       if (now !== reviewed) [stamp, reviewed] = [stamp + 1, now];
-      return { values: valuesOf(form), stamp };
+      return { values: { ...valuesOf(form), ...pressing }, stamp };
     }
 
     /** @param {string} why */
@@ -289,12 +191,11 @@ function forms({ text, message }) {
       submit(approved) {
         if (submitted) return;
         if (review().stamp !== approved) return withdraw("it changed after the person approved it.");
-        const button = elements(form).find((each) => each.type === "submit" && !each.matches(":disabled"));
+        const button = controls.submitButton(form);
         if (!button) return withdraw("its submit button is disabled.");
         const invalid = form.hasAttribute("novalidate") || button.formNoValidate ? "" : violations(form);
         if (invalid) return withdraw(invalid);
-        const values = valuesOf(form);
-        report("submitted", values);
+        report("submitted", valuesOf(form));
         button.click();
         if (!submitted) {
           finish("handled");
@@ -307,7 +208,7 @@ function forms({ text, message }) {
   return {
     call,
     passwords: (form) =>
-      controls(form)
+      fieldsOf(form)
         .filter((each) => each.type === "password")
         .map(nameOf),
     find(names) {

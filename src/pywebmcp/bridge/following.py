@@ -1,0 +1,102 @@
+"""Following a call that has begun, to its outcome or to a pause that it can be resumed from."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import OrderedDict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pywebmcp.bridge.flight import Flight
+from pywebmcp.bridge.inspection import summarize
+from pywebmcp.core.outcome import Dialog, Outcome
+from pywebmcp.core.verdict import judge, shows_result
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.browser import Browser
+    from pywebmcp.bridge.tracker import Tracker
+
+ANSWER_DIALOG = 'Resume it with the action "accept" or "dismiss".'
+
+_KEPT_CALLS = 200
+
+
+class Follower:
+    def __init__(self, browser: Browser, tracker: Tracker) -> None:
+        self._browser = browser
+        self._tracker = tracker
+        self._tab = tracker.tab
+        self._flights = tracker.flights
+        self.parked: OrderedDict[str, Flight] = OrderedDict()
+        """The calls whose id has been given out."""
+
+    def dialog_over(self, flight: Flight) -> Dialog | None:
+        """The dialog that holds this call up, in its tab or in the popup that it opened."""
+        return self.blocked(flight).tab.dialog
+
+    def blocked(self, flight: Flight) -> Tracker:
+        popup = self._browser.tracker_of(flight.popup)
+        return popup if popup and not self._tab.dialog else self._tracker
+
+    async def paused(self, flight: Flight, until: float | None, *, for_person: bool = False) -> bool:
+        call = flight.call
+
+        def paused() -> object:
+            held = self.dialog_over(flight) or (call.awaits_person and not for_person)
+            return call.over or (held and not call.stopped)
+
+        return await self._tracker.pulse.until(paused, None if until is None else until - time.monotonic())
+
+    async def follow(self, flight: Flight, until: float | None, *, for_person: bool = False) -> None:
+        try:
+            await self.paused(flight, until, for_person=for_person)
+        except asyncio.CancelledError:
+            self._flights.stop(flight, "cancelled")
+            raise
+
+    def park(self, flight: Flight) -> None:
+        self.parked[flight.id] = flight
+        finished = [id for id, each in self.parked.items() if each.call.over]
+        for id in finished[:-_KEPT_CALLS]:
+            del self.parked[id]
+
+    async def outcome(self, flight: Flight) -> Outcome:
+        if not flight.call.over:
+            self.park(flight)
+            return self.waiting(flight)
+        if flight.outcome is None:
+            flight.outcome = await self._conclude(flight)
+        return replace(flight.outcome) if flight.id in self.parked else flight.outcome
+
+    async def _conclude(self, flight: Flight) -> Outcome:
+        call, entry = flight.call, flight.entry
+        # A call can hear that its document has gone before the tab does.
+        if entry.tool.form or call.document_gone:
+            self._tracker.discovery.invalidate(entry.document)
+        popup, summary = self._browser.tracker_of(flight.popup), None
+        if shows_result(call):
+            tab = (popup or self._tracker).tab
+            document = tab.documents.get(call.navigation.frame) if call.navigation else entry.document
+            if document and self._browser.settings.policy.may_open(document.origin):
+                summary = await summarize(tab, document)
+        outcome = judge(call, summary)
+        outcome.untrusted = entry.tool.hints.untrusted
+        outcome.new_tab = self._browser.page_of(popup).id if popup and not popup.tab.gone else None
+        outcome.notices += tuple(flight.notices)
+        return outcome
+
+    def waiting(self, flight: Flight) -> Outcome:
+        if dialog := self.dialog_over(flight):
+            reason, advice = "dialog", f"A dialog holds the call up. {ANSWER_DIALOG}"
+        elif not flight.call.awaits_person:
+            reason, advice = "running", "It is still running. Resume it to wait longer; do not call it again."
+        elif self._browser.headless:
+            reason = "form"
+            advice = "The form is filled but not sent. Resume it to ask the person's approval and send it."
+        else:
+            reason = "form"
+            advice = "The form is filled but not sent. Ask the person to check and submit it, then resume it."
+        return Outcome(
+            "waiting", reason, advice=advice, call_id=flight.id, form=flight.call.values, dialog=dialog
+        )

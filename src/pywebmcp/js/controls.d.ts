@@ -1,0 +1,18 @@
+type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
+
+/** What `controls.js` gives `forms.js`. A control's state is its value, tick or selection as text. */
+interface Controls {
+  elements(form: HTMLFormElement): (HTMLButtonElement | Control)[];
+  fieldsOf(form: HTMLFormElement): Control[];
+  submitButton(form: HTMLFormElement): HTMLButtonElement | undefined;
+  valuesOf(form: HTMLFormElement): Record<string, unknown>;
+  violations(form: HTMLFormElement): string;
+  nameOf(control: Control): string;
+  stateOf(control: Control): string;
+  original(control: Control): string;
+  isTyped(control: Control, state: string): boolean;
+  noteWritten(control: Control, before: string): void;
+  restore(some: Control[]): void;
+  disabledChoice(fields: Control[], input: Record<string, unknown>): string | undefined;
+  prefill(given: Control[], input: Record<string, unknown>): string;
+}
