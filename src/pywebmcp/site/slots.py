@@ -140,6 +140,5 @@ class Slots:
         except (Exception, asyncio.CancelledError):
             log.exception("The slot %r failed", slot.render)
             html = slot.error
-        return (
-            f'<template for="{slot.name}">{html}</template><script{self._nonce}>{js.source("slots")}</script>'
-        )
+        fallback = f"<script{self._nonce}>{js.source('slots')}</script>"
+        return f'<template for="{slot.name}">{html}</template>{fallback}'

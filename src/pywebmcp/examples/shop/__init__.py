@@ -1,0 +1,1 @@
+"""A small shop on Django. `python -m pywebmcp.examples.shop` keeps it running."""
