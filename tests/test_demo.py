@@ -1,28 +1,40 @@
 """`webmcp demo` and the meeting-room site behind it."""
 
+import os
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
 
 import httpx2
 import pytest
+from support.playwright_mcp import playwright_mcp
+from support.site_mcp import agent
 
 import pywebmcp
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
 HALLA = {"name": "한라실", "seats": 6, "floor": 3}
+TOMORROW = str(date.today() + timedelta(1))
+SLOT = {"room": "한라실", "day": TOMORROW, "hour": 10}
 SITE = [sys.executable, "-m", "pywebmcp.examples.rooms"]
 
 
-def run(*command):
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+def run(*command, **options):
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **options)
+
+
+def call(client, tool, **input):
+    return client.post(f"/webmcp/call/{tool}", json=input)
 
 
 @pytest.fixture
 def site():
-    with serve(create_app()) as url:
+    with serve(create_app({"jun-token": "jun"})) as url:
         yield url
 
 
@@ -32,8 +44,11 @@ def client(site):
         yield client
 
 
-def test_the_demo_shows_each_step_in_order():
-    done = run(sys.executable, "-m", "pywebmcp", "demo")
+def test_the_demo_shows_each_step_in_order_and_leaves_nothing():
+    with tempfile.TemporaryDirectory() as folder:  # a short path, as Chromium puts a socket there
+        env = os.environ | {"TMPDIR": folder, "XDG_STATE_HOME": folder}
+        done = run(sys.executable, "-m", "pywebmcp", "demo", cwd=folder, env=env)
+        assert os.listdir(folder) == []
 
     assert (done.returncode, done.stderr) == (0, "")
     rest = done.stdout
@@ -42,6 +57,8 @@ def test_the_demo_shows_each_step_in_order():
         "search_rooms (read-only)",
         'search_rooms {"capacity":4}',
         '{"rooms":[{"name":"한라실","seats":6,"floor":3}]}',
+        f'output {{"room":"한라실","day":"{TOMORROW}","hour":9}}',
+        "already booked",
         "status refused",
         "setup codex",
         "-m pywebmcp.examples.rooms",
@@ -69,34 +86,87 @@ def test_the_tool_fails_once_its_session_has_ended(browser):
         page = browser.open(f"{url}/login?user=mina")
         app.state.sessions.clear()
 
-        with pytest.raises(pywebmcp.CallError, match="You are signed out"):
+        with pytest.raises(pywebmcp.CallError, match="sign in"):
             page.call("search_rooms", {"capacity": 4})
 
 
 @pytest.mark.parametrize(("user", "names"), [("mina", ["한라실"]), ("jun", ["한라실", "백두실"])])
-def test_only_a_manager_sees_the_boardroom(client, user, names):
+def test_only_a_manager_has_the_boardroom(client, user, names):
     client.get("/login", params={"user": user})
 
-    assert [room["name"] for room in client.get("/api/rooms?capacity=4").json()["rooms"]] == names
+    assert [room["name"] for room in call(client, "search_rooms", capacity=4).json()["rooms"]] == names
+    assert call(client, "book_room", **SLOT | {"room": "백두실"}).is_success == (user == "jun")
 
 
 def test_the_server_needs_a_live_session(client):
     assert client.get("/login?user=nobody").status_code == 401
-    assert client.get("/api/rooms?capacity=4").status_code == 401
 
     token = client.get("/login?user=mina").cookies["rooms_session"]
     client.post("/logout")
+    client.cookies["rooms_session"] = token
 
-    assert (
-        client.get("/api/rooms?capacity=4", headers={"Cookie": f"rooms_session={token}"}).status_code == 401
-    )
+    assert call(client, "search_rooms", capacity=4).status_code == 401
 
 
-@pytest.mark.parametrize("capacity", ["", "0", "2.5", "four"])
-def test_the_server_checks_capacity_itself(client, capacity):
+def test_a_guest_may_search_but_not_book(client):
+    client.get("/login?user=sora")
+
+    assert [tool["name"] for tool in client.get("/webmcp/tools").json()["tools"]] == [
+        "search_rooms",
+        "free_slots",
+    ]
+    assert call(client, "book_room", **SLOT).status_code == 403
+    assert call(client, "search_rooms", capacity=4).json() == {"rooms": [HALLA]}
+    assert call(client, "free_slots", room="한라실", day=TOMORROW).json()["hours"] == [*range(9, 18)]
+
+
+def test_a_bad_booking_is_explained(client):
     client.get("/login?user=mina")
 
-    assert client.get("/api/rooms", params={"capacity": capacity}).status_code == 422
+    for change, words in [
+        ({"hour": 18}, "hour: "),
+        ({"day": "2001-01-01"}, "Choose a day"),
+        ({"room": "Attic"}, "Choose one of"),
+    ]:
+        assert words in call(client, "book_room", **SLOT | change).json()["content"][0]["text"]
+
+
+def test_a_link_is_checked_and_stays_text(client):
+    client.get("/login?user=mina")
+
+    assert client.get("/?capacity=four").status_code == 422
+    assert "&gt;&lt;i&gt;" in client.get("/", params={"room": '"><i>'}).text
+
+
+def test_two_people_cannot_book_one_slot(site, client):
+    client.get("/login?user=mina")
+    with agent(site, "jun-token") as jun, ThreadPoolExecutor(8) as pool:
+        assert list(jun.list_tools()) == ["search_rooms", "free_slots", "book_room"]
+        attempts = [
+            lambda: call(client, "book_room", **SLOT).is_success,
+            lambda: not jun.raw("book_room", **SLOT).is_error,
+        ]
+
+        assert sum(pool.map(lambda attempt: attempt(), attempts * 4)) == 1
+        assert 10 not in jun.raw("free_slots", room="한라실", day=TOMORROW).structured_content["hours"]
+
+
+def test_a_person_and_an_agent_share_the_page(site):
+    with playwright_mcp() as person:
+        person.open(f"{site}/login?user=mina")
+        person("browser_type", target="#capacity", text="4")
+        person("browser_type", target="#day", text=TOMORROW)
+        person("browser_click", target="#search")
+        person("browser_click", target="[aria-label='Book 한라실 at 10:00']")
+        assert "남산실" not in person("browser_snapshot")
+        person("browser_click", target=".booking button")
+        person("browser_wait_for", text=f"{TOMORROW}, 10:00 to 11:00")
+
+        person.open(site, tool="book_room")
+        person("webmcp_search_rooms", capacity=4)
+        assert "1 room for 4 or more" in person("browser_snapshot")
+        person("webmcp_book_room", **SLOT | {"hour": 14})
+        assert f"{TOMORROW}, 14:00 to 15:00" in person("browser_snapshot")
 
 
 def test_the_site_runs_until_it_is_interrupted():

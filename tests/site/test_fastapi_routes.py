@@ -213,6 +213,15 @@ def test_dependencies_and_middleware_judge_the_real_caller(client):
     assert call(client, "report", user="jun").json() == "ready"
 
 
+def test_a_form_meets_the_same_guards(client):
+    def submit(user):
+        headers = {"Cookie": f"user={user}", "Sec-Fetch-Site": "same-origin"}
+        return client.post("/webmcp/form/add_note", data={"book": "9", "text": "by hand"}, headers=headers)
+
+    assert [submit(user).status_code for user in ("ann", "mina")] == [403, 200]
+    assert [note for note in client.app.state.notes if note[1] == 9] == [("mina", 9, "by hand")]
+
+
 def test_a_write_happens_once(client):
     input = {"book": 2, "text": "once", "idempotency_key": uuid4().hex}
 
@@ -239,6 +248,7 @@ def test_a_server_agent_is_its_token_and_never_a_cookie():
     assert app.state.notes == [("mina", 3, "a")]
 
 
+@pytest.mark.filterwarnings("ignore:The `root_path` parameter")
 @pytest.mark.parametrize("root", ["", "/proxy"])
 def test_under_a_root_path(root):
     with TestClient(published(root_path="/proxy")[0]) as client:

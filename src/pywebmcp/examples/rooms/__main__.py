@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import threading
 from contextlib import ExitStack, suppress
 
@@ -15,13 +16,15 @@ from pywebmcp.examples.serving import serve
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default 8000; 0 picks a free one.")
 def main(port: int) -> None:
     """Serve the meeting-room site on this computer until Ctrl+C."""
+    token = secrets.token_urlsafe()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         try:
-            url = stack.enter_context(serve(create_app(), port))
+            url = stack.enter_context(serve(create_app({token: "mina"}), port))
         except OSError as error:
             raise click.ClickException(f"{error.strerror}. Choose another port with --port.") from error
         click.echo(f"Meeting rooms: {url}/")
         click.echo(f"Signed in as Mina: {url}/login?user=mina")
+        click.echo(f"Server MCP: {url}/webmcp/mcp, with Mina's bearer token {token}")
         click.echo("Press Ctrl+C to stop.")
         threading.Event().wait()
 

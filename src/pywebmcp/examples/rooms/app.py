@@ -1,37 +1,61 @@
-"""The server. It checks login, rights and input itself, whether a person or an agent is asking."""
+"""The site around the tools: its login and its one page."""
 
 from __future__ import annotations
 
-import html
 import secrets
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from datetime import date
+from hashlib import sha256
 from pathlib import Path
-from string import Template
 
+from pydantic import BaseModel, Field, ValidationError
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from pywebmcp.examples.rooms.directory import USERS, User, find_rooms
+from pywebmcp.examples.rooms import views
+from pywebmcp.examples.rooms.bookings import Bookings
+from pywebmcp.examples.rooms.directory import USERS, User
+from pywebmcp.examples.rooms.tools import add_tools
+from pywebmcp.site import Site, SqliteStore
+from pywebmcp.site.starlette import mount
 
-_HERE = Path(__file__).parent
 _COOKIE = "rooms_session"
 
 
-def create_app() -> Starlette:
-    """A new site, with nobody signed in."""
+def create_app(tokens: Mapping[str, str] | None = None) -> Starlette:
+    """A new site, with nobody signed in. `tokens` maps bearer tokens to usernames, for server MCP."""
     app = Starlette(
         routes=[
             Route("/", _home),
             Route("/login", _login),
             Route("/logout", _logout, methods=["POST"]),
-            Route("/api/rooms", _rooms),
-            Mount("/static", StaticFiles(directory=_HERE / "static")),
+            Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         ]
     )
-    app.state.sessions = {}
+    # The bookings end with the process, so their idempotency keys must too. A real site needs no `store`.
+    folder = tempfile.mkdtemp(prefix="rooms-")
+    weakref.finalize(app, shutil.rmtree, folder, ignore_errors=True)
+    agents = {_digest(token): USERS[username] for token, username in (tokens or {}).items()}
+    site = Site(
+        authenticate=_current_user,
+        verify_token=(lambda token: agents.get(_digest(token))) if agents else None,
+        store=SqliteStore(Path(folder) / "keys.sqlite3"),
+        layout=lambda request, title, content: views.layout(_current_user(request), title, content),
+    )
+    app.state.site, app.state.sessions, app.state.bookings = site, {}, Bookings()
+    add_tools(site, app.state.bookings)
+    mount(app, site)
     return app
+
+
+def _digest(token: str) -> bytes:
+    return sha256(token.encode()).digest()
 
 
 def _current_user(request: Request) -> User | None:
@@ -39,22 +63,33 @@ def _current_user(request: Request) -> User | None:
     return user
 
 
-def _page(name: str, status: int = 200, **values: str) -> Response:
-    template = Template((_HERE / "pages" / name).read_text(encoding="utf-8"))
-    body = template.substitute({key: html.escape(value) for key, value in values.items()})
-    return HTMLResponse(body, status, headers={"Cache-Control": "no-store"})
+class _Query(BaseModel):
+    """`room` and `hour` open the booking form."""
+
+    capacity: int = Field(default=1, ge=1)
+    day: date = Field(default_factory=date.today)
+    room: str | None = None
+    hour: int | None = None
 
 
 async def _home(request: Request) -> Response:
-    user = _current_user(request)
-    return _page("rooms.html", user=user.name) if user else _page("login.html", problem="")
+    if not (user := _current_user(request)):
+        return views.sign_in()
+    try:
+        query = _Query.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        return views.bad_link(user, "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors()))
+    state, form = request.app.state, None
+    if query.room and user.may_book:
+        form = state.site.form("book_room", query.model_dump(exclude={"capacity"}), submit="Book")
+    return views.rooms(user, state.bookings, query.capacity, query.day, form)
 
 
 async def _login(request: Request) -> Response:
     # A GET with no password lets one link sign a demo user in. A real site must not copy this.
     user = USERS.get(request.query_params.get("user", ""))
     if user is None:
-        return _page("login.html", 401, problem="There is no such user. Choose one from the list.")
+        return views.sign_in("There is no such user. Choose one from the list.", 401)
     token = secrets.token_urlsafe()
     request.app.state.sessions[token] = user
     response = RedirectResponse("/", 303)
@@ -67,17 +102,3 @@ async def _logout(request: Request) -> Response:
     response = RedirectResponse("/", 303)
     response.delete_cookie(_COOKIE)
     return response
-
-
-async def _rooms(request: Request) -> Response:
-    user = _current_user(request)
-    if user is None:
-        return JSONResponse({"error": "You are signed out. Sign in, then search again."}, 401)
-    try:
-        capacity = int(request.query_params.get("capacity", ""))
-    except ValueError:
-        capacity = 0
-    if capacity < 1:
-        return JSONResponse({"error": "capacity must be a whole number, 1 or more."}, 422)
-    rooms = find_rooms(user, capacity)
-    return JSONResponse({"rooms": [{"name": r.name, "seats": r.seats, "floor": r.floor} for r in rooms]})
