@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any, TypeVar, overload
 from uuid import UUID
 
+from pydantic import PydanticUserError
+
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Hints
 from pywebmcp.site import forms
@@ -114,8 +116,8 @@ class Site:
         """
 
         def publish(function: F) -> F:
-            self.add(
-                SiteTool(
+            try:
+                tool = SiteTool(
                     function,
                     name=name,
                     description=description,
@@ -126,7 +128,12 @@ class Site:
                     pages=None if pages is None else _as_list(pages),
                     refresh=_as_list(refresh),
                 )
-            )
+            except (NameError, PydanticUserError) as error:
+                raise ConfigError(
+                    f"The tool {name or function.__name__!r} has a type with no JSON schema. Use plain types, "
+                    f"dataclasses or Pydantic models, defined at the top of a module. {error}"
+                ) from error
+            self.add(tool)
             return function
 
         return publish(function) if function else publish
