@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, quote, urljoin
 
@@ -23,6 +24,15 @@ if TYPE_CHECKING:
 
 _ENCODING = "application/x-www-form-urlencoded"
 _UNREADABLE = answers.refused("invalid_input", 415, f"Send the form as {_ENCODING}, in UTF-8.")
+# A person knows nothing of idempotency keys.
+_FOR_A_PERSON = {
+    "key_reused": "This form was already sent once, with other values. Submit it again to send these as well.",
+    "unfinished": "This form was already sent, and has no answer yet. Submitting it again is safe.",
+    "store_unavailable": "The site cannot take changes just now. Submit the form again later.",
+} | dict.fromkeys(
+    ("server_error", "bad_result"),
+    "The site had an internal error. Check whether this took effect before you submit it again.",
+)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -58,9 +68,10 @@ async def submit(site: Site, host: Host, request: Request, tool: SiteTool) -> Re
         return await refuse(site, host, request, answer)
     else:
         kept = {name: texts for name, texts in sent.items() if name != KEY} | {forms.PAGE: [back]}
-        if answer.status == "unknown":
+        if answer.status == "unknown" or answer.reason == "store_unavailable":
             kept[KEY] = sent.get(KEY, [""])
-        form = forms.render(tool, site.form_action(tool, request.root), kept, answer=answer)
+        told = replace(answer, text=_FOR_A_PERSON.get(answer.reason, answer.text))
+        form = forms.render(tool, site.form_action(tool, request.root), kept, answer=told)
         content = join(form, linked_data(tool.name, "error", to_json(answer.text)))
     return await _page(site, host, request, answer, tool.title or _words(tool.name), content, back)
 

@@ -6,11 +6,12 @@ import { KEY, post, STATUS } from "./request.js";
 
 /** @param {HTMLFormElement} form */
 async function send(form) {
+  const field = /** @type {HTMLInputElement | null} */ (form.querySelector(`[name=${KEY}]`));
+  if (field) field.value ||= crypto.randomUUID();
+  const key = field?.value;
   const body = new URLSearchParams(/** @type {any} */ (new FormData(form)));
-  const key = body.get(KEY);
   // Attributes, since a field called `action` hides the property.
   const reply = await post(`${form.getAttribute("action")}`, body, key);
-  const field = /** @type {HTMLInputElement | null} */ (form.querySelector(`[name=${KEY}]`));
   if (field && reply.error?._meta[STATUS] !== "unknown") field.value = crypto.randomUUID();
   form.querySelector("[role=status]")?.replaceChildren(reply.error?.content[0].text ?? "Done.");
   const name = `${form.getAttribute("toolname")}`;

@@ -129,7 +129,8 @@ export function follow() {
   Reflect.get(window, "navigation")?.addEventListener("currententrychange", moved);
   addEventListener("popstate", moved);
 
-  let forms = "";
+  /** @type {string | undefined} */
+  let forms;
   new MutationObserver(() => {
     moved();
     const now = `${[...document.forms].map((form) => form.getAttribute("toolname"))}`;
