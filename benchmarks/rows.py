@@ -44,6 +44,7 @@ _MCP = [
     _server("agent-browser", servers.AgentBrowser()),
 ]
 _CLI = [Contender(US, turns.pywebmcp_command), Contender("agent-browser", turns.agent_browser_command)]
+_OPEN_CLI = [Contender(US, turns.pywebmcp_open), Contender("agent-browser", turns.agent_browser_open)]
 _SYNC = [_driver(US, "pywebmcp_sync"), _driver("playwright", "playwright_sync"), _FLOOR]
 _ASYNC = [_driver(US, "pywebmcp_async"), _driver("playwright", "playwright_async"), _FLOOR]
 
@@ -54,6 +55,7 @@ ROWS = [
     Row("mcp", "start", "MCP: process start to first result", [_MCP[0], _GIVEN_URL, *_MCP[1:], _FLOOR]),
     Row("mcp", "memory", "MCP: server memory", _MCP, "MB"),
     Row("mcp", "list", "MCP: `tools/list`", _MCP, "B"),
+    Row("cli", "warm", "CLI: warm call, as a whole process", _OPEN_CLI),
     Row("cli", "start", "CLI: one shot, from cold", [*_CLI, _FLOOR]),
     Row("python", "start", "Python: process start to first result", _SYNC),
     Row("python", "warm", "Python: warm call", _SYNC),

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
 
 from benchmarks import peers, rpc
 from benchmarks.servers import Server
@@ -48,6 +49,33 @@ def agent_browser_command(stage: Stage) -> Samples:
             program, "webmcp", "invoke", call.tool, "--params", json.dumps(call.input), "--json"
         )
     workload.finish(call, json.loads(printed)["data"]["output"])
+    return workload.samples
+
+
+def pywebmcp_open(stage: Stage) -> Samples:
+    run = partial(stage.run, WEBMCP, env={"XDG_RUNTIME_DIR": str(stage.scratch)})
+    workload = Workload(stage.url, stage.works, time.monotonic())
+    try:
+        for call in workload:
+            if call.url:
+                run("open", call.url, "--headless", "--isolated", "--browser", stage.browser)
+            fields = [f"{name}={value}" for name, value in call.input.items()]
+            workload.finish(call, json.loads(run("call", call.tool, *fields, "--json"))["output"])
+    finally:
+        run("close")
+    return workload.samples
+
+
+def agent_browser_open(stage: Stage) -> Samples:
+    with stage.agent_browser() as program:
+        workload = Workload(stage.url, stage.works, time.monotonic())
+        for call in workload:
+            if call.url:
+                stage.run(program, "open", call.url)
+            printed = stage.run(
+                program, "webmcp", "invoke", call.tool, "--params", json.dumps(call.input), "--json"
+            )
+            workload.finish(call, json.loads(printed)["data"]["output"])
     return workload.samples
 
 

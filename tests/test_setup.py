@@ -345,3 +345,24 @@ def test_any_spacing_of_json_survives_both_edits(data, names, trailing_comma):
     assert jsonc.parse(removed) == {"servers": others}
     if "webmcp" not in names:
         assert removed.count("주석") == text.count("주석")
+
+
+@pytest.mark.parametrize(
+    ("client", "folder"),
+    list(zip(PLACES, [".agents", ".claude", ".cursor", ".copilot", ".gemini"], strict=True)),
+)
+def test_the_skill_is_installed_and_removed(client, folder, home):
+    path = home / folder / "skills/webmcp/SKILL.md"
+    setup(client, "--skill", "--write")
+    assert path.read_text("utf-8").startswith("---\nname: webmcp\ndescription: ")
+    assert sys.executable in path.read_text("utf-8")
+    assert "up to date" in setup(client, "--skill", "--write").stdout
+    setup(client, "--skill", "--remove")
+    assert not path.parent.exists()
+
+
+@pytest.mark.parametrize("action", ["--write", "--remove"])
+def test_another_skill_of_that_name_is_left_alone(action, home):
+    (path := home / "SKILL.md").write_text("Mine")
+    setup("claude", "--skill", action, "--file", str(path), exit_code=2)
+    assert path.read_text() == "Mine"

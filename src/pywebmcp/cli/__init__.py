@@ -9,7 +9,21 @@ import click
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.text import inert
 
-COMMANDS = ("demo", "serve", "setup", "tools", "call", "doctor", "polyfill")
+COMMANDS = (
+    "demo",
+    "serve",
+    "setup",
+    "open",
+    "tools",
+    "call",
+    "resume",
+    "tabs",
+    "close",
+    "login",
+    "doctor",
+    "polyfill",
+    "completion",
+)
 
 
 class _Commands(click.Group):
@@ -37,7 +51,7 @@ def main() -> None:
 
     \b
     webmcp demo
-    webmcp tools https://rooms.example/
-    webmcp call search_rooms capacity=4 --url https://rooms.example/
+    webmcp open https://rooms.example/
+    webmcp call search_rooms capacity=4
     webmcp setup codex
     """

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
+from typing import Any
 
 import click
 
-from pywebmcp.core.results import parse_json
-from pywebmcp.core.schema import branches, from_text, properties
-from pywebmcp.core.tools import Json
-
+Json = dict[str, Any]
 Pairs = dict[str, list[str]]
 
 
@@ -25,8 +23,10 @@ def read_pairs(ctx: click.Context, parameter: click.Parameter, words: tuple[str,
 
 
 def read_input(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Json:
-    if text is None:
+    if text is None or ctx.resilient_parsing:
         return {}
+    from pywebmcp.core.results import parse_json
+
     try:
         input = parse_json(sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text)
     except (ValueError, RecursionError) as error:
@@ -40,6 +40,8 @@ def read_input(ctx: click.Context, parameter: click.Parameter, text: str | None)
 
 def typed(pairs: Pairs, schema: Json) -> Json:
     """Each value as its field wants it. A name given several times makes a list."""
+    from pywebmcp.core.schema import branches, from_text, properties
+
     input: Json = {}
     fields = {
         name: field for part in branches(schema, schema)[::-1] for name, field in properties(part).items()

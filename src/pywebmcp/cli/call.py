@@ -6,20 +6,34 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
-from pywebmcp.cli.arguments import Pairs, read_input, read_pairs, typed
-from pywebmcp.cli.options import browser_options, json_option, wants_json, yes_option
+from pywebmcp.cli.arguments import Pairs, read_input, read_pairs
+from pywebmcp.cli.background.client import request
+from pywebmcp.cli.completion import tool_names
+from pywebmcp.cli.options import (
+    browser_options,
+    json_option,
+    name_option,
+    require_one_shot,
+    tab_option,
+    wait_option,
+    yes_option,
+)
+from pywebmcp.cli.show import finish_call
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
 
 
 @click.command("call")
-@click.argument("tool")
+@click.argument("tool", shell_complete=tool_names)
 @click.argument("pairs", metavar="[NAME=VALUE]...", nargs=-1, callback=read_pairs)
 @click.option(
     "--input", metavar="JSON", callback=read_input, help="The input as an object; - reads standard input."
 )
-@click.option("--url", required=True, metavar="URL", help="The page that has the tool.")
+@click.option("--url", metavar="URL", help="Use this page, in a browser that ends with the command.")
+@tab_option
+@wait_option
+@name_option
 @yes_option
 @json_option
 @browser_options
@@ -27,36 +41,30 @@ def command(
     tool: str,
     pairs: Pairs,
     input: dict[str, Any],
-    url: str,
+    url: str | None,
+    tab: str | None,
+    wait: float,
+    name: str,
     yes: bool,
     as_json: bool,
     **options: Unpack[Options],
 ) -> None:
-    """Call a tool of a page. Values are typed by the tool's schema.
+    """Call a tool of the open page, or of a URL.
+
+    Values are typed by the tool's schema.
 
     \b
+    webmcp call search_rooms capacity=4
     webmcp call search_rooms capacity=4 --url https://rooms.example/
 
     \b
     Exit codes: 0 ok, 1 failed, 2 wrong command line, 3 refused (nothing ran),
-    5 unknown (it may have run), 6 no browser or no page.
+    4 waiting (resume it), 5 unknown (it may have run), 6 no browser or no page.
     """
-    from pywebmcp import launch
-    from pywebmcp.cli.oneshot import ask_in_terminal, call_to_the_end, past_dialogs, reporting
-    from pywebmcp.cli.show import show_outcome
-    from pywebmcp.core.text import to_json
+    if url is None:
+        arguments = {"tool": tool, "input": input, "pairs": pairs, "tab": tab, "wait": wait}
+        finish_call(request("call", arguments, name=name, as_json=as_json, yes=yes, acts=True, **options))
+    require_one_shot("tab", "name", "wait")
+    from pywebmcp.cli.oneshot import call_tool
 
-    as_json = wants_json(as_json, options)
-    confirm = (lambda request: True) if yes else ask_in_terminal
-    with reporting(as_json, url), launch(confirm=confirm, **options) as browser:
-        page, notices = browser.open(url), list[str]()
-        start_url = page.url
-        if pairs:
-            found = past_dialogs(page, lambda: page.tool(tool), notices)
-            input |= typed(pairs, found.input_schema if found else {})
-        outcome = call_to_the_end(browser, page, tool, input, notices)
-        if as_json:
-            click.echo(to_json(outcome.as_json()))
-        else:
-            show_outcome(outcome, start_url)
-    raise SystemExit(outcome.exit_code)
+    call_tool(url, tool, input, pairs, yes, as_json, options)

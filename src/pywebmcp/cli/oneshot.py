@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from importlib import import_module
+from threading import Thread
+from typing import NoReturn, TypeVar
 
-import click
-
-from pywebmcp.cli.show import note
-from pywebmcp.core.errors import CallError, WebMCPError
+from pywebmcp.bridge.settings import Options
+from pywebmcp.cli.arguments import Pairs, typed
+from pywebmcp.cli.options import wants_json
+from pywebmcp.cli.show import ask_in_terminal, finish_call, note, reporting
+from pywebmcp.core.errors import CallError
 from pywebmcp.core.outcome import Dialog, Outcome
-from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.sync import Browser, Page
+from pywebmcp.sync import Browser, Page, launch
 
 T = TypeVar("T")
 
@@ -27,29 +27,31 @@ _CANNOT_WAIT = "This command cannot wait for a person: run it in a terminal, or 
 _MAX_DIALOGS = 20
 
 
-@contextmanager
-def reporting(as_json: bool, url: str) -> Iterator[None]:
-    """Report what stops a command before any tool runs, for a program in the shape of an outcome."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # an agent's shell sends it on a timeout
-    try:
-        yield
-    except WebMCPError as error:
-        if not as_json:
-            raise
-        click.echo(to_json(Outcome("refused", error.reason, cause=str(error), url=url).as_json()))
-        raise SystemExit(error.exit_code) from None
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None  # click's own 1 would say that a tool ran and failed
+def list_tools(url: str, as_json: bool, options: Options) -> Json:
+    with reporting(as_json, options, url), launch(**options) as browser:
+        page, notes = browser.open(url), list[str]()
+        tools = past_dialogs(page, page.tools, notes)
+        notes += browser.take_notices()
+    if tools.diagnosis:
+        notes.append(f"No tools ({tools.diagnosis.code}): {tools.diagnosis}")
+    return {"data": [tool.as_json() for tool in tools], "notes": notes, "json": wants_json(as_json, options)}
 
 
-def ask_in_terminal(request: ApprovalRequest) -> bool | None:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
-    note(str(request))
-    try:
-        return click.confirm("Approve?", err=True)
-    except click.Abort:
-        return False
+def call_tool(
+    url: str, tool: str, input: Json, pairs: Pairs, yes: bool, as_json: bool, options: Options
+) -> NoReturn:
+    confirm = (lambda request: True) if yes else ask_in_terminal
+    # The validator loads while this process would only wait for the browser.
+    Thread(target=import_module, args=["jsonschema_rs"]).start()
+    with reporting(as_json, options, url), launch(confirm=confirm, **options) as browser:
+        as_json = wants_json(as_json, options)
+        page, notices = browser.open(url), list[str]()
+        reply = {"start_url": page.url, "json": as_json}
+        if pairs:
+            found = past_dialogs(page, lambda: page.tool(tool), notices)
+            input |= typed(pairs, found.input_schema if found else {})
+        outcome = call_to_the_end(browser, page, tool, input, notices)
+        finish_call(reply | {"data": outcome.as_json(), "code": outcome.exit_code})
 
 
 def _quoted(dialog: Dialog) -> str:

@@ -17,36 +17,47 @@ from pywebmcp.core.text import inert
 @click.argument("serve_args", metavar="[-- SERVE_OPTIONS...]", nargs=-1)
 @click.option("--write", is_flag=True, help="Merge the configuration into the client's file.")
 @click.option("--remove", is_flag=True, help="Take it out of the client's file.")
+@click.option("--skill", is_flag=True, help="Set up the Agent Skill for the shell, in place of the server.")
 @click.option(
     "--file",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Use this file, such as a project's, in place of your own.",
 )
-def command(name: str, serve_args: tuple[str, ...], write: bool, remove: bool, file: Path | None) -> None:
-    """Connect an MCP client: print its configuration, or write it.
+def command(
+    name: str, serve_args: tuple[str, ...], write: bool, remove: bool, skill: bool, file: Path | None
+) -> None:
+    """Connect an agent, by MCP or by a skill.
 
+    It prints the configuration, unless you give --write or --remove.
     Whatever follows -- goes to `webmcp serve`. The client's own approval prompts stay on.
 
     \b
     webmcp setup codex
     webmcp setup claude --write -- --headless --isolated
     webmcp setup claude --remove
+    webmcp setup claude --skill --write
     """
     from pywebmcp.cli.clients import entry
+    from pywebmcp.cli.clients import skill as skill_file
 
     if remove and (write or serve_args):
         raise click.UsageError("--remove goes with neither --write nor options for serve.")
+    if skill and serve_args:
+        raise click.UsageError("The skill takes no options for serve. Leave them out.")
     serve_args = _checked(serve_args)
     client = CLIENTS[name]
-    path = file or client.default_file()
+    path = file or (client.home() / "skills/webmcp/SKILL.md" if skill else client.default_file())
     shown = inert(str(path))
     restart = f"Restart {client.title} to pick up the change."
     if remove:
-        changed = entry.remove(client, path)
+        changed = skill_file.remove(path) if skill else entry.remove(client, path)
         click.echo(f"Removed webmcp from {shown}. {restart}" if changed else f"webmcp is not in {shown}.")
     elif write:
-        changed = entry.write(client, path, serve_args)
+        changed = skill_file.write(path) if skill else entry.write(client, path, serve_args)
         click.echo(f"Wrote webmcp to {shown}. {restart}" if changed else f"{shown} is up to date.")
+    elif skill:
+        click.echo(skill_file.render(), nl=False)
+        click.echo(f"\nSave this as {shown}, or run the command again with --write.", err=True)
     else:
         click.echo(entry.render(client, serve_args), nl=False)
         click.echo(f"\nMerge this into {shown}, or run the command again with --write.", err=True)

@@ -1,17 +1,24 @@
-"""Printing for people. Page text is made inert before it reaches a terminal."""
+"""Printing what a command got, from its own browser or the background one.
+
+It takes plain JSON, so that a warm command loads none of the core's classes. Page text is made inert
+before it reaches a terminal.
+"""
 
 from __future__ import annotations
 
+import signal
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import click
 
-from pywebmcp.core.outcome import Outcome
-from pywebmcp.core.schema import properties, types_of
+from pywebmcp.cli.options import wants_json
+from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.text import inert, shorten, to_json
-from pywebmcp.core.tools import Json, Tool
+
+Json = dict[str, Any]
 
 _MAX_COLUMNS = 8
 _MAX_ROWS = 500
@@ -19,6 +26,52 @@ _MAX_ROWS = 500
 
 def note(text: str) -> None:
     click.echo(inert(text), err=True)
+
+
+def finish(reply: Json, show: Callable[[Any], None]) -> NoReturn:
+    """Print a reply's `data`, as `json` or for a person, then its `notes`, and exit with its `code`."""
+    if reply.get("json"):
+        click.echo(to_json(reply["data"]))
+    else:
+        show(reply["data"])
+    for text in reply.get("notes", ()):
+        note(text)
+    raise SystemExit(reply.get("code", 0))
+
+
+def finish_call(reply: Json) -> NoReturn:
+    finish(reply, lambda outcome: show_outcome(outcome, reply.get("start_url", "")))
+
+
+def refusal(error: WebMCPError, url: str) -> Json:
+    """The reply for what stops a command before any tool runs. A program gets it as an outcome."""
+    from pywebmcp.core.outcome import Outcome
+
+    outcome = Outcome("refused", error.reason, cause=str(error), url=url)
+    return {"data": outcome.as_json(), "code": error.exit_code, "error": str(error)}
+
+
+@contextmanager
+def reporting(as_json: bool, options: Any, url: str = "") -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # an agent's shell sends it on a timeout
+    try:
+        yield
+    except WebMCPError as error:
+        if not wants_json(as_json, options, lenient=True):
+            raise
+        finish(refusal(error, url) | {"json": True}, note)
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None  # click's own 1 would say that a tool ran and failed
+
+
+def ask_in_terminal(question: object) -> bool | None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    note(str(question))
+    try:
+        return click.confirm("Approve?", err=True)
+    except click.Abort:
+        return False
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:
@@ -37,6 +90,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool =
 
 
 def _kind(field: Json, schema: Json, *, nested: bool = False) -> str:
+    from pywebmcp.core.schema import types_of
+
     choices, items, types = field.get("enum"), field.get("items"), types_of(field, schema)
     if isinstance(choices, list):
         return " | ".join(map(to_json, choices))
@@ -45,8 +100,10 @@ def _kind(field: Json, schema: Json, *, nested: bool = False) -> str:
     return " | ".join(sorted(types)) or "any"
 
 
-def _signature(tool: Tool) -> str:
-    schema, required = tool.input_schema, tool.input_schema.get("required")
+def _signature(schema: Json) -> str:
+    from pywebmcp.core.schema import properties
+
+    required = schema.get("required")
     lines = []
     for name, field in properties(schema).items():
         optional = "" if isinstance(required, list) and name in required else "?"
@@ -54,25 +111,26 @@ def _signature(tool: Tool) -> str:
     return "\n".join(lines)
 
 
-def _traits(tool: Tool) -> str:
+def _traits(tool: Json) -> str:
+    hints = tool["annotations"]
     traits = {
-        "read-only": tool.hints.read_only,
-        "consequential": tool.hints.consequential,
-        "untrusted output": tool.hints.untrusted,
-        "debugging": tool.hints.debugging,
-        "form": tool.form == "auto",
-        "form, needs a person": tool.form == "manual",
+        "read-only": hints["readOnlyHint"],
+        "consequential": hints["consequentialHint"],
+        "untrusted output": hints["untrustedContentHint"],
+        "debugging": hints["debugging"],
+        "form": tool.get("form") == "auto",
+        "form, needs a person": tool.get("form") == "manual",
     }
     return "".join(f"\n({trait})" for trait, holds in traits.items() if holds)
 
 
-def show_tools(tools: Sequence[Tool]) -> None:
-    for origin in dict.fromkeys(tool.origin for tool in tools):
+def show_tools(tools: Sequence[Json]) -> None:
+    for origin in dict.fromkeys(tool["origin"] for tool in tools):
         click.secho(inert(origin), bold=True)
         rows = [
-            (tool.name + _traits(tool), _signature(tool), shorten(tool.description, 500))
+            (tool["name"] + _traits(tool), _signature(tool["inputSchema"]), shorten(tool["description"], 500))
             for tool in tools
-            if tool.origin == origin
+            if tool["origin"] == origin
         ]
         table(("Tool", "Input", "Description"), rows, lines=True)
 
@@ -106,24 +164,32 @@ def show_value(value: Any) -> None:
         click.echo(to_json(value, indent=2))
 
 
-def show_outcome(outcome: Outcome, start_url: str) -> None:
+def show_outcome(outcome: Json, start_url: str) -> None:
     """The output goes to standard output, and all that is said about it to standard error."""
-    show_value(outcome.output)
-    if outcome.error or outcome.advice:
-        note(f"{outcome.status}: {outcome.error or outcome.advice}")
-    elif outcome.output is None:
-        note("ok: The tool returned nothing.")
-    if outcome.content:
-        note(f"Content: {shorten(to_json(outcome.content), 500)}")
-    if outcome.form and outcome.is_error:
-        note(f"Form: {to_json(outcome.form)}")
-    if outcome.url != start_url:
-        note(f"Now at {outcome.url}" + (f" (HTTP {outcome.http_status})" if outcome.http_status else ""))
-    if changes := outcome.changes:
-        for label, names in (("New tools", [tool.name for tool in changes.added]), ("Gone", changes.removed)):
+    show_value(outcome["output"])
+    if remark := outcome["error"] or outcome.get("next"):
+        note(f"{outcome['status']}: {remark}")
+    elif outcome["output"] is None:
+        note(
+            "ok: The dialog is answered."
+            if outcome["reason"] == "dialog_answered"
+            else "ok: The tool returned nothing."
+        )
+    if content := outcome.get("content"):
+        note(f"Content: {shorten(to_json(content), 500)}")
+    if "form" in outcome and outcome["status"] != "ok":
+        note(f"Form: {to_json(outcome['form'])}")
+    if "dialog" in outcome and "call_id" in outcome:
+        note(f"Dialog ({outcome['dialog']['type']}): {to_json(shorten(outcome['dialog']['message'], 500))}")
+    if outcome["url"] not in (start_url, ""):
+        status = outcome.get("http_status")
+        note(f"Now at {outcome['url']}" + (f" (HTTP {status})" if status else ""))
+    if changes := outcome.get("changes"):
+        added = [tool["name"] for tool in changes["added"]]
+        for label, names in (("New tools", added), ("Gone", changes["removed"])):
             if names:
                 note(f"{label}: {shorten(', '.join(names), 500)}")
-    if outcome.images:
-        note(f"Images: {len(outcome.images)}. Use --json to get them.")
-    for notice in outcome.notices:
+    if images := outcome.get("images"):
+        note(f"Images: {len(images)}. Use --json to get them.")
+    for notice in outcome.get("notices", ()):
         note(notice)

@@ -6,36 +6,30 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from pywebmcp.cli.options import browser_options, json_option, wants_json
+from pywebmcp.cli.background.client import request
+from pywebmcp.cli.options import browser_options, json_option, name_option, require_one_shot, tab_option
+from pywebmcp.cli.show import finish, show_tools
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
 
 
 @click.command("tools")
-@click.argument("url")
+@click.argument("url", required=False)
+@tab_option
+@name_option
 @json_option
 @browser_options
-def command(url: str, as_json: bool, **options: Unpack[Options]) -> None:
-    """List the tools of a page.
+def command(url: str | None, tab: str | None, name: str, as_json: bool, **options: Unpack[Options]) -> None:
+    """List the tools of the open page, or of a URL.
 
     \b
-    webmcp tools https://rooms.example/
+    webmcp tools
+    webmcp tools https://rooms.example/ --json
     """
-    from pywebmcp import launch
-    from pywebmcp.cli.oneshot import past_dialogs, reporting
-    from pywebmcp.cli.show import note, show_tools
-    from pywebmcp.core.text import to_json
+    if url is None:
+        finish(request("tools", {"tab": tab}, name=name, as_json=as_json, **options), show_tools)
+    require_one_shot("tab", "name")
+    from pywebmcp.cli.oneshot import list_tools
 
-    as_json = wants_json(as_json, options)
-    with reporting(as_json, url), launch(**options) as browser:
-        page, notices = browser.open(url), list[str]()
-        tools = past_dialogs(page, page.tools, notices)
-        for notice in (*notices, *browser.take_notices()):
-            note(notice)
-    if as_json:
-        click.echo(to_json([tool.as_json() for tool in tools]))
-    else:
-        show_tools(tools)
-    if tools.diagnosis:
-        note(f"No tools ({tools.diagnosis.code}): {tools.diagnosis}")
+    finish(list_tools(url, as_json, options), show_tools)

@@ -29,6 +29,8 @@ _DESKTOP_VARIABLES = [
 class Client:
     title: str
     default_file: Callable[[], Path]
+    home: Callable[[], Path]
+    """The folder that holds its `skills`."""
     servers_key: str = "mcpServers"
     syntax: Literal["jsonc", "toml"] = "jsonc"
     settings: Callable[[], dict[str, object]] = dict
@@ -61,12 +63,29 @@ CLIENTS = {
     "codex": Client(
         "Codex",
         lambda: _folder("CODEX_HOME", ".codex") / "config.toml",
+        lambda: Path.home() / ".agents",
         servers_key="mcp_servers",
         syntax="toml",
         settings=_codex_settings,
     ),
-    "claude": Client("Claude Code", lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json", settings=_stdio),
-    "cursor": Client("Cursor", lambda: Path.home() / ".cursor" / "mcp.json", settings=_stdio),
-    "vscode": Client("VS Code", _vscode_file, servers_key="servers", settings=_stdio),
-    "gemini": Client("Gemini CLI", lambda: _folder("GEMINI_CLI_HOME") / ".gemini" / "settings.json"),
+    "claude": Client(
+        "Claude Code",
+        lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json",
+        lambda: _folder("CLAUDE_CONFIG_DIR", ".claude"),
+        settings=_stdio,
+    ),
+    "cursor": Client(
+        "Cursor",
+        lambda: Path.home() / ".cursor" / "mcp.json",
+        lambda: Path.home() / ".cursor",
+        settings=_stdio,
+    ),
+    "vscode": Client(
+        "VS Code", _vscode_file, lambda: Path.home() / ".copilot", servers_key="servers", settings=_stdio
+    ),
+    "gemini": Client(
+        "Gemini CLI",
+        lambda: _folder("GEMINI_CLI_HOME") / ".gemini" / "settings.json",
+        lambda: _folder("GEMINI_CLI_HOME") / ".gemini",
+    ),
 }

@@ -1,0 +1,179 @@
+"""A command's side of the socket. Every command loads this: keep it light."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pywebmcp.cli.background.place import Json, Place, encode, installation
+from pywebmcp.cli.options import wants_json
+from pywebmcp.cli.show import ask_in_terminal, finish, note, reporting
+from pywebmcp.core.errors import BrowserError
+
+_TO_GREET = 15
+_ATTEMPTS = 4
+
+
+class _Line:
+    def __init__(self, address: str | list[Any]) -> None:
+        self.socket = socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
+        self._incoming = self.socket.makefile("rb")
+
+    def exchange(self, message: object) -> Any:
+        """What the other end says to a message, or None if it has gone."""
+        with suppress(ConnectionError):
+            self.socket.sendall(encode(message))
+            if (line := self._incoming.readline()).endswith(b"\n"):
+                return json.loads(line)
+        return None
+
+    def close(self) -> None:
+        self._incoming.close()
+        self.socket.close()
+
+
+def request(
+    job: str,
+    arguments: Json,
+    *,
+    name: str,
+    as_json: bool = False,
+    yes: bool = False,
+    start: bool = False,
+    acts: bool = False,
+    **options: object,
+) -> Json:
+    """Have the browser do a job and return its reply, for `finish`. An error ends the command.
+
+    With `start`, a browser that is not open is started. A job that `acts` is `unknown` if it is cut off.
+    """
+    with reporting(as_json, options):
+        place, message = Place(name), _message(job, arguments, options, start)
+        for _ in range(_ATTEMPTS):
+            line = _connect(place) or (_start(place) if start else None)
+            if line is None and not start:
+                raise BrowserError(
+                    f"No browser is open. {_loss(place)}Run {place.command('open URL')} first."
+                )
+            reply: Json = _converse(line, message, yes, acts) if line else {"replaced": True}
+            if "replaced" not in reply:
+                break
+        else:
+            raise BrowserError(f"The background browser did not start. See {place.file('log')}.")
+    reply["json"] = (as_json or reply["json"]) if "json" in reply else wants_json(as_json, {}, lenient=True)
+    if "error" in reply:
+        finish(reply, lambda data: note(f"Error: {reply['error']}"))
+    return reply
+
+
+def peek(name: str, job: str, **arguments: object) -> Json | None:
+    """A job's reply, or None if no browser is open."""
+    line = _connect(Place(name))
+    return _converse(line, _message(job, arguments, {}), yes=False, acts=False) if line else None
+
+
+def _message(job: str, arguments: Json, options: Mapping[str, object], starts: bool = False) -> Json:
+    variables = {key: value for key, value in os.environ.items() if key.startswith("WEBMCP_") and value}
+    given = {key: value for key, value in options.items() if value not in (None, (), {})}
+    return {
+        "job": job,
+        "arguments": arguments,
+        "starts": starts,
+        "installation": installation(),
+        "options": {key: _anchored(key, value) for key, value in given.items()},
+        "variables": {key: _anchored(key[7:].lower(), value) for key, value in variables.items()},
+    }
+
+
+def _anchored(option: str, value: Any) -> Any:
+    """The background process has its own working folder."""
+    is_path = option in ("log", "config") or (option == "browser" and os.path.dirname(value))
+    return os.path.abspath(os.path.expanduser(value.strip())) if is_path else value
+
+
+def _connect(place: Place) -> _Line | None:
+    card = place.read_card()
+    if not (address := card.get("address")):
+        return None
+    line = _Line(address)
+    line.socket.settimeout(_TO_GREET)
+    try:
+        with suppress(ConnectionError, FileNotFoundError, ValueError):
+            line.socket.connect(address if isinstance(address, str) else tuple(address))
+            if line.exchange(card["knock"]) == card["answer"]:
+                line.socket.settimeout(None)
+                return line
+    except TimeoutError:
+        raise BrowserError(
+            f"The background browser does not answer. End process {card['pid']}, then open the page again."
+        ) from None
+    except OSError as error:
+        raise BrowserError(
+            f"The background browser cannot be reached: {error.strerror}. If this shell has a sandbox, "
+            f"allow it {address}."
+        ) from None
+    line.close()
+    return None
+
+
+def _loss(place: Place) -> str:
+    card = place.read_card()
+    ended = "stopped unexpectedly" if "address" in card else card.get("ended")
+    return f"The last one {ended}, and its tabs are lost. " if ended else ""
+
+
+def _start(place: Place) -> _Line | None:
+    import subprocess
+
+    from filelock import FileLock
+
+    with FileLock(place.file("starting"), mode=0o600):
+        if line := _connect(place):
+            return line
+        if loss := _loss(place):
+            note(f"Starting a new browser. {loss.strip()}")
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        with open(os.open(place.file("log"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "pywebmcp.cli.background.server", place.name],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+                creationflags=flags,
+            )
+        assert process.stdout
+        with process.stdout:
+            process.stdout.readline()  # it prints a line once it listens
+        return _connect(place)
+
+
+def _converse(line: _Line, message: Json, yes: bool, acts: bool) -> Json:
+    try:
+        reply: Json | None = line.exchange(message)
+        while reply and "question" in reply:
+            reply = line.exchange(yes or ask_in_terminal(reply["question"]))
+    except KeyboardInterrupt:
+        if not acts:
+            raise
+        return _unknown("cancelled", "The call was interrupted.")
+    finally:
+        line.close()  # which cancels a job that is not over
+    if reply is None and not acts:
+        raise BrowserError("The background browser has gone, with its tabs. Open the page again.")
+    return reply or _unknown("browser_lost", "The background browser went away during the call.")
+
+
+def _unknown(reason: str, cause: str) -> Json:
+    from pywebmcp.core.outcome import Outcome
+    from pywebmcp.core.results import CHECK_FIRST
+
+    outcome = Outcome("unknown", reason, cause=cause, advice=CHECK_FIRST)
+    return {"data": outcome.as_json(), "code": outcome.exit_code}

@@ -1,0 +1,66 @@
+"""The background process's browser, kept in step with what each command and the configuration ask for."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+from pywebmcp.bridge.approval import Approvals
+from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.cursor import Cursor
+from pywebmcp.bridge.settings import Settings, load_settings
+from pywebmcp.cli.background.place import Json, Place
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import shorten
+
+_PER_COMMAND = ("timeout", "json")
+
+
+class Keeper:
+    """Made from the first request. What a later one leaves unsaid stays as that one had it."""
+
+    def __init__(self, place: Place, request: Json) -> None:
+        self._place = place
+        self._options: Json = request["options"]
+        self._variables: Json = {k: v for k, v in request["variables"].items() if k != "WEBMCP_JSON"}
+        self.browser = Browser(self._load(request))
+        self.cursor = Cursor(self.browser, f"Run {place.command('open URL')} first.")
+
+    @property
+    def busy(self) -> bool:
+        return any(page.busy for page in self.browser.pages)
+
+    def settings_for(self, request: Json) -> Settings:
+        """Take up changed rules, and refuse what only a new browser could honour."""
+        wanted, running = self._load(request), self.browser.settings
+        differing = [
+            field.name
+            for field in fields(Settings)
+            if field.name not in (*_PER_COMMAND, "policy")
+            and getattr(wanted, field.name) != getattr(running, field.name)
+        ] + ["origins"] * (wanted.policy.origins != running.policy.origins)
+        if differing:
+            raise ConfigError(
+                f"The open browser was started with other settings for: {', '.join(differing)}. Nothing "
+                f"ran. Undo the change in the options, the variables or {running.config}; or run "
+                f"{self._place.command('close')} and open the page again; or open it under another --name."
+            )
+        if wanted.policy != running.policy:
+            self.browser.settings = replace(running, policy=wanted.policy)
+            self.browser.approvals = Approvals(self.browser.settings, None, self.browser.log)
+        return wanted
+
+    def news(self) -> list[str]:
+        """What the agent has not heard yet."""
+        moved = self.cursor.leave_closed()
+        opened = [f"Tab {page.id} has opened: {shorten(page.url, 300)}" for page in self.cursor.take_new()]
+        return [*([moved] if moved else []), *opened, *self.browser.take_notices()]
+
+    def _load(self, request: Json) -> Settings:
+        for key in [key for key in os.environ if key.startswith("WEBMCP_")]:
+            del os.environ[key]
+        os.environ.update(self._variables | request["variables"])
+        overruled = {"isolated": None} if "profile" in request["options"] else {}
+        options: Any = self._options | overruled | request["options"]
+        return load_settings(options, lasting=True)
