@@ -132,7 +132,6 @@ def app(served):
 def test_a_result_has_only_what_its_type_declares(app):
     response = app.call("search", {"seats": 4, "day": "2030-01-02"}, "mina")
     assert response.json() == [{"name": "회의실 2030-01-02", "seats": 4}]
-    assert "no-store" in response.headers["Cache-Control"]
 
 
 @pytest.mark.parametrize("kind", ["read", "write"])
@@ -281,6 +280,7 @@ def test_an_async_login_may_use_the_thread_pool_and_set_context(web):
     async def authenticate(request):
         anyio.to_thread.current_default_thread_limiter().total_tokens = 1
         tenant.set("acme")
+        assert await request.body() == b"{}"
         with anyio.fail_after(10):
             return await anyio.to_thread.run_sync(web.authenticate, request)
 

@@ -9,7 +9,7 @@ from pywebmcp.core.results import REASON_KEY, STATUS_KEY
 from pywebmcp.core.tools import Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answer:
     status: Literal["ok", "failed", "refused", "unknown"]
     reason: str

@@ -10,21 +10,19 @@ from asgiref.sync import async_to_sync
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
 from django.db import connections, transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import URLPattern, get_script_prefix, path
+from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
 
 from pywebmcp.site.answers import Answer, from_http_error
 from pywebmcp.site.django_forms import ToolFormMixin
 from pywebmcp.site.hosts import ThreadHost, finish, uncancelled
-from pywebmcp.site.http import Request
+from pywebmcp.site.http import EnvironHeaders, Request
 from pywebmcp.site.routes import respond
 from pywebmcp.site.site import Site
 
 __all__ = ["ToolFormMixin", "urls"]
 
 R = TypeVar("R")
-
-_UNPREFIXED = ("CONTENT_TYPE", "CONTENT_LENGTH")
 
 
 def _atomic_databases() -> list[str]:
@@ -51,18 +49,6 @@ class _Django(ThreadHost):
         if isinstance(error, PermissionDenied):
             return from_http_error(403, "")
         return from_http_error(404, "Not found.") if isinstance(error, Http404) else None
-
-
-class _Headers:
-    """`request.headers` copies every header on first use, which a small tool's speed would show."""
-
-    def __init__(self, meta: dict[str, Any]) -> None:
-        self._meta = meta
-
-    def get(self, name: str, default: str, /) -> str:
-        name = name.upper().replace("-", "_")
-        value: str = self._meta.get(name if name in _UNPREFIXED else f"HTTP_{name}", default)
-        return value
 
 
 def _is_unread(request: HttpRequest) -> bool:
@@ -92,9 +78,9 @@ def urls(site: Site) -> list[URLPattern]:
     def view(native: HttpRequest, rest: str) -> HttpResponse:
         if _is_unread(native) and not native.META.get("wsgi.input_terminated"):
             return HttpResponse("This server needs a Content-Length.", "text/plain", status=411)
-        body, root = _body(native, site.max_body), get_script_prefix().rstrip("/")
+        body, root = _body(native, site.max_body), native.META.get("SCRIPT_NAME", "").rstrip("/")
         query = native.META.get("QUERY_STRING", "")
-        request = Request(native, str(native.method), rest, query, _Headers(native.META), body, root)
+        request = Request(native, str(native.method), rest, query, EnvironHeaders(native.META), body, root)
         response = finish(respond(site, host, request))
         return HttpResponse(response.body, status=response.status, headers=response.headers)
 

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from pywebmcp.site.answers import Answer, from_http_error
 from pywebmcp.site.hosts import ThreadHost, awaited, finish
-from pywebmcp.site.http import Request
+from pywebmcp.site.http import EnvironHeaders, Request
 from pywebmcp.site.routes import respond
 from pywebmcp.site.site import Site
 
@@ -30,20 +30,30 @@ class _Flask(ThreadHost):
         return from_http_error(error.code or 500, error.description or "")
 
 
+def _body(request: flask.Request, limit: int) -> bytes | None:
+    declared = request.environ.get("CONTENT_LENGTH", "")
+    if not declared.isdecimal() or "HTTP_TRANSFER_ENCODING" in request.environ:
+        # One more, because Werkzeug cuts a chunked body off at the limit without a word.
+        request.max_content_length = limit + 1
+    elif int(declared) > limit:
+        return None
+    try:
+        return body if len(body := request.get_data()) <= limit else None
+    except RequestEntityTooLarge:
+        return None
+
+
 def mount(app: flask.Flask, site: Site) -> None:
     """Serve the site's tools from the app."""
     host = _Flask()
 
     def webmcp(path: str) -> flask.Response:
         native: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
-        # One more, because Werkzeug cuts a chunked body off at the limit without a word.
-        native.max_content_length = site.max_body + 1
-        try:
-            body = data if len(data := native.get_data()) <= site.max_body else None
-        except RequestEntityTooLarge:
-            body = None
+        body = _body(native, site.max_body)
         query = native.query_string.decode("latin-1")
-        request = Request(native, native.method, path, query, native.headers, body, native.script_root)
+        request = Request(
+            native, native.method, path, query, EnvironHeaders(native.environ), body, native.script_root
+        )
         response = finish(respond(site, host, request))
         return flask.Response(response.body, response.status, response.headers)
 

@@ -7,7 +7,6 @@ they are driven by `finish`, with a host whose every step completes at once.
 from __future__ import annotations
 
 import asyncio
-import inspect
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
@@ -24,8 +23,8 @@ class Host:
         """Call a function of either kind, in the request's context and without blocking a loop."""
         raise NotImplementedError
 
-    async def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-        return await self.call(function, **arguments)
+    def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Awaitable[Any]:
+        return self.call(function, **arguments)
 
     async def sleep(self, seconds: float) -> None:
         raise NotImplementedError
@@ -50,7 +49,7 @@ class ThreadHost(Host):
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
-        return self.wait(result) if inspect.isawaitable(result) else result
+        return self.wait(result) if hasattr(result, "__await__") else result
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -60,15 +60,15 @@ def explain(host: Host, error: Exception, where: str) -> Answer:
     return answer
 
 
-async def run(
+def run(
     site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str = ""
-) -> Answer:
+) -> Coroutine[Any, Any, Answer]:
     """`caller.user` is filled in from the request, unless a token has already named a server agent.
 
     `visitor` tells apart the idempotency keys of callers who are not signed in.
     """
     work = _logged(site, host, tool, caller, input, visitor)
-    return await (work if tool.hints.read_only else host.protect(work))
+    return work if tool.hints.read_only else host.protect(work)
 
 
 async def _logged(
@@ -90,18 +90,20 @@ async def _admitted(
     site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str
 ) -> Answer:
     arguments = tool.read(input)
-    work = partial(_execute, host, tool, caller, arguments.values)
     if tool.hints.read_only:
-        return await work()
+        return await _execute(host, tool, caller, arguments.values)
+    work = partial(_execute, host, tool, caller, arguments.values)
     owner = f"visitor:{visitor}" if caller.user is None else f"user:{site.user_id(caller.user)}"
     return await once(site.store, host, owner, tool.name, arguments, work)
 
 
 async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> Answer:
+    if tool.caller_names:
+        values = values | dict.fromkeys(tool.caller_names, caller)
     if tool.refresh:
         caller.refresh(*tool.refresh)
     try:
-        result = await host.call_tool(tool.function, values | dict.fromkeys(tool.caller_names, caller))
+        result = await host.call_tool(tool.function, values)
     except Exception as error:
         return explain(host, error, tool.name)
     try:

@@ -130,8 +130,8 @@ class Site:
                 )
             except (NameError, PydanticUserError) as error:
                 raise ConfigError(
-                    f"The tool {name or function.__name__!r} has a type with no JSON schema. Use plain types, "
-                    f"dataclasses or Pydantic models, defined at the top of a module. {error}"
+                    f"The tool {name or function.__name__!r} has a type with no JSON schema. Use plain "
+                    f"types, dataclasses or Pydantic models, defined at the top of a module. {error}"
                 ) from error
             self.add(tool)
             return function

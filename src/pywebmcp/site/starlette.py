@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cache, partial
+from types import FunctionType
 from typing import Any, TypeVar
 
 import anyio
@@ -34,12 +35,29 @@ class _Starlette(Host):
         return from_http_error(error.status_code, detail if isinstance(detail, str) else to_json(detail))
 
 
+def _is_async(function: Callable[..., Any]) -> bool:
+    if type(function) is FunctionType and function.__code__.co_flags & inspect.CO_COROUTINE:
+        return True  # the usual case, without unwrapping
+    return inspect.iscoroutinefunction(function)
+
+
+class _Headers:
+    """Starlette's own search the list and raise for each header that is missing."""
+
+    def __init__(self, raw: list[tuple[bytes, bytes]]) -> None:
+        self._raw = dict(reversed(raw))
+
+    def get(self, name: str, default: str, /) -> str:
+        value = self._raw.get(name.lower().encode())
+        return default if value is None else value.decode("latin-1")
+
+
 class _OnLoop(_Starlette):
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if inspect.iscoroutinefunction(function):
+        if _is_async(function):
             return await function(*args, **kwargs)
         result = await anyio.to_thread.run_sync(partial(function, *args, **kwargs))
-        return await result if inspect.isawaitable(result) else result
+        return await result if hasattr(result, "__await__") else result
 
     async def sleep(self, seconds: float) -> None:
         await anyio.sleep(seconds)
@@ -52,13 +70,18 @@ class _InThread(_Starlette, ThreadHost):
 
 async def _body(request: requests.Request, limit: int) -> bytes | None:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
+    while (message := await request.receive())["type"] == "http.request":
+        body += message.get("body", b"")
         if len(body) > limit:
             return None
-    return bytes(body)
+        if not message.get("more_body"):
+            # Where Starlette keeps it, so that the app's own functions can still read the body.
+            request._body = bytes(body)
+            return request._body
+    raise requests.ClientDisconnect
 
 
+@cache
 def _all_blocking(site: Site, tool: SiteTool) -> bool:
     """A thread must not wait on a coroutine that may itself need a thread: a full pool would deadlock."""
     return not (tool.is_async or any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow))))
@@ -75,7 +98,7 @@ def mount(app: Starlette, site: Site) -> None:
         except requests.ClientDisconnect:
             return responses.Response(status_code=400)
         query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
-        request = Request(native, native.method, path, query, native.headers, body, root)
+        request = Request(native, native.method, path, query, _Headers(scope["headers"]), body, root)
         tool = tool_for(site, path)
         if tool and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.

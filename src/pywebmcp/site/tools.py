@@ -30,7 +30,7 @@ _KEY_FIELD = Field(
 _MAX_PROBLEMS = 50
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Arguments:
     values: Json
     key: str
@@ -130,7 +130,7 @@ class SiteTool:
             if isinstance(input, dict):
                 model = self._model.model_validate(input)
             else:
-                model = self._model.model_validate_json(input, strict=True)
+                model = self._model.__pydantic_validator__.validate_json(input, strict=True)
         except ValidationError as error:
             raise InvalidArguments(error) from None
         given = model.__dict__
@@ -140,12 +140,14 @@ class SiteTool:
 
     def write(self, result: object) -> str:
         """The result as JSON, with only what the return type declares. Raises `ValueError` if it differs."""
-        checked = self._result.validate_python(result, from_attributes=True)
-        return self._result.dump_json(checked, by_alias=True, warnings="error").decode()
+        checked = self._result.validator.validate_python(result, from_attributes=True)
+        return self._result.serializer.to_json(checked, by_alias=True, warnings="error").decode()
 
 
 def _check_depth(input: bytes | str | Json) -> None:
     if not isinstance(input, dict):
+        if len(input) <= MAX_DEPTH:
+            return
         text = input.encode(errors="replace") if isinstance(input, str) else input
         if text.count(b"[") + text.count(b"{") <= MAX_DEPTH:
             return
