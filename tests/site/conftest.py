@@ -150,6 +150,21 @@ def _configure_django():
         django.setup()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _leave_django_as_found():
+    """Tests elsewhere configure Django for themselves, which it allows only once."""
+    from django.apps import apps
+    from django.conf import empty, settings
+    from django.test.signals import reset_template_engines
+
+    was_configured = settings.configured
+    yield
+    if settings.configured and not was_configured:
+        reset_template_engines(setting="TEMPLATES")
+        settings._wrapped = empty
+        apps.ready = apps.loading = False
+
+
 def _urlconf(patterns):
     module = ModuleType("urls")
     module.urlpatterns = patterns
