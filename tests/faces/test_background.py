@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from support.chromium import persons_browser
 from support.faces import WEBMCP, webmcp
 from support.site import DEADLINE
 
@@ -216,6 +217,18 @@ def test_a_changed_configuration_holds_at_once(name, site, tmp_path):
     assert "settings for: origins" in run("call", "pay", "--yes")[1]["error"]
     config.write_text("[")
     assert (run("tools")[0], run("close")[0], site.hits("pay")) == (2, 0, 0)
+
+
+def test_the_persons_tab_is_listed_taken_and_left_open(name, site):
+    url = site.tools(f'{TOOLS}; hit("loaded")')
+    with persons_browser(url, native=True) as endpoint:
+        site.await_hit("loaded")
+        for count in (1, 2):
+            [tab] = run("tabs", "--connect", endpoint)[1]
+            assert (tab["url"], tab["persons"], tab["current"]) == (url, True, False)
+            assert [each["current"] for each in run("tabs", tab["tab"])[1]] == [True]
+            assert run("call", "count", "by=1", "--yes")[1]["output"] == {"count": count}
+            assert run("close")[1]["closed"]
 
 
 def follow(text, language, url):

@@ -28,8 +28,11 @@ class _Line:
         """What the other end says to a message, or None if it has gone."""
         with suppress(ConnectionError):
             self.socket.sendall(encode(message))
-            if (line := self._incoming.readline()).endswith(b"\n"):
-                return json.loads(line)
+            while (line := self._incoming.readline()).endswith(b"\n"):
+                said = json.loads(line)
+                if not (isinstance(said, dict) and "warning" in said):
+                    return said
+                note(said["warning"])
         return None
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Where a background browser is found, and how it is spoken to. Every command loads this: keep it light.
 
 Each message is a line of JSON. The command says the card's `knock` and the process its `answer`, so that
-neither tells a stranger anything. Then come a request, any questions for the person, and one reply.
+neither tells a stranger anything. Then come a request, any warnings and questions, and one reply.
 The card, the greeting and the `close` request must stay as they are: they reach older releases too.
 """
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hmac
 import json
+import logging
 import os
 import secrets
 import signal
@@ -29,6 +30,17 @@ _IDLE = 3600.0
 _MAX_LINE = 16 * MAX_INPUT_CHARS  # JSON spends up to 12 bytes on a character
 _FOR_THE_LAST_ONE = 15
 _FOR_REPLIES = 5
+
+
+class _Warnings(logging.Handler):
+    """Passes on what cannot wait for the reply, such as that the browser is asking for consent."""
+
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        super().__init__(logging.WARNING)
+        self._writer = writer
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._writer.write(encode({"warning": record.getMessage()}))
 
 
 class Server:
@@ -116,7 +128,9 @@ class Server:
 
         work = asyncio.create_task(self._reply(json.loads(await reader.readline()), confirm))
         listening = asyncio.create_task(listen())
+        logging.getLogger("pywebmcp").addHandler(warnings := _Warnings(writer))
         await asyncio.wait([work])
+        logging.getLogger("pywebmcp").removeHandler(warnings)
         listening.cancel()
         if not self._has_served and len(self._visits) == 1:
             self._stop()  # a first command that fails leaves nothing behind
