@@ -174,8 +174,17 @@ class TestOnOneFramework:
         full, least = site.orders
         assert full == values | {"pin": None}
         assert least == dict.fromkeys(full) | {
-            **{"name": "Jun", "seats": 2, "ratio": 0.5, "price": Decimal("1.50"), "size": Size.SMALL},
-            **{"level": 1, "extras": ["tea"], "guests": [], "quiet": True, "action": "a1", "note": ""},
+            "name": "Jun",
+            "seats": 2,
+            "ratio": 0.5,
+            "price": Decimal("1.50"),
+            "size": Size.SMALL,
+            "level": 1,
+            "extras": ["tea"],
+            "guests": [],
+            "quiet": True,
+            "action": "a1",
+            "note": "",
         }
         assert shown == {
             "unlabelled": 0,

@@ -39,7 +39,7 @@ class Proxy:
             spoiled, self.spoil = self.spoil, None
             if self.run_first:
                 await app(scope, receive, drop)
-            await spoiled(scope, receive, send)
+            return await spoiled(scope, receive, send)
 
         return proxy
 

@@ -33,7 +33,7 @@ HELPERS = f"""async () => {{
   window.call = async (name, input = {{}}, options) => {{
     await listed(name);
     const tool = (await context.getTools()).find((tool) => tool.name === name);
-    return context.executeTool(tool, typeof tool.inputSchema === "string" ? JSON.stringify(input) : input, options);
+    return context.executeTool(tool, context.executeTool.length > 1 ? JSON.stringify(input) : input, options);
   }};
   await listed("search_rooms");
 }}"""

@@ -26,7 +26,7 @@ _ENCODING = "application/x-www-form-urlencoded"
 _UNREADABLE = answers.refused("invalid_input", 415, f"Send the form as {_ENCODING}, in UTF-8.")
 # A person knows nothing of idempotency keys.
 _FOR_A_PERSON = {
-    "key_reused": "This form was already sent once, with other values. Submit it again to send these as well.",
+    "key_reused": "This form was already sent, with other values. Submit it again to send these too.",
     "unfinished": "This form was already sent, and has no answer yet. Submitting it again is safe.",
     "store_unavailable": "The site cannot take changes just now. Submit the form again later.",
 } | dict.fromkeys(

@@ -21,6 +21,19 @@ const requests = new Map();
 export const register = async (tool, options) => document.modelContext?.registerTool(tool, options);
 
 /**
+ * Chromium passes a result through another process, where a navigation can overtake it, so there we
+ * wait for a later message to make the same trip. `waitForToolsUntil` comes with our polyfill and our
+ * bridge, which take a result straight from the tool, and should see the navigation as the call's own.
+ * @param {string} url
+ */
+function leave(url) {
+  const context = document.modelContext;
+  const go = () => location.assign(url);
+  if (context?.waitForToolsUntil) go();
+  else setTimeout(() => context?.getTools().then(go, go));
+}
+
+/**
  * Updates the page, and gives what the agent is to get.
  * @param {string} name @param {unknown} input @param {import("./request.js").Reply} reply
  * @param {unknown} wrote @param {Element} [form]
@@ -28,8 +41,7 @@ export const register = async (tool, options) => document.modelContext?.register
 export async function conclude(name, input, { error, text, result, effects }, wrote, form) {
   if (effects?.navigate) {
     announce(name, input, result);
-    // Nothing is awaited from here on, so the result leaves before the next page can arrive.
-    location.assign(effects.navigate);
+    leave(effects.navigate);
   } else if (effects) {
     await update(effects, form).catch(reportError);
     // A write may have signed someone in or changed their rights.

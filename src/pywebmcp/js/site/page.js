@@ -14,16 +14,23 @@ export function announce(tool, input, result) {
   document.dispatchEvent(new CustomEvent("webmcp:result", { detail: { tool, input, result } }));
 }
 
-/** Unlike DOMParser, this parser is no Trusted Types sink. @returns {Promise<Document | null>} */
+/** Unlike DOMParser, neither parser here is a Trusted Types sink. @returns {Promise<ParentNode | null>} */
 const freshPage = () =>
   new Promise((resolve) => {
     const request = new XMLHttpRequest();
     request.open("GET", location.href);
     request.setRequestHeader("Accept", "text/html");
     request.setRequestHeader("Cache-Control", "no-cache");
-    request.responseType = "document";
+    /** @type {any} */
+    const template = document.createElement("template");
+    // Chromium 150, known by its older API, crashes on a tool form in a document that has no window.
+    const asText = "modelContext" in navigator && template.setHTML;
+    if (!asText) request.responseType = "document";
     request.timeout = REFRESH_LIMIT_MS;
-    request.onloadend = () => resolve(request.response);
+    request.onloadend = () => {
+      if (asText) template.setHTML(request.response, { sanitizer: {} });
+      resolve(asText ? template.content : request.response);
+    };
     request.send();
   });
 
@@ -40,7 +47,7 @@ function replace(region, fresh) {
 
 /** @param {string[]} names @param {Element} [form] */
 function refresh(names, form) {
-  /** @param {Document | null} page @param {string} name */
+  /** @param {ParentNode | null} page @param {string} name */
   const find = (page, name) => [...(page?.querySelectorAll(`[${REGION}="${CSS.escape(name)}"]`) ?? [])];
   // In turn, so that an older page never replaces a newer one.
   refreshing = refreshing
