@@ -6,40 +6,115 @@ import sys
 from typing import TYPE_CHECKING, Unpack
 
 import click
+from click.core import ParameterSource
 
 from pywebmcp.cli.options import browser_options, yes_option
 
 if TYPE_CHECKING:
-    from pywebmcp.bridge.settings import Options
+    from pywebmcp.bridge.settings import Options, Settings
+
+_HTTP_ONLY = ("host", "allow_host", "token_file", "max_callers", "max_tabs", "idle")
+_SECONDS = click.FloatRange(min=0, min_open=True, max=1e7)
 
 
-@click.command("serve")
+@click.command("serve", context_settings={"show_default": True})
 @click.argument("url", required=False)
 @click.option(
     "--wait",
-    type=click.FloatRange(min=0, min_open=True),
+    type=_SECONDS,
     default=45,
-    show_default=True,
     metavar="SECONDS",
     help="Answer a slow call as waiting after this long, before the client gives up.",
 )
+@click.option("--origin", multiple=True, metavar="ORIGIN", help="Open only this origin. Repeat for more.")
+@click.option("--http", type=click.IntRange(0, 65535), metavar="PORT", help="Serve Streamable HTTP.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="HTTP: the address to listen on.")
+@click.option("--allow-host", multiple=True, metavar="HOST", help="HTTP: another Host header to accept.")
+@click.option("--token-file", metavar="FILE", help="HTTP: one bearer token a line, or NAME TOKEN.")
+@click.option(
+    "--max-callers", type=click.IntRange(1), default=20, metavar="N", help="HTTP: browsers at once."
+)
+@click.option("--max-tabs", type=click.IntRange(1), default=10, metavar="N", help="HTTP: tabs per caller.")
+@click.option("--idle", type=_SECONDS, default=1800, metavar="SECONDS", help="HTTP: close an unused browser.")
 @yes_option
 @browser_options
-def command(url: str | None, wait: float, yes: bool, **options: Unpack[Options]) -> None:
-    """Serve the tools of web pages to an agent, as an MCP server on stdio.
+def command(
+    url: str | None,
+    wait: float,
+    origin: tuple[str, ...],
+    http: int | None,
+    host: str,
+    allow_host: tuple[str, ...],
+    token_file: str | None,
+    max_callers: int,
+    max_tabs: int,
+    idle: float,
+    yes: bool,
+    **options: Unpack[Options],
+) -> None:
+    """Serve the tools of web pages to an agent, as an MCP server on stdio or HTTP.
 
     The browser starts when the agent first opens a page, or at once if you give a URL.
-    `webmcp setup` configures a client to run this.
+    `webmcp setup` configures a client to run this. HTTP needs a bearer token: those of
+    --token-file or WEBMCP_TOKEN, or else one that is made for you.
+
+    \b
+    webmcp serve --http 8931
+    webmcp serve --http 8931 --token-file tokens --origin https://rooms.example
     """
     import asyncio
+    from functools import partial
 
     from pywebmcp.bridge.browser import Browser
-    from pywebmcp.bridge.settings import load_settings
     from pywebmcp.mcp.desk import Desk
-    from pywebmcp.mcp.lifetime import serve
 
-    browser = Browser(load_settings(options, lasting=True))
-    url = url and browser.permitted(url)
-    if sys.stdin.isatty():
-        click.echo("Waiting for an MCP client on standard input. `webmcp setup` configures one.", err=True)
-    asyncio.run(serve(Desk(browser, wait, (lambda request: True) if yes else None), url))
+    new_desk = partial(Desk, wait=wait, confirm=(lambda request: True) if yes else None)
+    if http is None:
+        from pywebmcp.mcp.lifetime import serve
+
+        for name in _HTTP_ONLY:
+            if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
+                raise click.UsageError(f"--{name.replace('_', '-')} needs --http PORT.")
+        browser = Browser(_settings(options, origin, lasting=True))
+        url = url and browser.permitted(url)
+        if sys.stdin.isatty():
+            _say("Waiting for an MCP client on standard input. `webmcp setup` configures one.")
+        asyncio.run(serve(new_desk(browser), url))
+        return
+
+    import secrets
+
+    from pywebmcp.mcp.http import Address, serve_http
+    from pywebmcp.mcp.seats import Seats
+    from pywebmcp.mcp.tokens import VARIABLE, Tokens, given_tokens
+
+    given, made = given_tokens(token_file), secrets.token_hex(32)
+    tokens = given or Tokens([("", [made])])
+
+    def on_ready(endpoint: str) -> None:
+        if not given:
+            _say(f"Send this header. It is shown only now; set {VARIABLE} for a token that lasts.")
+            _say(f"Authorization: Bearer {made}")
+        _say(f"Serving MCP at {endpoint} until Ctrl+C.")
+
+    settings = _settings(options, origin, lasting=len(tokens.names) == 1)
+    address, seats = Address(host, http, allow_host), Seats(max_callers, max_tabs, idle)
+    asyncio.run(serve_http(settings, address, tokens, seats, new_desk, url, on_ready))
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def _settings(options: Options, origins: tuple[str, ...], *, lasting: bool) -> Settings:
+    from dataclasses import replace
+
+    from pywebmcp.bridge.settings import load_settings
+    from pywebmcp.core.origins import OriginPattern
+
+    settings = load_settings(options, lasting=lasting)
+    try:
+        patterns = tuple(map(OriginPattern.parse, origins))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.", param_hint="--origin") from None
+    return replace(settings, policy=replace(settings.policy, origins=patterns)) if patterns else settings

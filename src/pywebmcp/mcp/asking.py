@@ -42,8 +42,9 @@ def _approves(result: object) -> bool | None:
 
 async def _ask_now(ctx: ServerRequestContext[Any], request: ApprovalRequest) -> bool | None:
     try:
-        return _approves(await ctx.session.elicit_form(str(request), _FORM, ctx.request_id))
-    except (MCPError, ValueError):
+        async with asyncio.timeout(_TO_ANSWER):
+            return _approves(await ctx.session.elicit_form(str(request), _FORM, ctx.request_id))
+    except (MCPError, ValueError, TimeoutError):
         return None
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pywebmcp.bridge.flight import new_call_id
 from pywebmcp.core.outcome import Image, Outcome, Refusal
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Changes, Json, Tool
+from pywebmcp.mcp.filtering import run_filter
 
 MAX_OUTPUT = 20_000
 MAX_LIST = 12_000
@@ -33,6 +36,8 @@ class Reply:
     """Holds nothing that a page wrote."""
     pages: Json = field(default_factory=dict)
     images: Sequence[Image] = ()
+    unfinished: Callable[[], Awaitable[None]] | None = None
+    """Slow work that fills in the rest. Await it before sending the reply."""
 
     @property
     def is_error(self) -> bool:
@@ -126,6 +131,7 @@ class Results:
 
     def __init__(self) -> None:
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._filtering = asyncio.Lock()
 
     def __contains__(self, call_id: str) -> bool:
         return call_id in self._kept
@@ -168,14 +174,17 @@ class Results:
         text = value if isinstance(value, str) else to_json(value)
         if len(text) <= MAX_OUTPUT and (text is not value or _fitting(text, MAX_OUTPUT) == text):
             reply.pages |= parts
-            return
+        else:
+            self._keep(reply, text, text is not value)
+
+    def _keep(self, reply: Reply, text: str, is_json: bool) -> None:
         id = new_call_id()
         verdict: Json = {
             name: reply.ours[name]
             for name in ("status", "reason", "untrustedContentHint")
             if name in reply.ours
         }
-        self._kept[id] = _Kept(text, text is not value, verdict)
+        self._kept[id] = _Kept(text, is_json, verdict)
         while len(self._kept) > _KEPT_RESULTS or (
             len(self._kept) > 1 and sum(len(kept.text) for kept in self._kept.values()) > _KEPT_CHARS
         ):
@@ -200,13 +209,25 @@ class Results:
         if filter is None:
             self._add_part(reply, call_id, kept.text, min(offset, len(kept.text)))
             return reply
-        import jmespath
-
-        advice = "Fix the filter, or page by offset. The result is still kept."
         if not kept.is_json:
-            raise Refusal("bad_filter", "The result is plain text, which JMESPath cannot filter.", advice)
-        try:
-            self.add(reply, output=jmespath.search(filter, json.loads(kept.text)))
-        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-            raise Refusal("bad_filter", f"The filter failed: {shorten(str(error), 300)}", advice) from None
+            raise _bad_filter("The result is plain text, which JMESPath cannot filter.")
+        reply.unfinished = partial(self._add_filtered, reply, filter, kept.text)
         return reply
+
+    async def _add_filtered(self, reply: Reply, filter: str, text: str) -> None:
+        try:
+            async with self._filtering:
+                text, is_json = await run_filter(filter, text)
+            if len(text) > MAX_OUTPUT:
+                self._keep(reply, text, is_json)
+            else:
+                self.add(reply, output=json.loads(text) if is_json else text)
+        except (ValueError, RecursionError) as error:
+            refused = self.reply(_bad_filter(f"The filter failed: {error}").outcome)
+            reply.advise(refused.ours.pop("next"))
+            reply.ours |= refused.ours
+            reply.pages |= refused.pages
+
+
+def _bad_filter(cause: str) -> Refusal:
+    return Refusal("bad_filter", cause, "Fix the filter, or page by offset. The result is still kept.")

@@ -12,10 +12,12 @@ from typing import Any
 import anyio
 import mcp_types as types
 from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from pywebmcp.core.tools import Tool
+from pywebmcp.bridge.approval import Confirm
+from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.asking import Asking, is_modern
 from pywebmcp.mcp.desk import Desk
 from pywebmcp.mcp.fixed import FIXED_TOOLS, INSTRUCTIONS
@@ -24,26 +26,47 @@ from pywebmcp.mcp.stdio import stdio_streams
 
 _BURST = 0.1
 _PROGRESS_EVERY = 2.0
+_NOTIFIED_SESSIONS = 32
+
+
+class _Server(Server[Any]):
+    def create_initialization_options(self, *given: Any, **named: Any) -> InitializationOptions:
+        """The SDK's HTTP transport asks with no options, which would deny that the list changes."""
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
 
 class DeskServer:
     def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+        self._changed = asyncio.Event()
+        self._use(desk)
         self._asking = Asking()
         self._bus = InMemorySubscriptionBus()
-        self._legacy_session: ServerSession | None = None
-        self._server = Server(
+        self._listeners = ListenHandler(self._bus)
+        self._legacy_sessions: dict[str | None, ServerSession] = {}
+        self._server = _Server(
             "webmcp",
             version=version("pywebmcp"),
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_subscriptions_listen=ListenHandler(self._bus),
+            on_subscriptions_listen=self._listeners,
+            get_tool_input_schema=lambda name: None,  # no tool has header parameters to check
         )
         self._server.middleware.clear()  # tracing, which costs a tenth of a call
 
+    def _use(self, desk: Desk) -> None:
+        self.desk = desk
+        desk.browser.on_tools_changed = self._changed.set
+        self._changed.set()
+
+    async def _handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+        reply = await self.desk.handle(name, arguments, confirm)
+        if reply.unfinished:
+            await reply.unfinished()
+        return reply
+
     async def serve_stdio(self) -> None:
-        options = self._server.create_initialization_options(NotificationOptions(tools_changed=True))
+        options = self._server.create_initialization_options()
         announcer = asyncio.create_task(self._announce_changes())
         try:
             async with stdio_streams() as (incoming, outgoing):
@@ -52,13 +75,18 @@ class DeskServer:
             announcer.cancel()
 
     def _note_client(self, ctx: ServerRequestContext[Any]) -> None:
-        if self._legacy_session is None and not is_modern(ctx):
-            self._legacy_session = ctx.session
+        """Keep the latest sessions. The SDK does not say when one ends."""
+        if not is_modern(ctx):
+            sessions = self._legacy_sessions
+            id = None if ctx.request is None else ctx.request.headers.get("mcp-session-id")
+            sessions[id] = sessions.pop(id, ctx.session)
+            if len(sessions) > _NOTIFIED_SESSIONS:
+                del sessions[next(iter(sessions))]
 
     async def _list_tools(self, ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         self._note_client(ctx)
         mirrored = [
-            self._desk.mirror.definition(name, each.tool) for name, each in self._desk.mirrored().items()
+            self.desk.mirror.definition(name, each.tool) for name, each in self.desk.mirrored().items()
         ]
         return types.ListToolsResult(
             tools=[types.Tool.model_validate(tool) for tool in FIXED_TOOLS + mirrored]
@@ -72,7 +100,7 @@ class DeskServer:
         progress = asyncio.create_task(_report_progress(ctx.session)) if wants_progress else None
         try:
             reply = await self._asking.run(
-                ctx, params, partial(self._desk.handle, params.name, params.arguments or {})
+                ctx, params, partial(self._handle, params.name, params.arguments or {})
             )
         finally:
             if progress:
@@ -86,20 +114,17 @@ class DeskServer:
 
     async def _announce_changes(self) -> None:
         """Send one notice for each burst of changes to the mirrored tools."""
-        browser, changed = self._desk.browser, asyncio.Event()
-        browser.on_tools_changed = changed.set
-        changed.set()
         announced: dict[str, Tool] = {}
-        while await changed.wait():
+        while await self._changed.wait():
             await asyncio.sleep(_BURST)
-            changed.clear()
-            await asyncio.gather(*(page.refresh() for page in browser.pages))
-            if (now := {name: each.tool for name, each in self._desk.mirrored().items()}) != announced:
+            self._changed.clear()
+            await asyncio.gather(*(page.refresh() for page in self.desk.browser.pages))
+            if (now := {name: each.tool for name, each in self.desk.mirrored().items()}) != announced:
                 announced = now
                 await self._bus.publish(ToolsListChanged())
-                if self._legacy_session:
+                for session in list(self._legacy_sessions.values()):
                     with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-                        await self._legacy_session.send_tool_list_changed()
+                        await session.send_tool_list_changed()
 
 
 async def _report_progress(session: ServerSession) -> None:

@@ -1,0 +1,83 @@
+"""Everything that belongs to one token. Callers share no session, so none can name another's."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from pywebmcp.bridge.approval import Confirm
+from pywebmcp.core.limits import MAX_INPUT_CHARS
+from pywebmcp.core.tools import Json
+from pywebmcp.mcp.desk import Desk
+from pywebmcp.mcp.replies import Reply
+from pywebmcp.mcp.seats import SeatedBrowser, Seats
+from pywebmcp.mcp.server import DeskServer
+
+_MAX_REQUESTS = 64
+_MAX_SESSIONS = 1_000
+
+
+class Caller(DeskServer):
+    def __init__(
+        self,
+        new_browser: Callable[[], SeatedBrowser],
+        new_desk: Callable[[SeatedBrowser], Desk],
+        seats: Seats,
+    ) -> None:
+        self._new_browser, self._new_desk, self._seats = new_browser, new_desk, seats
+        self._browser = new_browser()
+        super().__init__(new_desk(self._browser))
+        self.sessions = StreamableHTTPSessionManager(
+            self._server, max_request_body_size=2 * MAX_INPUT_CHARS, max_sessions=_MAX_SESSIONS
+        )
+        self._requests = 0
+        self._used = time.monotonic()
+        self._expired: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        chores = asyncio.create_task(self._announce_changes()), asyncio.create_task(self._expire_when_idle())
+        try:
+            async with self.sessions.run():
+                yield
+        finally:
+            self._listeners.close()
+            for chore in chores:
+                chore.cancel()
+
+    async def close(self) -> None:
+        await self.desk.close()
+        if self._expired:
+            await self._expired
+
+    async def _handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+        if self._requests >= _MAX_REQUESTS:
+            advice = f"Nothing ran. This caller has {_MAX_REQUESTS} requests open: wait for one to end."
+            return Reply({"status": "refused", "reason": "too_many_requests", "next": advice})
+        self._requests += 1
+        try:
+            if self._expired:  # the old browser must give back its seat and its profile first
+                await asyncio.shield(self._expired)
+            return await super()._handle(name, arguments, confirm)
+        finally:
+            self._requests -= 1
+            self._used = time.monotonic()
+
+    async def _expire_when_idle(self) -> None:
+        idle = self._seats.idle
+        while True:
+            await asyncio.sleep(min(idle / 10, 5))
+            if self._requests or self._browser.running_call or self._browser not in self._seats.taken:
+                self._used = time.monotonic()
+            elif time.monotonic() - self._used >= idle:
+                self._expired = asyncio.create_task(self.desk.close())
+                self._browser = self._new_browser()
+                self._browser.tell(
+                    f"Your browser was closed after {idle:g} s without use, with its tabs and results. "
+                    "Call open_page again; the site may ask for a new sign-in."
+                )
+                self._use(self._new_desk(self._browser))
