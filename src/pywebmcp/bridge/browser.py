@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from pywebmcp.bridge.approval import Approvals, Confirm
+from pywebmcp.bridge.handoff import sign_in_advice
 from pywebmcp.bridge.launcher import Launcher
 from pywebmcp.bridge.log import CallLog
 from pywebmcp.bridge.page import Page
@@ -20,6 +23,7 @@ from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
 
+_URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
 _KEPT_CLOSED_TABS = 20
 _FOR_CALLS_TO_STOP = 1.5
 
@@ -28,6 +32,7 @@ _FOR_CALLS_TO_STOP = 1.5
 class OtherTab:
     id: str
     url: str
+    """Without credentials, query and fragment, which may hold secrets."""
     title: str
 
 
@@ -44,6 +49,8 @@ class Browser:
         """Called whenever the tools of some tab may have changed."""
         self._confirm = confirm
         self._parent = parent
+        self._shared = parent is not None
+        self._had_tabs = False
         self._launcher: Launcher = (
             parent._launcher if parent else Launcher(settings, self._on_tab, self._notify)
         )
@@ -86,13 +93,20 @@ class Browser:
         """The program that was last launched."""
         return self._launcher.executable
 
+    @property
+    def awaiting_approval(self) -> bool:
+        """Whether the browser that we are attaching to is asking its person for consent."""
+        return self._launcher.awaiting_approval
+
     def new_context(self, confirm: Confirm | None = None) -> Browser:
         """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
+        self._shared = True
         return Browser(self.settings, confirm or self._confirm, self)
 
     async def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
         url = self.permitted(url)
+        await self.free_profile()  # or its next window would bring back the tabs of its last
         driver = await self._running()
         tracker = self.tracker_of((await driver.new_tab(self._context)).id)
         assert tracker is not None
@@ -112,7 +126,8 @@ class Browser:
             return []
         tabs = await (await self._running()).other_tabs()
         return [
-            OtherTab(self._id_for(target), url, title)
+            # A page without a title goes by its URL.
+            OtherTab(self._id_for(target), origin_of(url) + urlsplit(url).path, _URL_TAIL.sub("", title))
             for target, url, title in tabs
             if origin_of(url) != OPAQUE and self.settings.policy.may_open(origin_of(url))
         ]
@@ -125,6 +140,20 @@ class Browser:
             target = next(target for target, known in self._ids.items() if known == id)
             await (await self._running()).borrow(target)
         return self.page(id)
+
+    async def free_profile(self) -> None:
+        """With no tab left, end a lasting profile's browser for now, so that `webmcp login` can run."""
+        async with self._joining:
+            lasting = self.settings.profile and not (self.settings.connect or self._shared)
+            if lasting and self._driver and self._driver.alive and self._had_tabs and not self.pages:
+                self._driver = None
+                await self._launcher.rest()
+
+    def hand_over(self, tab: Tab, opened: str, *, show: bool) -> str:
+        """The advice for a tab at a sign-in wall. With `show`, a tab in a window comes to the front."""
+        if show and self._driver and not self.headless:
+            self._driver.hand_over(tab)
+        return sign_in_advice(self.settings, opened, window=not self.headless, context=bool(self._parent))
 
     def _id_for(self, target: str) -> str:
         if target not in self._ids:
@@ -194,13 +223,14 @@ class Browser:
                 if self._driver:
                     self._notify("The browser had gone and was started anew, without its tabs.")
                 self._context = await driver.new_context(self._on_tab) if self._parent else None
-                self._driver = driver
+                self._driver, self._had_tabs = driver, False
             return driver
 
     def _notify(self, notice: str) -> None:
         self._notices.append(notice)
 
     def _on_tab(self, tab: Tab) -> None:
+        self._had_tabs = True
         for tracker in [each for each, page in self._pages.items() if page.closed][:-_KEPT_CLOSED_TABS]:
             if not tracker.tab.borrowed:
                 del self._ids[tracker.tab.id]

@@ -19,6 +19,7 @@ KEYS: dict[str, type] = {
     "headless": bool,
     "browser": str,
     "connect": str,
+    "headers": list,
     "profile": str,
     "isolated": bool,
     "timeout": float,

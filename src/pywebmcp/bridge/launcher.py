@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.driver import Driver
@@ -13,6 +16,10 @@ from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.profiles import claim_profile
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
+
+WAITING_FOR_APPROVAL = (
+    'The browser is waiting for approval: the person must click "Allow" in its remote debugging prompt.'
+)
 
 
 class Launcher:
@@ -24,6 +31,7 @@ class Launcher:
         self.driver: Driver | None = None
         self.executable: str | None = None
         """The program that was last launched."""
+        self.awaiting_approval = False
         self._settings = settings
         self._on_tab = on_tab
         self._notify = notify
@@ -38,37 +46,57 @@ class Launcher:
                 await self._stop()
             return self.driver or await self._start()
 
-    async def close(self) -> None:
-        self._closed = True
+    async def rest(self) -> None:
+        """End the browser until it is next needed."""
         async with self._starting:
             await self._stop()
 
+    async def close(self) -> None:
+        self._closed = True
+        await self.rest()
+
     async def _start(self) -> Driver:
         if endpoint := self._settings.connect:
-            return await self._drive(lambda driver: driver.attach(endpoint))
+            from pywebmcp.browser.grid import GridDriver, GridSession, is_grid
+
+            settings, headers = self._settings, self._settings.headers
+            if await is_grid(endpoint, headers):
+                session = GridSession(endpoint, headers, headless=settings.headless, native=settings.native)
+                return await self._drive(GridDriver.start, partial(GridDriver, session=session))
+            try:
+                return await self._drive(lambda driver: driver.attach(endpoint, headers, self._on_waiting))
+            finally:
+                self.awaiting_approval = False
         *preferred, last = find_browsers(self._settings.browser)
         for executable in preferred:
             with suppress(BrowserTooOld):
                 return await self._launch(executable)
         return await self._launch(last)
 
-    async def _launch(self, executable: str) -> Driver:
-        return await self._drive(lambda driver: driver.adopt(self._spawn(executable)))
+    def _on_waiting(self) -> None:
+        self.awaiting_approval = True
+        logging.getLogger("pywebmcp").warning(WAITING_FOR_APPROVAL)
 
-    def _spawn(self, executable: str) -> BrowserProcess:
+    async def _launch(self, executable: str) -> Driver:
+        process = await self._spawn(executable)
+        return await self._drive(lambda driver: driver.adopt(process))
+
+    async def _spawn(self, executable: str) -> BrowserProcess:
         settings = self._settings
         if not (settings.headless or has_display()):
             raise BrowserError(
                 "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
             )
-        self.executable, profile = executable, claim_profile(settings.profile)
+        self.executable, profile = executable, await claim_profile(settings.profile)
         if profile.notice:
             self._notify(profile.notice)
         return BrowserProcess(executable, profile, headless=settings.headless, native=settings.native)
 
-    async def _drive(self, begin: Callable[[Driver], Awaitable[None]]) -> Driver:
+    async def _drive(
+        self, begin: Callable[[Any], Awaitable[None]], kind: Callable[..., Driver] = Driver
+    ) -> Driver:
         policy = self._settings.policy
-        driver = self.driver = Driver(self._on_tab, None if policy.origins is None else policy.may_open)
+        driver = self.driver = kind(self._on_tab, None if policy.origins is None else policy.may_open)
         try:
             await begin(driver)
         except BaseException:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,8 @@ class Page:
         self._id = id
         self._tracker = tracker
         self._tab = tracker.tab
+        self._opened = BLANK
+        self._shown_at: object = None
         self._caller = Caller(browser, tracker)
 
     def __repr__(self) -> str:
@@ -95,7 +98,7 @@ class Page:
         self._require_open()
         if tab.dialog:
             tab.answer_dialog(accept=False)
-        navigation = tab.navigate(url)
+        self._opened, navigation = url, tab.navigate(url)
         await tracker.pulse.until(
             lambda: tab.loads.of(tab.id) is not navigation or tab.dialog, tracker.load_timeout
         )
@@ -216,7 +219,15 @@ class Page:
         if self.url == BLANK:
             return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
         facts = await gather_facts(self._tab, self._tracker.registry.hidden)
-        return explain_empty(facts, datetime.now(UTC)) if facts else UNRESPONSIVE
+        diagnosis = explain_empty(facts, datetime.now(UTC)) if facts else UNRESPONSIVE
+        if diagnosis.code == "sign_in_required":
+            # Once for each page, so that an agent that keeps listing does not keep taking the focus.
+            return replace(diagnosis, remedy=self._hand_over(show=self._shown_at is not self._tab.arrival))
+        return diagnosis
+
+    def _hand_over(self, *, show: bool) -> str:
+        self._shown_at = self._tab.arrival
+        return self._browser.hand_over(self._tab, self._opened, show=show)
 
     async def _report(self, tool: str | None, work: Awaitable[Outcome]) -> Outcome:
         """Add where the tab now is and what changed there, and raise what is an error."""
@@ -241,6 +252,10 @@ class Page:
             outcome.diagnosis = await self._explain_empty()
             outcome.cause += f" {outcome.diagnosis.cause}"
             outcome.advice = outcome.diagnosis.remedy
+        if outcome.reason == "sign_in_required":
+            outcome.advice = page._hand_over(show=True)
+            if outcome.status != "refused":
+                outcome.advice += " Check whether the call took effect before repeating it."
         outcome.notices += self._browser.take_notices()
         if log:
             shown = outcome.as_json()

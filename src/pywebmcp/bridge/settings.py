@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -31,6 +33,7 @@ class Options(TypedDict, total=False):
     headless: bool | None
     browser: str | os.PathLike[str] | None
     connect: str | None
+    headers: Mapping[str, str] | Sequence[str] | None
     profile: str | None
     isolated: bool | None
     timeout: float | None
@@ -46,7 +49,8 @@ class Settings:
     config: Path
     headless: bool = True
     browser: str | None = None
-    connect: str | None = None
+    connect: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     profile: str | None = None
     """None for a throwaway one."""
     timeout: float = 300
@@ -75,12 +79,25 @@ def load_settings(options: Options, *, lasting: bool = False) -> Settings:
     if values.pop("isolated", False):
         values["profile"] = None
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
+    values["headers"] = _headers(values.get("headers", ()))
     settings = Settings(policy, path, **values)
     if not 0 < settings.timeout < MAX_TIMEOUT:
         raise ConfigError(f"The timeout is {settings.timeout}. Give a number of seconds above 0.")
     if settings.profile is not None:
         check_profile_name(settings.profile)
     return settings
+
+
+def _headers(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        given = [f"{name}: {value}" for name, value in given.items()]
+    headers = {}
+    for number, line in enumerate([given] if isinstance(given, str) else given, 1):
+        if not (header := re.fullmatch(r"([\w-]+) *: *([ -~]+)", str(line).strip(), re.ASCII)):
+            # It is not quoted, since it holds a secret.
+            raise ConfigError(f'Header {number} is malformed. Write it as "Name: value", in one ASCII line.')
+        headers[header[1].title()] = header[2]
+    return headers
 
 
 def _default_config() -> Path:
@@ -93,6 +110,9 @@ def _from_environment() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, kind in KEYS.items():
         if text := os.environ.get(variable := f"WEBMCP_{key.upper()}", "").strip():
+            if kind is list:
+                values[key] = text.splitlines()
+                continue
             try:
                 values[key] = _SWITCHES[text.lower()] if kind is bool else kind(text)
             except (KeyError, ValueError):

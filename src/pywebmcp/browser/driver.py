@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
@@ -31,6 +31,7 @@ class Driver:
         self._tabs: dict[str, Tab] = {}
         self._contexts: dict[str, Callable[[Tab], None]] = {}
         self._borrowed: set[str] = set()
+        self._opened: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._wire = Wire()
@@ -66,11 +67,11 @@ class Driver:
                 f"{process.executable} ({self.product}) is too old for WebMCP. {how_to_get_one()}"
             )
 
-    async def attach(self, endpoint: str) -> None:
+    async def attach(self, endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]) -> None:
         """Drive somebody else's browser. We touch only the tabs that we open, and their popups."""
         from pywebmcp.browser.endpoint import attach
 
-        self._carrier = await attach(self._wire, endpoint)
+        self._carrier = await attach(self._wire, endpoint, headers, on_waiting)
         self._wire.browser.post("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "page"}]})
         try:
             await self._greet()
@@ -102,6 +103,7 @@ class Driver:
         target = {"url": BLANK} | ({"browserContextId": context} if context else {})
         try:
             id = (await self._wire.browser.send("Target.createTarget", target))["targetId"]
+            self._opened.add(id)
             if id not in self._tabs:
                 await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
             await self._tabs[id].prepared()
@@ -128,6 +130,19 @@ class Driver:
                 await asyncio.wait_for(tab.prepared(), _TO_ANSWER)
         return tab
 
+    def hand_over(self, tab: Tab) -> None:
+        """Show a tab to the person. In their own browser it then stays when we leave."""
+        self._opened.discard(tab.id)
+        tab.session.post("Page.bringToFront")
+
+    async def _tidy(self) -> None:
+        """Close the tabs that we opened, but never the last one: its browser would end with it."""
+        ours = sorted(self._opened)
+        if not (await self.other_tabs() or self._tabs.keys() - self._opened):
+            ours = ours[1:]
+        closings = [self._wire.browser.send("Target.closeTarget", {"targetId": id}) for id in ours]
+        await asyncio.gather(*closings, return_exceptions=True)
+
     async def close(self) -> None:
         """End a browser of ours; only let go of somebody else's."""
         process, self._process = self._process, None
@@ -135,6 +150,9 @@ class Driver:
             if process and not process.profile.throwaway:
                 with suppress(WireError, TimeoutError):
                     await asyncio.wait_for(self._wire.browser.send("Browser.close"), _TO_QUIT)
+            elif not process and self._opened:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._tidy(), _TO_ANSWER)
         finally:
             self._wire.close()
             if process:
@@ -150,6 +168,7 @@ class Driver:
             tab = self._tabs.get(event.get("targetId", ""))
             if tab and tab.session.id == event["sessionId"]:
                 del self._tabs[tab.id]
+                self._opened.discard(tab.id)
                 tab.end("tab_closed")
                 tab.session.end()
         elif method == "Target.targetCreated" and event["targetInfo"].get("openerId") in self._tabs:

@@ -5,37 +5,143 @@ from __future__ import annotations
 import asyncio
 import json
 import urllib.request
+from base64 import b64encode
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from urllib.parse import urlsplit
+from http.client import HTTPException
+from urllib.error import HTTPError, URLError
+from urllib.parse import SplitResult, unquote, urlsplit
 
-from websockets.asyncio.client import connect
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
+from pywebmcp.browser.find import announced_endpoints
 from pywebmcp.browser.wire import Wire
 from pywebmcp.core.errors import BrowserError
 
+_TO_APPROVE = 300
+_USUAL_HANDSHAKE = 1
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_FAILURES = (OSError, ValueError, LookupError, TypeError, HTTPException, WebSocketException)
+_SWITCH_ON = (
+    "In Chrome, Chromium, Edge or Brave, open chrome://inspect/#remote-debugging and switch on "
+    '"Allow remote debugging for this browser instance"'
+)
 
-def _socket_url(endpoint: str) -> str:
-    if endpoint.startswith(("ws://", "wss://")):
-        return endpoint
-    if not endpoint.startswith(("http://", "https://")):
-        raise ValueError("it is not an http or ws URL")
-    with urllib.request.urlopen(f"{endpoint.rstrip('/')}/json/version", timeout=10) as response:
-        return str(json.load(response)["webSocketDebuggerUrl"])
+
+class _Handshake(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc  # following one would hand our headers to another server
 
 
-async def attach(wire: Wire, endpoint: str) -> asyncio.Task[None]:
-    """Join the wire to the endpoint. The task carries its messages until either side closes."""
+def _socket_url(url: SplitResult, headers: Mapping[str, str]) -> SplitResult:
+    """Only the path is taken from the answer: behind a proxy its host is wrong, and may be anyone's."""
+    request = urllib.request.Request(url._replace(path=f"{url.path.rstrip('/')}/json/version").geturl())
+    for name, value in headers.items():
+        request.add_unredirected_header(name, value)
+    proxies = urllib.request.ProxyHandler({} if url.hostname in _LOOPBACK else None)
     try:
-        url = await asyncio.to_thread(_socket_url, endpoint)
-        socket = await connect(url, max_size=None, compression=None, ping_interval=None)
-    except (OSError, ValueError, KeyError, WebSocketException) as error:
-        # The rest of an endpoint's URL is often its secret.
-        host = urlsplit(endpoint).netloc.rpartition("@")[2] or endpoint
+        with urllib.request.build_opener(proxies).open(request, timeout=10) as response:
+            named = urlsplit(json.load(response)["webSocketDebuggerUrl"])
+    except HTTPError as error:
+        error.close()
+        if error.code != 404:
+            raise
+        named = urlsplit("/devtools/browser")  # a browser that asks for consent serves nothing else
+    scheme = url.scheme.replace("http", "ws")
+    return url._replace(scheme=scheme, path=named.path, query=named.query or url.query)
+
+
+async def _open(
+    endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]
+) -> ClientConnection:
+    url = urlsplit(endpoint)._replace(fragment="")
+    if url.username is not None:
+        secret = b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+        url, headers = url._replace(netloc=_host(endpoint)), {"Authorization": f"Basic {secret}", **headers}
+    if url.scheme.startswith("http"):
+        url = await asyncio.to_thread(_socket_url, url, headers)
+    # Chrome holds the handshake for as long as its consent prompt is open.
+    timer = asyncio.get_running_loop().call_later(_USUAL_HANDSHAKE, on_waiting)
+    try:
+        return await _Handshake(
+            url.geturl(),
+            additional_headers=headers,
+            proxy=None if url.hostname in _LOOPBACK else True,
+            open_timeout=_TO_APPROVE,
+            max_size=None,
+            compression=None,
+            ping_interval=None,
+        )
+    finally:
+        timer.cancel()
+
+
+def _host(endpoint: str) -> str:
+    """The rest of an endpoint's URL is often its secret."""
+    return urlsplit(endpoint).netloc.rpartition("@")[2]
+
+
+def _status(error: Exception) -> int | None:
+    if isinstance(error, InvalidStatus):
+        return error.response.status_code
+    return error.code if isinstance(error, HTTPError) else None
+
+
+def _explain(endpoint: str, error: Exception) -> BrowserError:
+    """The error's own text is left out where it could quote the URL or a header."""
+    host, status = _host(endpoint), _status(error)
+    if status in (401, 403):
+        return BrowserError(
+            f"The browser at {host} refused the connection (HTTP {status}). If the person declined its "
+            "prompt, ask them before trying again. If it needs a token, check the URL and --header."
+        )
+    if isinstance(error, TimeoutError):
+        return BrowserError(f"The browser at {host} did not answer in time. Try again, and allow its prompt.")
+    cause = error.reason if isinstance(error, URLError) else error
+    why = f"HTTP {status}" if status else getattr(cause, "strerror", None) or "it does not speak DevTools"
+    return BrowserError(
+        f"No browser answers at {host}: {why}. {_SWITCH_ON}, and connect to `auto`. Or start one with "
+        "--remote-debugging-port=9222 and a --user-data-dir of its own, and connect to http://127.0.0.1:9222."
+    )
+
+
+async def _open_named(
+    endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]
+) -> ClientConnection:
+    try:
+        url = urlsplit(endpoint)
+        usable = url.scheme in ("http", "https", "ws", "wss") and url.hostname and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
         raise BrowserError(
-            f"No browser answers at {host}: {error}. Start one with --remote-debugging-port=9222 and "
-            "a --user-data-dir of its own, then connect to http://127.0.0.1:9222."
-        ) from error
+            "The endpoint is not an http or ws URL. Give one such as http://127.0.0.1:9222, or `auto`."
+        )
+    try:
+        return await _open(endpoint, headers, on_waiting)
+    except _FAILURES as error:
+        raise _explain(endpoint, error) from None
+
+
+async def _open_persons(on_waiting: Callable[[], None]) -> ClientConnection:
+    for endpoint in announced_endpoints():
+        try:
+            return await _open(endpoint, {}, on_waiting)
+        except _FAILURES as error:
+            if _status(error) == 403 or isinstance(error, TimeoutError):
+                raise _explain(endpoint, error) from None
+    raise BrowserError(f"No running browser has remote debugging on. {_SWITCH_ON}. Then try again.")
+
+
+async def attach(
+    wire: Wire, endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]
+) -> asyncio.Task[None]:
+    """Join the wire to the endpoint. The task carries its messages until either side closes."""
+    if endpoint == "auto":
+        socket = await _open_persons(on_waiting)
+    else:
+        socket = await _open_named(endpoint, headers, on_waiting)
     outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
     wire.write = outbox.put_nowait
     wire.hang_up = lambda: outbox.put_nowait(None)

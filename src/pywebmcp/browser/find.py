@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pywebmcp.core.errors import BrowserError
@@ -30,6 +31,37 @@ _WINDOWS_PROGRAMS = (
     "Chromium/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
     "BraveSoftware/Brave-Browser/Application/brave.exe",
+)
+_DATA_FOLDERS = {
+    "linux": (
+        "google-chrome",
+        "chromium",
+        "microsoft-edge",
+        "BraveSoftware/Brave-Browser",
+        "google-chrome-beta",
+        "google-chrome-unstable",
+    ),
+    "darwin": (
+        "Google/Chrome",
+        "Chromium",
+        "Microsoft Edge",
+        "BraveSoftware/Brave-Browser",
+        "Google/Chrome Beta",
+        "Google/Chrome Canary",
+    ),
+    "win32": (
+        "Google/Chrome/User Data",
+        "Chromium/User Data",
+        "Microsoft/Edge/User Data",
+        "BraveSoftware/Brave-Browser/User Data",
+        "Google/Chrome Beta/User Data",
+        "Google/Chrome SxS/User Data",
+    ),
+}
+_SANDBOXED_FOLDERS = (
+    "snap/chromium/common/chromium",
+    ".var/app/com.google.Chrome/config/google-chrome",
+    ".var/app/org.chromium.Chromium/config/chromium",
 )
 
 
@@ -71,6 +103,29 @@ def find_browsers(named: str | None = None, platform: str = sys.platform) -> lis
 
 def find_browser(named: str | None = None) -> str:
     return find_browsers(named)[0]
+
+
+def _data_folders(platform: str) -> list[Path]:
+    home = Path.home()
+    if platform == "win32":
+        root = Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local")
+    elif platform == "darwin":
+        root = home / "Library/Application Support"
+    else:
+        root = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+        return [root / each for each in _DATA_FOLDERS["linux"]] + [home / each for each in _SANDBOXED_FOLDERS]
+    return [root / each for each in _DATA_FOLDERS[platform]]
+
+
+def announced_endpoints(platform: str = sys.platform) -> list[str]:
+    """Where the person's browsers say that they listen. One that has ended leaves its note behind."""
+    endpoints = []
+    for folder in _data_folders(platform):
+        with suppress(OSError, ValueError):
+            port, path = (folder / "DevToolsActivePort").read_text(encoding="utf-8-sig").split()
+            if 0 < int(port) < 65536 and path.startswith("/devtools/browser"):
+                endpoints.append(f"ws://127.0.0.1:{int(port)}{path}")
+    return endpoints
 
 
 def has_display() -> bool:

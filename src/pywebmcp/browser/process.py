@@ -1,16 +1,18 @@
-"""A browser process of ours, with its DevTools pipe. It never outlives us."""
+"""Browser processes of ours. One that we drive has a DevTools pipe, and never outlives us."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from pywebmcp.browser.find import how_to_get_one
 from pywebmcp.browser.profiles import Profile
@@ -20,8 +22,6 @@ from pywebmcp.core.errors import BrowserError
 _SECONDS_TO_SAVE = 5
 
 _FLAGS = (
-    "--remote-debugging-pipe",
-    "--no-startup-window",
     "--no-first-run",
     "--no-default-browser-check",
     "--hide-crash-restore-bubble",
@@ -57,17 +57,79 @@ _FEATURES_OFF = (
 )
 
 
-def command_line(executable: str, profile: Profile, *, headless: bool, native: bool = True) -> list[str]:
+def _plain_flags(profile: Profile) -> list[str]:
     flags = [*_FLAGS, f"--disable-features={','.join(_FEATURES_OFF)}", f"--user-data-dir={profile.folder}"]
+    if profile.throwaway:
+        flags += ["--password-store=basic", "--use-mock-keychain"]
+    else:
+        flags.append("--restore-last-session")  # the browser then keeps session cookies with the others
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium will not start as root with it
+    return flags
+
+
+def command_line(executable: str, profile: Profile, *, headless: bool, native: bool = True) -> list[str]:
+    flags = ["--remote-debugging-pipe", "--no-startup-window", *_plain_flags(profile)]
     # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
     flags.append(f"--{'enable' if native else 'disable'}-blink-features=WebMCP")
     if headless:
         flags += ["--headless", "--disable-gpu", "--mute-audio", "--window-size=1280,900"]
-    if profile.throwaway:
-        flags += ["--password-store=basic", "--use-mock-keychain"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium will not start as root with it
     return [executable, *flags]
+
+
+def _last_words(errors: IO[bytes]) -> str:
+    errors.seek(max(0, errors.seek(0, os.SEEK_END) - 600))
+    return " ".join(errors.read().decode(errors="replace").split())
+
+
+class PlainBrowser:
+    """A window for the person alone. A DevTools pipe or port would set `navigator.webdriver`."""
+
+    def __init__(self, executable: str, profile: Profile, url: str) -> None:
+        self._executable = executable
+        self._profile = profile
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                [executable, *_plain_flags(profile), "--disable-background-mode", url],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=self._errors,
+                start_new_session=True,  # a second interrupt would make it quit without saving
+            )
+        except OSError as error:
+            self._errors.close()
+            profile.release()
+            raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error
+
+    def wait(self) -> None:
+        self._process.wait()
+
+    def end(self) -> None:
+        """Have it quit as from its menu, which saves the profile."""
+        with self._errors:
+            try:
+                self._quit()
+            finally:
+                self._profile.release()
+
+    def _quit(self) -> None:
+        if code := self._process.poll():
+            said = _last_words(self._errors) or "nothing"
+            raise BrowserError(f"{self._executable} ended with code {code}. It said: {said}. Try again.")
+        if code is not None:
+            return
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/pid", str(self._process.pid)], capture_output=True, check=False)
+        else:
+            self._process.send_signal(signal.SIGINT)
+        try:
+            self._process.wait(3 * _SECONDS_TO_SAVE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            raise BrowserError(
+                "The browser would not quit, so the sign-in may be lost. Try again, and close the window."
+            ) from None
 
 
 class BrowserProcess:
@@ -82,8 +144,7 @@ class BrowserProcess:
             raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error
 
     def last_words(self) -> str:
-        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 600))
-        return " ".join(self._errors.read().decode(errors="replace").split())
+        return _last_words(self._errors)
 
     def _clear_up(self) -> None:
         self._errors.close()

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import asyncio
+import errno
 import json
 import re
+import shutil
+import socket
+import sys
 import tempfile
+import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pywebmcp.core.errors import ConfigError
+
+_LAST_SESSION = 1
+_TO_CLOSE = 7  # a little more than a browser gets to save its profile after its owner has died
 
 # These have no command-line flag. They are only a new profile's start: the person may change them.
 _PREFERENCES = {
@@ -35,10 +45,17 @@ def check_profile_name(name: str) -> None:
         )
 
 
-def claim_profile(name: str | None) -> Profile:
+async def claim_profile(name: str | None) -> Profile:
     """The lasting profile of that name if it is free, and otherwise a throwaway one."""
     if name is None:
         return _throwaway()
+    return await claim_lasting(name) or _throwaway(
+        f"The profile {name!r} is in use, so this browser has a throwaway one and is signed out."
+    )
+
+
+async def claim_lasting(name: str) -> Profile | None:
+    """None if it is in use."""
     import filelock
     import platformdirs
 
@@ -46,16 +63,54 @@ def claim_profile(name: str | None) -> Profile:
     lock = filelock.FileLock(folder / "pywebmcp.lock", blocking=False, thread_local=False, mode=0o600)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
+        with ExitStack() as held:
+            held.enter_context(lock)
+            if not await _vacated(folder):
+                return None
+            # Chromium clears a dead browser's lock itself only if it bears this host's name.
+            for leftover in folder.glob("Singleton*"):
+                leftover.unlink(missing_ok=True)
+            # Session cookies come back with the last session. Without these files its tabs do not.
+            for tabs in (folder / "Default").glob("Sessions*"):
+                shutil.rmtree(tabs, ignore_errors=True)
+            _keep_session_cookies(_prepared(folder))
+            return Profile(folder, throwaway=False, release=held.pop_all().close)
     except filelock.Timeout:
-        return _throwaway(
-            f"The profile {name!r} is in use, so this browser has a throwaway one and is signed out."
-        )
+        return None
     except OSError as error:
         raise ConfigError(
-            f"The profile {folder} cannot be used: {error.strerror}. Try --isolated."
+            f"The profile {folder} cannot be used: {error.strerror or error}. Try --isolated."
         ) from error
-    return Profile(_prepared(folder), throwaway=False, release=lock.release)
+
+
+def _keep_session_cookies(folder: Path) -> None:
+    """Closing the last window deletes them unless this is set, whatever the command line says."""
+    file = folder / "Default" / "Preferences"
+    with suppress(ValueError):  # the browser replaces a damaged file
+        preferences = json.loads(file.read_bytes())
+        if (session := preferences.setdefault("session", {})).get("restore_on_startup") != _LAST_SESSION:
+            session["restore_on_startup"] = _LAST_SESSION
+            file.write_text(json.dumps(preferences), encoding="utf-8")
+
+
+async def _vacated(folder: Path) -> bool:
+    """Our lock is free as soon as a run crashes, while its browser may still be closing."""
+    deadline = time.monotonic() + _TO_CLOSE
+    while _has_browser(folder):
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.05)
+    return True
+
+
+def _has_browser(folder: Path) -> bool:
+    if sys.platform == "win32":
+        return (folder / "lockfile").exists()  # Windows deletes it when its browser ends
+    if not (address := (folder / "SingletonSocket").resolve()).is_socket():
+        return False
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(address)) in (0, errno.EAGAIN)
 
 
 def _throwaway(notice: str | None = None) -> Profile:

@@ -11,6 +11,7 @@ from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.calling import Action, no_such_call
 from pywebmcp.bridge.cursor import Cursor
+from pywebmcp.bridge.launcher import WAITING_FOR_APPROVAL
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal
@@ -21,6 +22,8 @@ from pywebmcp.mcp.mirror import Mirror, Mirrored
 from pywebmcp.mcp.replies import Reply, Results, add_changes, add_tools, bounded, describe
 
 _FIXED = {tool["name"]: tool["inputSchema"] for tool in FIXED_TOOLS}
+_LISTED_TABS = 50
+_FOR_CONSENT = 20
 _NOT_OPENED = ("url_not_allowed", "origin_not_allowed", "no_such_tab", "no_browser", "bad_config")
 
 
@@ -43,6 +46,7 @@ class Desk:
         self._results = Results()
         self._cursor = Cursor(browser, "Call open_page first.")
         self._first: asyncio.Task[None] | None = None
+        self._attaching: asyncio.Task[Browser] | None = None
 
     def open_first(self, url: str) -> None:
         """Begin to open a page. The first request waits for it, and hears if it failed."""
@@ -53,9 +57,10 @@ class Desk:
         self._first = asyncio.create_task(open())
 
     async def close(self) -> None:
-        if self._first:
-            self._first.cancel()
-            await asyncio.gather(self._first, return_exceptions=True)
+        for task in (self._first, self._attaching):
+            if task:
+                task.cancel()
+                await asyncio.gather(task, return_exceptions=True)
         await self.browser.close()
 
     def mirrored(self) -> dict[str, Mirrored]:
@@ -64,10 +69,12 @@ class Desk:
     async def handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         try:
             if first := self._first:
-                await asyncio.wait([first])
+                await self._through_consent(first)
                 self._first = None
                 if name != "open_page" or not first.exception():
                     first.result()
+            if self.browser.settings.connect and name in ("open_page", "manage_tabs"):
+                await self._attach()
             reply = await self._dispatch(name, arguments, self._confirm or confirm)
         except Refusal as refusal:
             reply = self._results.reply(refusal.outcome)
@@ -76,6 +83,21 @@ class Desk:
             reply = Reply({"status": status, "reason": error.reason}, {"error": bounded(str(error))})
         await self._add_news(reply)
         return reply
+
+    async def _attach(self) -> None:
+        """The connection outlasts the request that began it: a second one would prompt the person again."""
+        task = self._attaching = self._attaching or asyncio.create_task(self.browser.__aenter__())
+        await self._through_consent(task)
+        self._attaching = None
+        task.result()
+
+    async def _through_consent(self, task: asyncio.Task[object]) -> None:
+        """Wait for the task, but answer before the client gives up if the person is being asked."""
+        seconds = min(self._wait, _FOR_CONSENT)
+        while not (await asyncio.wait([task], timeout=seconds))[0]:
+            if self.browser.awaiting_approval:
+                advice = "Tell the person, then repeat this request. The prompt stays open."
+                raise Refusal("waiting_for_approval", WAITING_FOR_APPROVAL, advice)
 
     async def _dispatch(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         if name not in _FIXED:
@@ -107,7 +129,10 @@ class Desk:
             reply.ours["notices"] = (*reply.ours.get("notices", ()), *notices)
 
     def _tabs(self, pages: list[Page]) -> list[Json]:
-        return [{"tab": page.id, "url": bounded(page.url, 300)} for page in pages[:50]]
+        return [
+            {"tab": page.id, "url": bounded(page.url, 300)} | ({"persons": True} if page.borrowed else {})
+            for page in pages[:_LISTED_TABS]
+        ]
 
     async def _open_page(self, url: str, tab: str | None = None) -> Reply:
         return await self._listing(await self._cursor.open(url, tab))
@@ -186,11 +211,26 @@ class Desk:
 
     async def _manage_tabs(self, action: str = "list", tab: str | None = None) -> Reply:
         if action == "select":
-            page = self._cursor.page(tab)
+            page = await self.browser.attach(tab) if tab else self._cursor.page(None)
             reply, self._cursor.current = await self._listing(page), page
             return reply
+        reply, others = Reply({"status": "ok"}), await self.browser.other_tabs()
         if action == "close":
-            await self._cursor.page(tab).close()
-        pages = self.browser.pages
+            if any(other.id == tab for other in others):
+                raise Refusal("persons_tab", "That tab is the person's.", "Only they can close it.")
+            await (page := self._cursor.page(tab)).close()
+            await self.browser.free_profile()
+            if page.borrowed:
+                reply.advise("That tab is the person's, so it was let go of and stays open.")
+                others = await self.browser.other_tabs()
         self._cursor.take_new()
-        return Reply({"status": "ok"}, {"tabs": self._tabs(pages)})
+        reply.pages["tabs"] = self._tabs(self.browser.pages)
+        if others:
+            reply.pages["persons_tabs"] = [
+                {"tab": other.id, "url": bounded(other.url, 150), "title": bounded(other.title, 80)}
+                for other in others[:_LISTED_TABS]
+            ]
+            reply.advise("Select one of persons_tabs only if the task is about it. It is not reloaded.")
+        if len(others) > _LISTED_TABS:
+            reply.advise(f"{len(others) - _LISTED_TABS} more of the person's tabs are left out.")
+        return reply

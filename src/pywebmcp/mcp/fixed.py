@@ -60,7 +60,7 @@ FIXED_TOOLS = [
     ),
     _tool(
         "manage_tabs",
-        "List the tabs, select the one that other tools use by default, or close one.",
+        "List the tabs, the person's own too, select the one that other tools use by default, or close one.",
         {"destructiveHint": True, "openWorldHint": False},
         [],
         action={"type": "string", "enum": ["list", "select", "close"]},
