@@ -21,6 +21,7 @@ COMMANDS = (
     "close",
     "login",
     "doctor",
+    "adapter",
     "polyfill",
     "completion",
 )

@@ -1,0 +1,1 @@
+"""Adapters: files that add tools to a site that has none."""

@@ -1,0 +1,343 @@
+"""The adapter file's format. The published JSON Schema is made from these models."""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from pywebmcp.adapters.reading import as_text
+from pywebmcp.core.tools import Json
+
+VERSION = 1
+ACTIONS = ("fill", "select", "check", "click", "submit", "navigate")
+KINDS = (*ACTIONS, "wait", "assert", "extract", "http")
+
+
+def _jmespath(expression: str) -> str:
+    import jmespath
+
+    try:
+        jmespath.compile(expression)
+    except (jmespath.exceptions.JMESPathError, RecursionError):
+        raise ValueError(f"{expression!r} is not JMESPath. Write a number as `1`, and text as 'a'") from None
+    return expression
+
+
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
+Words = Annotated[Text, Field(min_length=1)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
+Query = Annotated[str, AfterValidator(_jmespath)]
+Patterns = Annotated[
+    list[Words],
+    BeforeValidator(lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=str | list[str]),
+]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True, defer_build=True)
+    short: ClassVar[str | None] = None
+    """The key that plain text in place of the whole mapping stands for."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: object) -> object:
+        return {cls.short: value} if cls.short and isinstance(value, str) else value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Json:
+        schema: Json = handler(core_schema)
+        if cls.short:
+            handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
+        return schema
+
+
+class Place(Model):
+    short = "css"
+    css: Words | None = None
+    role: Words | None = None
+    """An ARIA role, such as button."""
+    label: Words | None = None
+    """The whole accessible name."""
+    text: Words | None = None
+    """Text that the element contains."""
+    within: Target | None = None
+
+    @property
+    def located(self) -> bool:
+        return bool(self.css or self.role or self.label or self.text)
+
+
+class Target(Place):
+    """An element. Plain text is a CSS selector."""
+
+    @model_validator(mode="after")
+    def _located(self) -> Self:
+        if not self.located:
+            raise ValueError("say which element, with css, role, label or text")
+        return self
+
+
+class Fill(Target):
+    short = None
+    value: Text
+
+
+class Select(Target):
+    short = None
+    value: Text | list[Text]
+    """An option's value or text."""
+
+
+class Check(Target):
+    value: bool | Annotated[str, Field(pattern=r"^\$")] = True
+
+
+class Condition(Place):
+    absent: bool = False
+    url: Words | None = None
+    """Text that the page's URL contains."""
+    message: Words | None = None
+    """What to say if it does not hold."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.located or self.url):
+            raise ValueError("give a condition: css, role, label, text or url")
+        return self
+
+
+class Extract(Place):
+    attribute: Words | None = None
+    number: bool = False
+    optional: bool = False
+    """Gives null where the element is missing."""
+    list: Target | None = None
+    table: Target | None = None
+    empty: Target | None = None
+    """What the page shows when there are truly no rows."""
+    fields: dict[str, Extract] | None = None
+    limit: Annotated[int, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.list and self.table:
+            raise ValueError("give list or table, not both")
+        if (self.empty or self.limit) and not (self.list or self.table):
+            raise ValueError("empty and limit go with list or table")
+        if self.fields and (self.table or self.attribute or self.number):
+            raise ValueError("fields goes with neither table, attribute nor number")
+        return self
+
+
+class Csrf(Model):
+    """Where the token is (cookie or css), and how it is sent (header or field)."""
+
+    cookie: Words | None = None
+    css: Words | None = None
+    attribute: Words | None = None
+    url: Words | None = None
+    """The page that css is looked for in. Default: the open one."""
+    header: Words | None = None
+    field: Words | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.cookie) == bool(self.css) or bool(self.header) == bool(self.field):
+            raise ValueError("csrf needs one of cookie and css, and one of header and field")
+        return self
+
+
+class Http(Model):
+    short = "url"
+    url: Text
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    query: dict[str, Any] | str | None = None
+    form: dict[str, Any] | str | None = None
+    body: Any = Field(None, alias="json")
+    headers: dict[str, Text] | None = None
+    csrf: Csrf | None = None
+    submit: Target | None = None
+    """A form, or its button, in the page at url. It is sent with `form` laid over its own values."""
+    accept: list[int] | None = None
+    """Statuses of 400 and above that are no error."""
+    error: Target | None = None
+    """If the answer has this element, the step fails with its text."""
+    extract: Extract | None = None
+    pick: Query | None = None
+    """JMESPath over the JSON answer, or over what was extracted."""
+    optional: bool = False
+    """Whether pick may give null."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.body is not None and (self.form is not None or self.submit):
+            raise ValueError("json goes with neither form nor submit")
+        if not self.writes and (self.body is not None or (self.form is not None and not self.submit)):
+            raise ValueError("a GET has no body. Use query, or add `method: POST`")
+        return self
+
+    @property
+    def writes(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+
+class Step(Model):
+    fill: Fill | None = None
+    select: Select | None = None
+    check: Check | None = None
+    click: Target | None = None
+    submit: Target | None = None
+    navigate: Words | None = None
+    wait: Condition | None = None
+    holds: Condition | None = Field(None, alias="assert")
+    extract: Extract | None = None
+    http: Http | None = None
+    save: Name | None = Field(None, alias="as")
+    """Keeps the step's value under this name."""
+    when: Name | None = Field(None, alias="if")
+    """Skips the step unless this parameter or kept value is given and not false."""
+    timeout: Annotated[float, Field(gt=0, le=3600)] | None = None
+    """Seconds. Default: 10, and 30 for http."""
+    writes: Literal[False] | None = None
+    """Your word that this step's POST changes nothing."""
+    fresh: bool = True
+    """With false, the step does not wait for the page to finish its work."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self._kinds()) != 1:
+            raise ValueError(
+                f"a step has exactly one of {', '.join(KINDS)}, with a value. Start each step with `- `, "
+                'and put quotes around a selector that begins with "#"'
+            )
+        if self.save and not (self.extract or self.http):
+            raise ValueError("`as` goes with extract or http")
+        return self
+
+    def _kinds(self) -> list[str]:
+        return [kind for kind in KINDS if getattr(self, "holds" if kind == "assert" else kind) is not None]
+
+    @property
+    def kind(self) -> str:
+        return self._kinds()[0]
+
+
+class Parameter(Model):
+    """JSON Schema keywords. Plain text is the description of a required string."""
+
+    short = "description"
+    type: Literal["string", "integer", "number", "boolean", "array", "object"] = "string"
+    description: Text | None = None
+    required: bool | None = None
+    """Default: true, unless there is a default."""
+    default: Any = None
+    enum: list[Any] | None = None
+    title: Text | None = None
+    format: str | None = None
+    pattern: Text | None = None
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    multipleOf: int | float | None = None
+    minLength: int | None = None
+    maxLength: int | None = None
+    minItems: int | None = None
+    maxItems: int | None = None
+    uniqueItems: bool | None = None
+    items: Json | None = None
+    properties: Json | None = None
+    additionalProperties: bool | Json | None = None
+
+    def as_schema(self) -> Json:
+        schema = self.model_dump(exclude_none=True, exclude={"required"})
+        if self.type == "string" and self.enum:
+            schema["enum"] = [as_text(each) for each in self.enum]
+        if self.type == "string" and self.default is not None:
+            schema["default"] = as_text(self.default)
+        return schema
+
+
+class Example(Model):
+    input: Json = {}
+    url: Words | None = None
+    """The page to start on."""
+    contains: Text | None = None
+    """Text that the output must contain."""
+    expect: Query | None = None
+    """JMESPath over the output, which must give a true value."""
+    empty: bool = False
+    """Whether the output must be an empty list. Otherwise it must not be."""
+
+
+class Tool(Model):
+    description: Words
+    title: Text | None = None
+    match: Patterns | None = None
+    """Narrows the adapter's pages for this tool."""
+    read_only: bool = False
+    consequential: bool | None = None
+    """Default: true for a tool that acts or writes and is not read_only."""
+    untrusted: bool = True
+    parameters: dict[Name, Parameter] = {}
+    steps: list[Step] = Field([], max_length=200)
+    script: Words | None = None
+    """A JavaScript file beside the adapter: the body of `async execute(input, {signal})`."""
+    writes: Literal[False] | None = None
+    """Your word that the script changes nothing."""
+    output: Query | None = None
+    """JMESPath over the parameters and kept values. Default: the last value."""
+    examples: list[Example] = []
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.steps) == bool(self.script):
+            raise ValueError("a tool has either steps or a script")
+        if self.read_only and self.consequential:
+            raise ValueError("a tool cannot be both read_only and consequential")
+        if self.steps and self.writes is not None:
+            raise ValueError("put `writes: false` on the step that it is about")
+        return self
+
+    @property
+    def acts(self) -> bool:
+        """Whether it may change the page or the site."""
+        return bool(self.script) or any(
+            step.kind in ACTIONS or (step.http and step.http.writes and step.writes is None)
+            for step in self.steps
+        )
+
+    @property
+    def is_consequential(self) -> bool:
+        return self.acts and not self.read_only if self.consequential is None else self.consequential
+
+    def input_schema(self) -> Json:
+        required = [
+            name
+            for name, each in self.parameters.items()
+            if (each.default is None if each.required is None else each.required)
+        ]
+        properties = {name: each.as_schema() for name, each in self.parameters.items()}
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        return schema | ({"required": required} if required else {})
+
+
+class AdapterFile(Model):
+    """Tools for a site that publishes none."""
+
+    model_config = ConfigDict(title="pywebmcp adapter")
+    version: Literal[1]
+    name: ToolName | None = None
+    """Default: the file's name."""
+    description: Text | None = None
+    url: Words | None = None
+    """Where the site is. `--adapter FILE=URL` overrides it."""
+    match: Patterns = ["*"]
+    """The pages that get the tools: whole URL patterns, or paths relative to url."""
+    tools: dict[ToolName, Tool] = Field(min_length=1, max_length=500)
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | AdapterFile.model_json_schema()
+    return json.dumps(schema, indent=1) + "\n"

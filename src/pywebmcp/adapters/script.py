@@ -1,0 +1,63 @@
+"""The classic script that registers adapters' tools in a page."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from pywebmcp import js
+from pywebmcp.adapters.loading import Adapter
+from pywebmcp.core.tools import Json
+from pywebmcp.core.verdict import _SIGN_IN_PATH, _SIGN_IN_TITLE
+
+
+def page_script(adapters: Sequence[Adapter]) -> str:
+    """For a page's main world, at document start, after any polyfill. It leaves no global behind."""
+    return "{\n" + "\n".join(script_parts(adapters, "runner", "undefined")) + "\n}\n"
+
+
+def script_parts(adapters: Sequence[Adapter], name: str, report: str) -> list[str]:
+    """The runner as the constant `name`, then each tool's script, so that a syntax error stays its own.
+
+    `report` is the JavaScript for a function that takes a call's progress out of the page.
+    """
+    tools = [(adapter, tool) for adapter in adapters for tool in adapter.file.tools]
+    plan = {
+        "origins": [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns],
+        "tools": [_tool(adapter, tool) for adapter, tool in tools],
+        "signIn": {"path": _SIGN_IN_PATH.pattern, "title": _SIGN_IN_TITLE.pattern},
+    }
+    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report});"
+    return [
+        f"const {name} = (() => {{{js.source('adapter.min')}\n{start}}})();",
+        *(
+            f"{name}?.define({index}, async function (input) {{\n{adapter.scripts[tool]}\n}});"
+            for index, (adapter, tool) in enumerate(tools)
+            if tool in adapter.scripts
+        ),
+    ]
+
+
+def _tool(adapter: Adapter, name: str) -> Json:
+    tool = adapter.file.tools[name]
+    return {
+        "definition": {
+            "name": name,
+            **({"title": tool.title} if tool.title else {}),
+            "description": tool.description,
+            "inputSchema": adapter.input_schema(name),
+            "annotations": {
+                "readOnlyHint": tool.read_only,
+                "consequentialHint": tool.is_consequential,
+                "untrustedContentHint": tool.untrusted,
+            },
+        },
+        "adapter": adapter.name,
+        "base": adapter.base,
+        "match": [[each.regex for each in some] for some in (adapter.patterns, adapter.patterns_of(name))],
+        "steps": [
+            {"kind": step.kind} | step.model_dump(by_alias=True, exclude_defaults=True) for step in tool.steps
+        ]
+        or [{"kind": "script", "script": tool.script}],
+        "output": tool.output,
+    }
