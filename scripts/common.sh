@@ -9,6 +9,11 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 
+# Put the Node of Playwright's wheel first on PATH: Debian 12's is too old for Playwright MCP.
+use_node() {
+    PATH=$("$1/.venv/bin/python" -c 'import playwright; print(playwright.__path__[0])')/driver:$PATH
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

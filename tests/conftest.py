@@ -1,6 +1,7 @@
 import os
 from contextlib import ExitStack
 
+import playwright
 import pytest
 from hypothesis import settings
 from support.faces import CliFace, McpFace, PythonFace, mcp_client
@@ -10,6 +11,9 @@ import pywebmcp
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# Playwright's wheel carries a Node. Debian 12's is too old for Playwright MCP.
+os.environ["PATH"] = os.pathsep.join([os.path.join(playwright.__path__[0], "driver"), os.environ["PATH"]])
 
 
 @pytest.fixture(scope="session", autouse=True)
