@@ -74,7 +74,7 @@ def look(page, function, *args):
 
 def failure(page, name, input=None):
     outcome = outcome_of(page.call, name, input)
-    assert outcome.status == "failed"
+    assert outcome.status == "refused" and "effects" not in outcome.error
     return outcome.error
 
 
@@ -149,14 +149,14 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(browser, s
     waiting = page.call("contact_support", MESSAGE | {"email": "only@browsers-accept-this"})
     look(page, "() => document.getElementById('send').click()")
     rejected = outcome_of(page.resume, waiting.call_id)
-    assert rejected.status != "ok"
-    assert "Enter a valid email address" in f"{rejected.error} {rejected.output}"
+    assert rejected.status == "failed"
+    assert "Enter a valid email address" in rejected.error
     waiting = page.call("contact_support", MESSAGE)
     assert shop.sql("select * from shop_ticket") == []
     look(page, "() => document.getElementById('send').click()")
     [answer] = page.resume(waiting.call_id).output
     assert shop.sql("select id, email, topic, message from shop_ticket") == [
-        (answer["identifier"], *MESSAGE.values())
+        (answer["result"]["ticket"], *MESSAGE.values())
     ]
 
 

@@ -15,7 +15,7 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 from support.drivers import Chromium
 
-from pywebmcp import ConfigError
+from pywebmcp import CallError, ConfigError
 from pywebmcp.site import Caller, Site, ToolError
 
 NASTY = '"></script><b>민아 & co'
@@ -248,7 +248,8 @@ def test_an_existing_django_form(web, browser):
     assert tools["contact"].input_schema["properties"] == {
         "email": {"type": "string", "description": "Where we reply & nothing else."}
     }
-    assert "Enter a valid email address." in json.dumps(page.call("contact", {"email": "a@b"}).output)
+    with pytest.raises(CallError, match="Enter a valid email address"):
+        page.call("contact", {"email": "a@b"})
     Contact.tool_consequential = True
     with pytest.raises(ConfigError, match="consequential"):
         _ = Contact().tool_attrs

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pywebmcp.bridge.flight import Flight
 from pywebmcp.bridge.inspection import summarize
 from pywebmcp.core.outcome import Dialog, Outcome
+from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.verdict import judge, shows_result
 
 if TYPE_CHECKING:
@@ -82,6 +83,8 @@ class Follower:
                 summary = await summarize(tab, document)
         outcome = judge(call, summary)
         outcome.untrusted = entry.tool.hints.untrusted
+        if entry.tool.hints.read_only and outcome.status == "failed" and outcome.advice == CHECK_FIRST:
+            outcome.advice = ""
         outcome.new_tab = self._browser.page_of(popup).id if popup and not popup.tab.gone else None
         outcome.notices += tuple(flight.notices)
         return outcome

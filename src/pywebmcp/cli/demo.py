@@ -54,7 +54,7 @@ def command(**options: Any) -> None:
         _call(page, "book_room", slot)
 
         _step("6. The server's rules hold: that slot is now taken")
-        _call_in_vain(page, "book_room", slot, "failed")
+        _call_in_vain(page, "book_room", slot, "refused")
 
         _step("7. Bad input is refused before the page runs anything")
         _call_in_vain(page, "search_rooms", {"capacity": 0}, "refused")

@@ -11,6 +11,7 @@ from pywebmcp.core.calls import Answer, Call, Request
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import CHECK_FIRST, SIGN_IN, read_result
+from pywebmcp.core.text import to_json
 
 _READ_STATE = "It may or may not have taken effect: read the page's state before calling it again."
 
@@ -26,6 +27,7 @@ _UNKNOWN = {
     "no_response": "The form was submitted, but no response arrived.",
 }
 
+_FAILED_ACTION = re.compile(r"(https?://schema\.org/|schema:)?FailedActionStatus")
 _SIGN_IN_PATH = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)", re.IGNORECASE)
 _SIGN_IN_TITLE = re.compile(
     r"\b(log ?[io]n|sign[ -]?in|anmeld|connexion)|로그인|ログイン|登录", re.IGNORECASE
@@ -146,6 +148,9 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
         return _failed(outcome, "sign_in_required", "The site sent the tab to its sign-in page.", SIGN_IN)
     if status and status >= 400:
         return _http_error(outcome, status)
+    if call.is_form and (cause := _failed_action(page.content if page else outcome.output)):
+        outcome.claimed = True
+        return _failed(outcome, "tool_error", cause, CHECK_FIRST)
     if not answered and (doubt := _left_too_soon(call)):
         doubt.output = outcome.output
         return doubt
@@ -155,6 +160,15 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
             return _unknown("navigation_failed", lost)
         outcome.notices += (lost,)
     return outcome
+
+
+def _failed_action(blocks: Any) -> str | None:
+    """The error of a top-level schema.org Action that failed. Many sites send a rejected form with 200."""
+    for block in blocks if isinstance(blocks, list) else ():
+        if isinstance(block, dict) and _FAILED_ACTION.fullmatch(str(block.get("actionStatus"))):
+            error = block.get("error") or "The page says that the action failed."
+            return error if isinstance(error, str) else to_json(error)
+    return None
 
 
 def _left_too_soon(call: Call) -> Outcome | None:

@@ -35,7 +35,7 @@ def refused(reason: str, http_status: int, text: str) -> Answer:
     return Answer("refused", reason, http_status, text)
 
 
-SIGN_IN = refused("sign_in_required", 401, "Nobody is signed in. A person must sign in to this site first.")
+SIGN_IN = refused("sign_in_required", 401, "This tool needs a sign-in, and nobody is signed in.")
 FORBIDDEN = refused("forbidden", 403, "This user is not allowed to use this tool.")
 NO_SUCH_TOOL = refused("no_such_tool", 404, "This site has no such tool.")
 CRASHED = Answer("failed", "server_error", 500, "The site had an internal error. Its log has the details.")

@@ -12,6 +12,7 @@ from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import PRIVATE, Request, Response, answer_as_json
 from pywebmcp.site.running import explain, identify
 from pywebmcp.site.site import Site
+from pywebmcp.site.submissions import turn_away
 
 _BEARER = re.compile(r"\s*Bearer +([!-~]+)\s*", re.IGNORECASE | re.ASCII)
 _OTHER_ORIGIN = answers.refused("cross_site", 403, "Send JSON, and not from a page of another origin.")
@@ -27,7 +28,7 @@ async def respond_to_agent(site: Site, host: Host, request: Request) -> Response
     if site.verify_token is None:
         return Response(404)
     if request.is_cross_site:
-        return answer_as_json(_OTHER_ORIGIN)
+        return await turn_away(site, host, request, _OTHER_ORIGIN)
     if not (token := _BEARER.fullmatch(request.header("authorization"))):
         return _challenge("Send the header 'Authorization: Bearer TOKEN'. A cookie does not count here.")
     try:

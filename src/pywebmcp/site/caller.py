@@ -12,7 +12,14 @@ Via = Literal["person", "page_agent", "server_agent"]
 
 
 class ToolError(Exception):
-    """Raise it with a message for the caller. The text of any other exception is never shown."""
+    """Raise it with a message for the caller. The text of any other exception is never shown.
+
+    `refused=True` promises that nothing was changed, so the call's idempotency key may be used again.
+    """
+
+    def __init__(self, message: str, *, refused: bool = False) -> None:
+        super().__init__(message)
+        self.refused = refused
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from typing import Any, TypeVar
@@ -10,26 +11,44 @@ from asgiref.sync import async_to_sync
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
 from django.db import connections, transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import URLPattern, path
+from django.urls import ResolverMatch, URLPattern
+from django.urls.resolvers import RoutePattern
 from django.views.decorators.csrf import csrf_exempt
 
 from pywebmcp.site.answers import Answer, from_http_error
 from pywebmcp.site.django_forms import ToolFormMixin
-from pywebmcp.site.hosts import ThreadHost, finish, uncancelled
-from pywebmcp.site.http import EnvironHeaders, Request
-from pywebmcp.site.routes import respond
+from pywebmcp.site.hosts import Host, ThreadHost, finish, uncancelled
+from pywebmcp.site.http import EnvironHeaders, Request, Response
+from pywebmcp.site.routes import respond, tool_for
 from pywebmcp.site.site import Site
 
 __all__ = ["ToolFormMixin", "urls"]
 
 R = TypeVar("R")
 
+_NO_LENGTH = Response(411, b"This server needs a Content-Length.", {"Content-Type": "text/plain"})
+
 
 def _atomic_databases() -> list[str]:
     return [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
 
 
-class _Django(ThreadHost):
+class _Django(Host):
+    def translate(self, error: Exception) -> Answer | None:
+        if isinstance(error, ValidationError):
+            return from_http_error(422, " ".join(error.messages))
+        # Django shows the text of these two only to developers.
+        if isinstance(error, PermissionDenied):
+            return from_http_error(403, "")
+        return from_http_error(404, "Not found.") if isinstance(error, Http404) else None
+
+
+class _OnLoop(_Django):
+    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+
+class _InThread(_Django, ThreadHost):
     def wait(self, work: Awaitable[R]) -> R:
         return async_to_sync(uncancelled)(work)  # under ASGI, a disconnect cancels the request
 
@@ -41,14 +60,6 @@ class _Django(ThreadHost):
             for alias in aliases:
                 stack.enter_context(transaction.atomic(alias))
             return await super().call_tool(function, arguments)
-
-    def translate(self, error: Exception) -> Answer | None:
-        if isinstance(error, ValidationError):
-            return from_http_error(422, " ".join(error.messages))
-        # Django shows the text of these two only to developers.
-        if isinstance(error, PermissionDenied):
-            return from_http_error(403, "")
-        return from_http_error(404, "Not found.") if isinstance(error, Http404) else None
 
 
 def _is_unread(request: HttpRequest) -> bool:
@@ -70,21 +81,54 @@ def _body(request: HttpRequest, limit: int) -> bytes | None:
     return request.body
 
 
+def _request(site: Site, native: HttpRequest, rest: str) -> Request:
+    body, root = _body(native, site.max_body), native.META.get("SCRIPT_NAME", "").rstrip("/")
+    query = native.META.get("QUERY_STRING", "")
+    return Request(native, str(native.method), rest, query, EnvironHeaders(native.META), body, root)
+
+
+def _lacks_length(request: HttpRequest) -> bool:
+    return _is_unread(request) and not request.META.get("wsgi.input_terminated")
+
+
+def _response(response: Response) -> HttpResponse:
+    return HttpResponse(response.body, status=response.status, headers=response.headers)
+
+
+def _needs_no_thread(site: Site, rest: str) -> bool:
+    tool = tool_for(site, rest)
+    if not (tool and tool.is_async and tool.hints.read_only and rest.startswith("call/")):
+        return False
+    return all(inspect.iscoroutinefunction(each) for each in (site.authenticate, tool.allow) if each)
+
+
 def urls(site: Site) -> list[URLPattern]:
     """The patterns to add to the root `urlpatterns`."""
-    host = _Django()
+    in_thread, on_loop, atomic = _InThread(), _OnLoop(), _atomic_databases()
 
     @csrf_exempt  # the core refuses cross-site requests by their origin, so no token is needed
     def view(native: HttpRequest, rest: str) -> HttpResponse:
-        if _is_unread(native) and not native.META.get("wsgi.input_terminated"):
-            return HttpResponse("This server needs a Content-Length.", "text/plain", status=411)
-        body, root = _body(native, site.max_body), native.META.get("SCRIPT_NAME", "").rstrip("/")
-        query = native.META.get("QUERY_STRING", "")
-        request = Request(native, str(native.method), rest, query, EnvironHeaders(native.META), body, root)
-        response = finish(respond(site, host, request))
-        return HttpResponse(response.body, status=response.status, headers=response.headers)
+        if _lacks_length(native):
+            return _response(_NO_LENGTH)
+        return _response(finish(respond(site, in_thread, _request(site, native, rest))))
 
-    view.login_required = False  # type: ignore[attr-defined]
-    for alias in _atomic_databases():
+    @csrf_exempt
+    async def async_view(native: HttpRequest, rest: str) -> HttpResponse:
+        if _lacks_length(native):
+            return _response(_NO_LENGTH)
+        return _response(await respond(site, on_loop, _request(site, native, rest)))
+
+    class Pattern(URLPattern):
+        """Chooses the view for each request, since tools may be declared after the patterns are made."""
+
+        def resolve(self, path: str) -> ResolverMatch | None:
+            match = super().resolve(path)
+            if match and not atomic and _needs_no_thread(site, match.kwargs["rest"]):
+                match.func = async_view
+            return match
+
+    view.login_required = async_view.login_required = False  # type: ignore[attr-defined]
+    for alias in atomic:
         view = transaction.non_atomic_requests(alias)(view)
-    return [path(f"{site.prefix[1:]}/<path:rest>", view, name="webmcp")]
+    route = RoutePattern(f"{site.prefix[1:]}/<path:rest>", name="webmcp", is_endpoint=True)
+    return [Pattern(route, view, name="webmcp")]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
 from html import unescape
 from typing import Any
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.forms import BaseForm, BoundField
 from django.utils.html import strip_tags
 
@@ -46,6 +48,11 @@ class ToolFormMixin(BaseForm):
         """JSON-LD that tells an agent what was wrong. Empty for a form with no errors."""
         errors = {self.add_prefix(name): list(messages) for name, messages in self.errors.items()}
         return linked_data(self.tool_name, "error", to_json(errors)) if errors else Html()
+
+    @classmethod
+    def tool_result(cls, result: object) -> Html:
+        """JSON-LD that gives an agent this result, for the page that follows a valid submission."""
+        return linked_data(cls.tool_name, "result", json.dumps(result, cls=DjangoJSONEncoder))
 
     def __getitem__(self, name: str) -> BoundField:
         # Here, so that fields which a form adds in its own `__init__` are covered too.

@@ -2,6 +2,7 @@
 
 A write claims its key before it runs and stores its answer afterwards. A claim is never given up:
 a slow worker cannot be told from a dead one, so a key with no answer stays `unknown` until it expires.
+Only the tool's own word that it changed nothing lets another call take the key over.
 """
 
 from __future__ import annotations
@@ -43,6 +44,12 @@ _REUSED = refused(
     422,
     f"This {KEY} was used for another tool or other arguments. For a new action, leave it out.",
 )
+_NOT_ISSUED = refused(
+    "key_not_private",
+    422,
+    f"Another visitor could choose the same {KEY}. Leave it out, or send a WebMCP-Visitor header "
+    "with a random id of your own.",
+)
 _UNFINISHED = Answer(
     "unknown", "unfinished", 409, "The first call with this key is still running, or its worker stopped."
 )
@@ -55,7 +62,10 @@ async def once(
     tool: str,
     arguments: Arguments,
     work: Callable[[], Awaitable[Answer]],
+    *,
+    may_choose: bool,
 ) -> Answer:
+    """Unless the caller `may_choose` a key, theirs must be one that an earlier call was given."""
     key = arguments.key or secrets.token_urlsafe(16)
     name = _digest(owner, key)
     given = arguments.model.model_dump(
@@ -69,26 +79,42 @@ async def once(
         "run": secrets.token_hex(8),
     }
     try:
+        if arguments.key and not may_choose and await host.call(store.get, name) is None:
+            return _NOT_ISSUED
+        places = [name]
         first = _read(await host.call(store.add, name, json.dumps(claim)))
+        while _changed_nothing(first):
+            # All who saw this refusal compete for one new name, so only one of them runs.
+            places = [name, _digest(name, first["run"])]
+            first = _read(await host.call(store.add, places[-1], json.dumps(claim)))
+        if first["run"] == claim["run"] and len(places) > 1:
+            await host.call(store.put, name, json.dumps(claim))
     except Exception:
         log.exception("The idempotency store failed, so %s was not run", tool)
         return _NO_STORE
     if first["call"] != claim["call"]:
         return _REUSED
     if first["run"] != claim["run"]:
-        return replace(_naming(key, await _first_answer(store, host, name, first)), repeat=True)
+        return replace(_naming(key, await _first_answer(store, host, places[-1], first)), repeat=True)
 
     answer = await work()
     try:
-        await host.call(store.put, name, json.dumps(claim | {"answer": asdict(answer)}))
+        for place in places:  # the key first, before the other name can lead a later call to take it
+            await host.call(store.put, place, json.dumps(claim | {"answer": asdict(answer)}))
     except Exception:
         log.exception("The answer of %s was not stored, so a repeat will be told it is unknown", tool)
     return _naming(key, answer)
 
 
+def _changed_nothing(record: Json) -> bool:
+    answer = record.get("answer", {})
+    return (answer.get("status"), answer.get("reason")) == ("refused", "tool_error")
+
+
 async def _first_answer(store: Store, host: Host, name: str, record: Json) -> Answer:
     # The claim may come from a machine whose clock is ahead.
     started, pause, rationed = min(record["started"], time.time()), 0.01, isinstance(host, ThreadHost)
+    call = record["call"]
     with ExitStack() as stack:
         while "answer" not in record:
             if (age := time.time() - started) > store.wait:
@@ -102,7 +128,8 @@ async def _first_answer(store: Store, host: Host, name: str, record: Json) -> An
             try:
                 if (text := await host.call(store.get, name)) is None:
                     return _UNFINISHED
-                record = _read(text)
+                if (record := _read(text))["call"] != call:
+                    return _REUSED
             except Exception:
                 log.exception("The idempotency store failed while a repeat was waiting")
                 return _UNFINISHED

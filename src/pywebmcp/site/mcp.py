@@ -21,7 +21,7 @@ from pywebmcp.site.asgi import exchange
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.hosts import Host, ThreadHost, awaited, finish
 from pywebmcp.site.http import JSON, Request, Response
-from pywebmcp.site.running import offered, run
+from pywebmcp.site.running import offered, record, run
 from pywebmcp.site.site import Site
 from pywebmcp.site.tools import SiteTool
 
@@ -69,6 +69,7 @@ async def _serve(site: Site, host: Host, request: Request, caller: Caller, perfo
 
     async def call_tool(ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         if not (tool := site.tools.get(params.name)):
+            record(site, None, caller, answers.NO_SUCH_TOOL)
             return types.CallToolResult.model_validate(answers.NO_SUCH_TOOL.as_error())
         answer = await perform(run(site, host, tool, caller, json.dumps(params.arguments or {})))
         result = _success(tool, answer) if answer.status == "ok" else answer.as_error()

@@ -16,7 +16,7 @@ from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
 from pywebmcp.site.running import explain, identify, offered, run
 from pywebmcp.site.site import Site
-from pywebmcp.site.submissions import refuse, submit
+from pywebmcp.site.submissions import refuse, submit, turn_away
 from pywebmcp.site.tools import SiteTool
 
 _FILES = {"tools.js": "text/javascript", "polyfill.js": "text/javascript", "form.css": "text/css"}
@@ -33,8 +33,7 @@ async def respond(site: Site, host: Host, request: Request) -> Response:
     route, reading = request.path.partition("/")[0], request.method in ("GET", "HEAD")
     if request.body is None:
         text = f"The request is past this site's limit of {site.max_body:,} bytes. Send less."
-        answer = answers.refused("too_large", 413, text)
-        return await refuse(site, host, request, answer) if route == "form" else answer_as_json(answer)
+        return await turn_away(site, host, request, answers.refused("too_large", 413, text))
     if route == "call":
         return await _call(site, host, request) if request.method == "POST" else _only("POST")
     if request.path == "mcp":
@@ -54,9 +53,9 @@ def _only(method: str) -> Response:
 
 async def _call(site: Site, host: Host, request: Request) -> Response:
     if request.is_cross_site or request.media_type != "application/json":
-        return answer_as_json(CROSS_SITE)
+        return await turn_away(site, host, request, CROSS_SITE)
     if not (tool := tool_for(site, request.path)):
-        return answer_as_json(answers.NO_SUCH_TOOL)
+        return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
     caller = Caller(None, request.native, "page_agent")
     return answer_as_json(
         await run(site, host, tool, caller, request.body or b"{}", request.header("webmcp-visitor"))
@@ -69,9 +68,9 @@ async def _form(site: Site, host: Host, request: Request) -> Response:
         response.headers = response.headers | {"Allow": "POST"}
         return response
     if request.is_cross_site:
-        return await refuse(site, host, request, CROSS_SITE)
+        return await turn_away(site, host, request, CROSS_SITE)
     if not (tool := tool_for(site, request.path)):
-        return await refuse(site, host, request, answers.NO_SUCH_TOOL)
+        return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
     return await submit(site, host, request, tool)
 
 

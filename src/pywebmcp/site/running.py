@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import time
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from pywebmcp.site.site import Site
 
 log = logging.getLogger("pywebmcp.site")
+
+_RANDOM_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}")
 
 
 async def identify(host: Host, find_user: Callable[[Any], Any] | None, evidence: Any) -> Any:
@@ -52,7 +55,7 @@ async def offered(site: Site, host: Host, caller: Caller, path: str | None = Non
 
 def explain(host: Host, error: Exception, where: str) -> Answer:
     if isinstance(error, ToolError):
-        return Answer("failed", "tool_error", 409, str(error))
+        return Answer("refused" if error.refused else "failed", "tool_error", 409, str(error))
     if isinstance(error, InvalidArguments):
         return answers.invalid(error.fields)
     if (answer := host.translate(error) or answers.CRASHED) is answers.CRASHED:
@@ -82,7 +85,7 @@ async def _logged(
     except Exception as error:
         answer = explain(host, error, tool.name)
     if log.isEnabledFor(logging.INFO):
-        _record(site, tool, caller, answer, time.perf_counter() - started)
+        record(site, tool, caller, answer, time.perf_counter() - started)
     return answer
 
 
@@ -94,7 +97,10 @@ async def _admitted(
         return await _execute(host, tool, caller, arguments.values)
     work = partial(_execute, host, tool, caller, arguments.values)
     owner = f"visitor:{visitor}" if caller.user is None else f"user:{site.user_id(caller.user)}"
-    return await once(site.store, host, owner, tool.name, arguments, work)
+    # Those with neither a login nor a visitor id share their keys, so none may be a key of their choosing.
+    from_our_form = isinstance(input, dict) and _RANDOM_UUID.fullmatch(arguments.key)
+    may_choose = caller.user is not None or bool(visitor or from_our_form)
+    return await once(site.store, host, owner, tool.name, arguments, work, may_choose=may_choose)
 
 
 async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> Answer:
@@ -113,13 +119,13 @@ async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> 
         return answers.BAD_RESULT
 
 
-def _record(site: Site, tool: SiteTool, caller: Caller, answer: Answer, seconds: float) -> None:
+def record(site: Site, tool: SiteTool | None, caller: Caller, answer: Answer, seconds: float = 0) -> None:
     try:
         user = None if caller.user is None else str(site.user_id(caller.user))
     except Exception:  # a log record must not cost the caller its answer
         user = "?"
     fields = {
-        "tool": tool.name,
+        "tool": tool.name if tool else None,
         "via": caller.via,
         "user": user,
         "status": answer.status,

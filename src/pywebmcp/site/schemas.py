@@ -41,6 +41,19 @@ def inline(schema: Json) -> Json:
     return expand(schema, ())
 
 
+def without_null_defaults(schema: Json) -> Json:
+    """Where leaving a parameter out already means None, its schema need not offer null as well."""
+
+    def plain(node: Json) -> Json:
+        if node.get("default", ...) is not None:
+            return node
+        kept = {key: value for key, value in node.items() if key not in ("default", "anyOf")}
+        types = [each for each in node.get("anyOf", ()) if each != {"type": "null"}]
+        return {"anyOf": types} | kept if len(types) > 1 else dict(*types) | kept
+
+    return schema | {"properties": {name: plain(each) for name, each in schema["properties"].items()}}
+
+
 def portable(node: Json) -> Json:
     """An inlined schema with no titles, and with each `format` put into words."""
     kept = _map_children({key: value for key, value in node.items() if key != "title"}, portable)

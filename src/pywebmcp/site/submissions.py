@@ -11,12 +11,12 @@ from urllib.parse import parse_qs, quote, urljoin
 from pywebmcp.core.text import to_json
 from pywebmcp.site import answers, forms
 from pywebmcp.site.answers import Answer
-from pywebmcp.site.caller import Caller
+from pywebmcp.site.caller import Caller, Via
 from pywebmcp.site.fields import Texts, as_text, read
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import PRIVATE, Request, Response, answer_as_json
 from pywebmcp.site.markup import Html, join, linked_data, tag
-from pywebmcp.site.running import log, run
+from pywebmcp.site.running import log, record, run
 from pywebmcp.site.tools import KEY, SiteTool
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _UNREADABLE = answers.refused("invalid_input", 415, f"Send the form as {_ENCODIN
 # A person knows nothing of idempotency keys.
 _FOR_A_PERSON = {
     "key_reused": "This form was already sent, with other values. Submit it again to send these too.",
+    "key_not_private": "This form was not sent. Submit it again.",
     "unfinished": "This form was already sent, and has no answer yet. Submitting it again is safe.",
     "store_unavailable": "The site cannot take changes just now. Submit the form again later.",
 } | dict.fromkeys(
@@ -44,9 +45,9 @@ async def submit(site: Site, host: Host, request: Request, tool: SiteTool) -> Re
     try:
         sent = parse_qs((request.body or b"").decode(), keep_blank_values=True, errors="strict")
     except ValueError:
-        return await refuse(site, host, request, _UNREADABLE)
+        return await turn_away(site, host, request, _UNREADABLE)
     if request.media_type != _ENCODING:
-        return await refuse(site, host, request, _UNREADABLE)
+        return await turn_away(site, host, request, _UNREADABLE)
     input = read(forms.visible_fields(tool), sent)
     if KEY in sent and not tool.hints.read_only:
         input[KEY] = sent[KEY][-1]
@@ -74,6 +75,15 @@ async def submit(site: Site, host: Host, request: Request, tool: SiteTool) -> Re
         form = forms.render(tool, site.form_action(tool, request.root), kept, answer=told)
         content = join(form, linked_data(tool.name, "error", to_json(answer.text)))
     return await _page(site, host, request, answer, tool.title or _words(tool.name), content, back)
+
+
+async def turn_away(site: Site, host: Host, request: Request, answer: Answer) -> Response:
+    """Log and answer a call or a submission that is refused before anyone is identified."""
+    route, _, name = request.path.partition("/")
+    by_person = route == "form" and not from_script(request)
+    via: Via = "server_agent" if route == "mcp" else "person" if by_person else "page_agent"
+    record(site, site.tools.get(name), Caller(None, request.native, via), answer)
+    return await refuse(site, host, request, answer) if by_person else answer_as_json(answer)
 
 
 async def refuse(site: Site, host: Host, request: Request, answer: Answer) -> Response:

@@ -18,7 +18,7 @@ from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Hints, Json
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.docstrings import describe
-from pywebmcp.site.schemas import inline, portable
+from pywebmcp.site.schemas import inline, portable, without_null_defaults
 
 KEY = "idempotency_key"
 
@@ -90,7 +90,7 @@ class SiteTool:
 
         self.full_schema = inline(self._model.model_json_schema())
         """With the formats and titles that a form is built from."""
-        self.input_schema = portable(self.full_schema)
+        self.input_schema = portable(without_null_defaults(self.full_schema))
         self.output_schema = portable(inline(self._result.json_schema(mode="serialization"))) or None
 
     def _check(self, parameters: Mapping[str, inspect.Parameter], types: Json) -> None:

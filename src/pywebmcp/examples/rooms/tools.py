@@ -30,10 +30,10 @@ class FreeSlots:
 
 def _check(user: User, room: str, day: date) -> None:
     if room not in (names := [each.name for each in find_rooms(user)]):
-        raise ToolError(f"There is no such room. Choose one of: {', '.join(names)}.")
+        raise ToolError(f"There is no such room. Choose one of: {', '.join(names)}.", refused=True)
     first, last = bookable_days()
     if not first <= day <= last:
-        raise ToolError(f"Choose a day from {first} (today) to {last}.")
+        raise ToolError(f"Choose a day from {first} (today) to {last}.", refused=True)
 
 
 def add_tools(site: Site, bookings: Bookings) -> None:
@@ -74,6 +74,8 @@ def add_tools(site: Site, bookings: Bookings) -> None:
         slot = Slot(room, day, hour)
         if not bookings.take(slot, caller.user):
             free = ", ".join(f"{each}:00" for each in bookings.free_hours(room, day)) or "none"
-            raise ToolError(f"{room} is already booked at {hour}:00 on {day}. Free that day: {free}.")
+            raise ToolError(
+                f"{room} is already booked at {hour}:00 on {day}. Free that day: {free}.", refused=True
+            )
         caller.push_url(f"/?{urlencode({'day': day})}")
         return slot

@@ -37,16 +37,18 @@ class Cart:
         if price_cents != (price := chosen.product.price_cents):
             raise ToolError(
                 f"{chosen.product.name} costs {dollars(price)}, not {dollars(price_cents)}. "
-                "Nothing was added. Add it again only if that price is acceptable."
+                "Nothing was added. Add it again only if that price is acceptable.",
+                refused=True,
             )
         if not chosen.stock:
             others = ", ".join(each.name for each in chosen.product.options.all() if each.stock)
-            raise ToolError(f"{chosen} is sold out. Options in stock: {others or 'none'}.")
+            raise ToolError(f"{chosen} is sold out. Options in stock: {others or 'none'}.", refused=True)
         line, _ = CartLine.objects.get_or_create(cart=self.id, option=chosen)
         if line.quantity + quantity > chosen.stock:
             raise ToolError(
                 f"Only {chosen.stock} of {chosen} in stock, and the cart has {line.quantity}. "
-                "Nothing was added."
+                "Nothing was added.",
+                refused=True,
             )
         line.quantity += quantity
         line.save()
@@ -69,14 +71,16 @@ class Cart:
 
     def check(self) -> None:
         if obstacles := self.obstacles():
-            raise ToolError(" ".join(["Checkout cannot start.", *obstacles]))
+            raise ToolError(" ".join(["Checkout cannot start.", *obstacles]), refused=True)
 
     @transaction.atomic
     def order(self, total_cents: int) -> Order:
         """`total_cents` is what the person saw. An agent may have changed the cart since."""
         self.check()
         if total_cents != self.total_cents():
-            raise ToolError(f"The total is now {self.total()}. Check the cart, then order again.")
+            raise ToolError(
+                f"The total is now {self.total()}. Check the cart, then order again.", refused=True
+            )
         lines = self.lines()
         for line in lines:
             line.option.stock -= line.quantity
@@ -88,8 +92,10 @@ class Cart:
 
 def _find(sku: str, option: str) -> Option:
     if not (product := Product.objects.filter(sku=sku).first()):
-        raise ToolError(f"No product has the SKU {sku!r}. The catalogue lists them.")
+        raise ToolError(f"No product has the SKU {sku!r}. The catalogue lists them.", refused=True)
     options = {each.name: each for each in product.options.all()}
     if option not in options:
-        raise ToolError(f"{product.name} has no option {option!r}. Choose from: {', '.join(options)}.")
+        raise ToolError(
+            f"{product.name} has no option {option!r}. Choose from: {', '.join(options)}.", refused=True
+        )
     return options[option]

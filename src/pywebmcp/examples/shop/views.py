@@ -19,8 +19,8 @@ from pywebmcp.site import ToolError
 from pywebmcp.site.slots import Slots
 
 
-def _page(request: HttpRequest, name: str, status: int = 200, **context: Any) -> HttpResponse:
-    return render(request, f"shop/{name}.html", {"cart": Cart(request), **context}, status=status)
+def _page(request: HttpRequest, name: str, **context: Any) -> HttpResponse:
+    return render(request, f"shop/{name}.html", {"cart": Cart(request), **context})
 
 
 def _valid(form: forms.Form) -> dict[str, Any]:
@@ -84,5 +84,6 @@ def support(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         request.session["ticket"] = form.save().pk
         return redirect("support")
-    status = 422 if form.errors else 200
-    return _page(request, "support", status, form=form, ticket=request.session.pop("ticket", None))
+    ticket = request.session.pop("ticket", None)
+    result = form.tool_result({"ticket": ticket}) if ticket else ""
+    return _page(request, "support", form=form, ticket=ticket, tool_result=result)

@@ -55,7 +55,7 @@ export async function post(url, body, key, signal) {
       if (result?._meta?.[STATUS]) return { error: result };
     }
     if (asksSignIn(response))
-      return { error: failure("refused", "sign_in_required", "A person must sign in to this site first.") };
+      return { error: failure("refused", "sign_in_required", "This site needs a sign-in first.") };
     cause = `The site answered HTTP ${status} with no result.`;
     if (status >= 400 && status < 500) return { error: failure("refused", "http_error", cause) };
   } catch {
