@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-import json
-import urllib.request
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from http.client import HTTPException
 from urllib.error import HTTPError, URLError
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from pywebmcp.browser.find import announced_endpoints
+from pywebmcp.browser.remote import FAILURES, Remote
 from pywebmcp.browser.wire import Wire
 from pywebmcp.core.errors import BrowserError
 
 _TO_APPROVE = 300
 _USUAL_HANDSHAKE = 1
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_FAILURES = (OSError, ValueError, LookupError, TypeError, HTTPException, WebSocketException)
+_FAILURES = (*FAILURES, WebSocketException)
 _SWITCH_ON = (
     "In Chrome, Chromium, Edge or Brave, open chrome://inspect/#remote-debugging and switch on "
     '"Allow remote debugging for this browser instance"'
@@ -34,40 +30,28 @@ class _Handshake(connect):
         return exc  # following one would hand our headers to another server
 
 
-def _socket_url(url: SplitResult, headers: Mapping[str, str]) -> SplitResult:
-    """Only the path is taken from the answer: behind a proxy its host is wrong, and may be anyone's."""
-    request = urllib.request.Request(url._replace(path=f"{url.path.rstrip('/')}/json/version").geturl())
-    for name, value in headers.items():
-        request.add_unredirected_header(name, value)
-    proxies = urllib.request.ProxyHandler({} if url.hostname in _LOOPBACK else None)
+def _socket_url(remote: Remote) -> str:
     try:
-        with urllib.request.build_opener(proxies).open(request, timeout=10) as response:
-            named = urlsplit(json.load(response)["webSocketDebuggerUrl"])
+        named = remote.ask("GET", "/json/version")["webSocketDebuggerUrl"]
     except HTTPError as error:
         error.close()
         if error.code != 404:
             raise
-        named = urlsplit("/devtools/browser")  # a browser that asks for consent serves nothing else
-    scheme = url.scheme.replace("http", "ws")
-    return url._replace(scheme=scheme, path=named.path, query=named.query or url.query)
+        named = "/devtools/browser"  # a browser that asks for consent serves nothing else
+    return remote.socket_url(named)
 
 
-async def _open(
-    endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]
-) -> ClientConnection:
-    url = urlsplit(endpoint)._replace(fragment="")
-    if url.username is not None:
-        secret = b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
-        url, headers = url._replace(netloc=_host(endpoint)), {"Authorization": f"Basic {secret}", **headers}
-    if url.scheme.startswith("http"):
-        url = await asyncio.to_thread(_socket_url, url, headers)
+async def _open(remote: Remote, on_waiting: Callable[[], None]) -> ClientConnection:
+    url = remote.url.geturl()
+    if remote.url.scheme.startswith("http"):
+        url = await asyncio.to_thread(_socket_url, remote)
     # Chrome holds the handshake for as long as its consent prompt is open.
     timer = asyncio.get_running_loop().call_later(_USUAL_HANDSHAKE, on_waiting)
     try:
         return await _Handshake(
-            url.geturl(),
-            additional_headers=headers,
-            proxy=None if url.hostname in _LOOPBACK else True,
+            url,
+            additional_headers=remote.headers,
+            proxy=remote.proxied or None,
             open_timeout=_TO_APPROVE,
             max_size=None,
             compression=None,
@@ -77,20 +61,15 @@ async def _open(
         timer.cancel()
 
 
-def _host(endpoint: str) -> str:
-    """The rest of an endpoint's URL is often its secret."""
-    return urlsplit(endpoint).netloc.rpartition("@")[2]
-
-
 def _status(error: Exception) -> int | None:
     if isinstance(error, InvalidStatus):
         return error.response.status_code
     return error.code if isinstance(error, HTTPError) else None
 
 
-def _explain(endpoint: str, error: Exception) -> BrowserError:
+def _explain(host: str, error: Exception) -> BrowserError:
     """The error's own text is left out where it could quote the URL or a header."""
-    host, status = _host(endpoint), _status(error)
+    status = _status(error)
     if status in (401, 403):
         return BrowserError(
             f"The browser at {host} refused the connection (HTTP {status}). If the person declined its "
@@ -118,19 +97,21 @@ async def _open_named(
         raise BrowserError(
             "The endpoint is not an http or ws URL. Give one such as http://127.0.0.1:9222, or `auto`."
         )
+    remote = Remote(endpoint, headers)
     try:
-        return await _open(endpoint, headers, on_waiting)
+        return await _open(remote, on_waiting)
     except _FAILURES as error:
-        raise _explain(endpoint, error) from None
+        raise _explain(remote.host, error) from None
 
 
 async def _open_persons(on_waiting: Callable[[], None]) -> ClientConnection:
     for endpoint in announced_endpoints():
+        remote = Remote(endpoint, {})
         try:
-            return await _open(endpoint, {}, on_waiting)
+            return await _open(remote, on_waiting)
         except _FAILURES as error:
             if _status(error) == 403 or isinstance(error, TimeoutError):
-                raise _explain(endpoint, error) from None
+                raise _explain(remote.host, error) from None
     raise BrowserError(f"No running browser has remote debugging on. {_SWITCH_ON}. Then try again.")
 
 

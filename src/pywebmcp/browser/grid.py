@@ -5,62 +5,35 @@ from __future__ import annotations
 import asyncio
 import json
 import threading
-import urllib.request
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from http.client import HTTPException
-from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from pywebmcp.browser.driver import Driver
+from pywebmcp.browser.remote import FAILURES, MAX_REPLY, TO_ANSWER, Remote
 from pywebmcp.browser.tab import Tab
 from pywebmcp.browser.wire import WireError
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json
 
-_TO_ANSWER = 10
 _TO_START = 60
 _IN_QUEUE = 900
 _PING_EVERY = 4  # a node can be set to drop a session after as little as 10 quiet seconds
 _MISSED_PINGS = 3
-_MAX_REPLY = 2**24
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_FAILURES = (OSError, HTTPException, ValueError, LookupError, TypeError)
-
-
-class _Hub:
-    def __init__(self, endpoint: str, headers: Mapping[str, str]) -> None:
-        parts = urlsplit(endpoint)
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="")
-        self.headers = dict(headers)
-        if parts.username:
-            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            self.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-
-    def ask(self, method: str, path: str, body: Json | None = None, timeout: float = _TO_ANSWER) -> Any:
-        url = self.url._replace(path=self.url.path.rstrip("/") + path).geturl()
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(url, data, method=method)
-        for name, value in (self.headers | {"Content-Type": "application/json; charset=utf-8"}).items():
-            request.add_unredirected_header(name, value)
-        proxies = urllib.request.ProxyHandler({} if self.url.hostname in _LOOPBACK else None)
-        with urllib.request.build_opener(proxies).open(request, timeout=timeout) as response:
-            return json.loads(response.read(_MAX_REPLY))["value"]
 
 
 async def is_grid(endpoint: str, headers: Mapping[str, str]) -> bool:
     if not endpoint.startswith(("http://", "https://")):
         return False
     try:
-        return "nodes" in await asyncio.to_thread(_Hub(endpoint, headers).ask, "GET", "/status")
+        return "nodes" in (await asyncio.to_thread(Remote(endpoint, headers).ask, "GET", "/status"))["value"]
     except HTTPError as error:
         with error:
             return 'realm="selenium-server"' in error.headers.get("WWW-Authenticate", "")
-    except _FAILURES:
+    except FAILURES:
         return False
 
 
@@ -68,8 +41,8 @@ def _cause(error: Exception) -> str:
     if isinstance(error, HTTPError):
         if error.code in (401, 403):
             return f"HTTP {error.code}. Check the user and password in its URL, or --header"
-        with suppress(*_FAILURES):
-            return shorten(json.loads(error.read(_MAX_REPLY))["value"]["message"].splitlines()[0], 300)
+        with suppress(*FAILURES):
+            return shorten(json.loads(error.read(MAX_REPLY))["value"]["message"].splitlines()[0], 300)
     return str(error)
 
 
@@ -77,7 +50,7 @@ class GridSession:
     """One thread sees the session through, so it is released even if it arrives after we gave up on it."""
 
     def __init__(self, endpoint: str, headers: Mapping[str, str], *, headless: bool, native: bool) -> None:
-        self._hub = _Hub(endpoint, headers)
+        self._hub = Remote(endpoint, headers)
         self.headers = self._hub.headers
         self._flags = [f"--{'enable' if native else 'disable'}-blink-features=WebMCP"]
         self._flags += ["--headless", "--disable-gpu", "--window-size=1280,900"] if headless else []
@@ -101,11 +74,11 @@ class GridSession:
 
     async def release(self) -> None:
         self.give_up()
-        await asyncio.wait([asyncio.wrap_future(self._ended)], timeout=_TO_ANSWER)
+        await asyncio.wait([asyncio.wrap_future(self._ended)], timeout=TO_ANSWER)
 
     def _no_browser(self, cause: str) -> BrowserError:
         return BrowserError(
-            f"The Selenium Grid at {self._hub.url.netloc} gave no browser: {cause}. It needs a node with "
+            f"The Selenium Grid at {self._hub.host} gave no browser: {cause}. It needs a node with "
             "a free Chrome slot and DevTools (se:cdp) enabled. Check its /status, then try again."
         )
 
@@ -117,19 +90,16 @@ class GridSession:
         }
         path = None
         try:
-            session = self._hub.ask("POST", "/session", {"capabilities": {"alwaysMatch": wanted}}, _IN_QUEUE)
+            answer = self._hub.ask("POST", "/session", {"capabilities": {"alwaysMatch": wanted}}, _IN_QUEUE)
+            session = answer["value"]
             path = f"/session/{quote(session['sessionId'], safe='')}"
-            # A Grid in containers names an address of its inner network, so only the path is taken.
-            url, socket = self._hub.url, urlsplit(session["capabilities"]["se:cdp"])
-            self._started.set_result(
-                url._replace(scheme=url.scheme.replace("http", "ws"), path=socket.path).geturl()
-            )
+            self._started.set_result(self._hub.socket_url(session["capabilities"]["se:cdp"]))
             self._keep_alive(path)
-        except _FAILURES as error:
+        except FAILURES as error:
             self._started.set_exception(self._no_browser(_cause(error)))
         finally:
             if path:
-                with suppress(*_FAILURES):
+                with suppress(*FAILURES):
                     self._hub.ask("DELETE", path)
             self._ended.set_result(None)
 
@@ -140,7 +110,7 @@ class GridSession:
             try:
                 self._hub.ask("GET", f"{path}/timeouts")
                 missed = 0
-            except _FAILURES:
+            except FAILURES:
                 missed += 1
 
 
