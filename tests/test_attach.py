@@ -2,19 +2,18 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
-from support.browsers import eventually, real_browser
+from support.browsers import eventually, real_browser, running
 from support.chromium import QUIET, persons_browser
 from support.faces import mcp_client, webmcp
-from support.screen import screen, xdotool
+from support.screen import await_window, screen, xdotool
 from websockets.sync.server import serve
 
 import pywebmcp
@@ -148,7 +147,6 @@ def test_headers_come_from_the_file_or_the_environment(home, monkeypatch):
         assert SECRET not in str(caught.value)
 
 
-@contextmanager
 def switched_on(home, url):
     """Chromium on its everyday profile, with the switch of chrome://inspect on. It reuses the noted port."""
     folder = home / ".config/chromium"
@@ -157,14 +155,7 @@ def switched_on(home, url):
     (folder / "Local State").write_text('{"devtools": {"remote_debugging": {"user-enabled": true}}}')
     flags = [*QUIET, "--disable-gpu", "--enable-blink-features=WebMCP", f"--user-data-dir={folder}"]
     flags += ["--window-size=1000,700", "--window-position=0,0"] + ["--no-sandbox"] * (os.geteuid() == 0)
-    with subprocess.Popen(
-        [real_browser(), *flags, url], stderr=subprocess.DEVNULL, process_group=0
-    ) as theirs:
-        try:
-            yield theirs
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(theirs.pid, signal.SIGKILL)
+    return running(real_browser(), *flags, url, stderr=subprocess.DEVNULL)
 
 
 def test_auto_waits_for_the_real_prompt_and_leaves_the_persons_tab_alone(home, site):
@@ -190,6 +181,19 @@ def test_auto_waits_for_the_real_prompt_and_leaves_the_persons_tab_alone(home, s
             assert client("open_page", url=site.tools('tool("ours")'))["tab"] == "t2"
             assert client("manage_tabs", action="close", tab="t1")["persons_tabs"][0]["tab"] == "t1"
         assert (theirs.poll(), site.hits("left"), len(site.requests["/mine"])) == (None, 0, 1)
+
+
+def test_our_tab_opens_behind_the_persons_and_leaves_its_dialog_open(home, site):
+    tell = 'const request = new XMLHttpRequest(); request.open("GET", "/hit/asking", false); request.send();'
+    url = site.page("<title>Mine</title>", f'onload = () => {{ {tell} alert("hi"); hit("gone") }}', "/mine")
+    site.tools('tool("ask", () => new Promise(requestAnimationFrame).then(() => String(confirm("Sure?"))))')
+    with screen(), persons_browser(url, native=True, headless=False) as endpoint:
+        site.await_hit("asking")
+        with pywebmcp.connect(endpoint, confirm=lambda request: True) as browser:
+            page = browser.open(site.other)
+            assert page.resume(page.call("ask").call_id, "accept").output == "true"
+        await_window("Mine")
+        assert site.hits("gone") == 0
 
 
 def test_stuck_tabs_block_nothing_and_only_our_tabs_close_when_we_leave(site):

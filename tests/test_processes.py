@@ -4,12 +4,13 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support.browsers import eventually, real_browser, session_of, wrapper
+from support.browsers import eventually, real_browser, running, session_of, wrapper
 from support.faces import WEBMCP, mcp_client, outcome_of
+from support.screen import screen
 
 import pywebmcp
 from pywebmcp.browser.process import command_line
@@ -44,18 +45,6 @@ class Watched:
 def watched(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     return Watched(tmp_path)
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options
-    ) as process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 @pytest.mark.parametrize(
@@ -157,18 +146,9 @@ def test_a_sign_in_survives_a_killed_server(site, watched):
     assert (outcome.output, outcome.notices) == ("user=mina", ())
 
 
-@pytest.fixture
-def display(monkeypatch):
-    with running("Xvfb", "-displayfd", "1", "-nolisten", "tcp", text=True) as screen:
-        monkeypatch.setenv("DISPLAY", f":{screen.stdout.readline().strip()}")
-        monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-        yield
-        screen.terminate()
-        screen.wait()
-
-
 @pytest.mark.parametrize("headless", [True, False])
-def test_the_browser_calls_nobody_else(site, tmp_path, display, headless):
+@screen()
+def test_the_browser_calls_nobody_else(site, tmp_path, headless):
     log = tmp_path / "net.json"
     form = """<form toolname=enter tooldescription=Enter toolautosubmit method=post action=/in>
     <input name=user autocomplete=username><input type=password name=password><button>Go</button></form>"""
@@ -184,7 +164,8 @@ def test_the_browser_calls_nobody_else(site, tmp_path, display, headless):
     assert set(re.findall(r'"url":"(?:http|ws)s?://([^/:"]+)', log.read_text())) == {"127.0.0.1"}
 
 
-def test_in_a_window_a_form_waits_for_its_button(site, display):
+@screen()
+def test_in_a_window_a_form_waits_for_its_button(site):
     form = "<form toolname=book tooldescription=Book method=post action=/booked><input name=room><button>Book</button></form>"
     site.page("<main>Booked</main>", path="/booked")
     url = site.page(form, 'gate("press").then(() => document.querySelector("button").click())')

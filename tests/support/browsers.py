@@ -1,9 +1,12 @@
 """Stand-ins for the browser program, and a look at the processes that it leaves."""
 
+import os
 import shlex
+import signal
+import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from support.site import DEADLINE
@@ -52,6 +55,19 @@ def session_of(leader):
             if int(session) == leader and state != "Z":
                 members.append(int(stat.parent.name))
     return members
+
+
+@contextmanager
+def running(*command, **options):
+    """A process that is killed at the end, with all that it started."""
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def eventually(check):

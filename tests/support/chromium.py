@@ -25,11 +25,11 @@ def crash(page):
 
 
 @contextmanager
-def persons_browser(*arguments, native=False, folder=None):
+def persons_browser(*arguments, native=False, folder=None, headless=True):
     """Yields its DevTools WebSocket URL. The arguments are flags, and a URL to open."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         flags = [
-            "--headless",
+            *["--headless"] * headless,
             "--disable-gpu",
             "--remote-debugging-port=0",
             f"--user-data-dir={folder or profile}",

@@ -100,7 +100,9 @@ class Driver:
             self._contexts.pop(id, None)
 
     async def new_tab(self, context: str | None = None) -> Tab:
-        target = {"url": BLANK} | ({"browserContextId": context} if context else {})
+        target: Json = {"url": BLANK} | ({"browserContextId": context} if context else {})
+        if not (self._process or context):
+            target["background"] = True  # covering the person's tab would dismiss its dialog
         try:
             id = (await self._wire.browser.send("Target.createTarget", target))["targetId"]
             self._opened.add(id)
