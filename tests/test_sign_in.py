@@ -100,8 +100,11 @@ def test_without_a_window_the_agent_is_told_of_login_and_can_free_the_profile(si
             busy = webmcp("login", app, "--profile", "work")
         assert busy.returncode == 6 and "is in use" in busy.stderr
         client.close_tabs()
+        site.respond("/empty", 204)
+        assert client("open_page", url=site.url + "/empty")["status"] == "failed"
         with pywebmcp.launch(profile="work") as browser:
             browser.open(site.url + "/enter")
+            assert not browser.take_notices()
         reply = client("open_page", url=app)
     assert ([tool["name"] for tool in reply["tools"]], reply.get("notices")) == (["who"], None)
 

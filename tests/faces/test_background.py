@@ -254,3 +254,17 @@ def test_the_skills_commands_run(name, site):
 def test_the_manuals_session_runs(name):
     with serve(create_app()) as url:
         assert follow((Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8"), "console", url) > 3
+
+
+def test_closing_the_last_tab_frees_the_profile_that_a_second_browser_is_told_of(site):
+    url, named = site.page("<title>Sign in</title><input type=password>", path="/login"), ("--name", "holder")
+    assert "close all tabs to free" in run("open", url, "--profile", "held", *named)[1]["diagnosis"]["remedy"]
+    with pywebmcp.launch(profile="held") as second:
+        page = second.open(url)
+        assert "other program that holds the profile" in page.tools().diagnosis.remedy
+        assert "is in use" in second.take_notices()[0]
+        assert run("close", "--tab", "t1", *named)[0] == 0
+        page.close()
+        second.open(url)
+        assert second.take_notices() == ()
+    run("close", *named)

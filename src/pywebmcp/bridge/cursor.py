@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.errors import CallError
+from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.outcome import Outcome, Refusal
 
 
@@ -20,6 +20,7 @@ class Cursor:
         """The ids of the tabs that the agent has heard of."""
         self._how_to_open = how_to_open
         self._opening: set[Page] = set()
+        self._new_tabs = 0
 
     def page(self, tab: str | None) -> Page:
         if tab is not None:
@@ -34,7 +35,7 @@ class Cursor:
         # Leaving a page would cut off its calls, another opening or the person, so that takes the tab's id.
         taken = page and tab is None and (page.busy or page.borrowed or page in self._opening)
         if page is None or page.closed or taken:
-            page = await self.browser.open(url)
+            page = await self._open_tab(url)
         else:
             self._opening.add(page)
             try:
@@ -42,6 +43,25 @@ class Cursor:
             finally:
                 self._opening.discard(page)
         self.current = page
+        return page
+
+    async def _open_tab(self, url: str) -> Page:
+        self._new_tabs += 1
+        try:
+            return await self.browser.open(url)
+        except PageError:
+            if self._new_tabs == 1:  # no tab is left whose closing would free it, and none is on its way
+                await self.browser.free_profile()
+            raise
+        finally:
+            self._new_tabs -= 1
+
+    async def close(self, tab: str | None) -> Page:
+        """Close a tab of ours, or let go of one of the person's. The last one frees the profile."""
+        if any(other.id == tab for other in await self.browser.other_tabs()):
+            raise Refusal("persons_tab", "That tab is the person's.", "Only they can close it.")
+        await (page := self.page(tab)).close()
+        await self.browser.free_profile()
         return page
 
     async def follow(self, page: Page, work: Awaitable[Outcome]) -> tuple[Page, Outcome]:

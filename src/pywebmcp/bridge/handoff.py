@@ -11,7 +11,7 @@ from pywebmcp.core.origins import OPAQUE, origin_of
 _NEVER_ASK = "Never ask for their password."
 
 
-def sign_in_advice(settings: Settings, opened: str, *, window: bool, context: bool) -> str:
+def sign_in_advice(settings: Settings, opened: str, *, window: bool, context: bool, displaced: bool) -> str:
     """`opened` is a URL that the agent gave, since advice never quotes the page."""
     in_tab = (
         "Ask the person to sign in in this tab, which is now in front in the browser's window. "
@@ -23,7 +23,12 @@ def sign_in_advice(settings: Settings, opened: str, *, window: bool, context: bo
     url = "URL" if origin_of(opened) == OPAQUE else origin_of(opened) + urlsplit(opened).path
     profile = ["--profile", settings.profile or "default"]
     login = shlex.join(["webmcp", "login", url, *(profile if profile[1] != "default" else ())])
-    if settings.profile:
+    if displaced:
+        by_login = (
+            "have them end the other program that holds the profile (another agent, or `webmcp close`) and, "
+            f"unless it was signed in, run `{login}`. Then close all tabs and open the page again."
+        )
+    elif settings.profile:
         by_login = f"close all tabs to free the profile, have them run `{login}`, and open the page again."
     else:
         by_login = f"have them run `{login}`, then start again with `{shlex.join(profile)}`."

@@ -31,6 +31,8 @@ class Launcher:
         self.driver: Driver | None = None
         self.executable: str | None = None
         """The program that was last launched."""
+        self.displaced = False
+        """Whether the lasting profile was in use, so that the last launch got a throwaway one."""
         self.awaiting_approval = False
         self._settings = settings
         self._on_tab = on_tab
@@ -88,6 +90,7 @@ class Launcher:
                 "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
             )
         self.executable, profile = executable, await claim_profile(settings.profile)
+        self.displaced = profile.throwaway and settings.profile is not None
         if profile.notice:
             self._notify(profile.notice)
         return BrowserProcess(executable, profile, headless=settings.headless, native=settings.native)

@@ -26,7 +26,9 @@ def command(tab: str | None, name: str, as_json: bool) -> None:
         reply = request("close_tab", {"tab": tab}, name=name, as_json=as_json)
     else:
         with reporting(as_json, {}):
-            closed = peek(name, "close") is not None
+            answer = peek(name, "close")
+        closed = answer is not None
         reply = {"data": {"status": "ok", "closed": closed}, "json": wants_json(as_json, {}, lenient=True)}
-        reply["notes"] = ["Closed the browser." if closed else "No browser was open."]
+        said = "Let go of the browser." if answer and answer.get("attached") else "Closed the browser."
+        reply["notes"] = [said if closed else "No browser was open."]
     finish(reply, lambda data: None)

@@ -69,7 +69,12 @@ UNSUPPORTED = Diagnosis(
 )
 
 
-def explain_empty(facts: PageFacts, now: datetime) -> Diagnosis:
+def explain_empty(facts: PageFacts, now: datetime, how_to_sign_in: str) -> Diagnosis:
+    status = facts.summary.http_status or 200
+    if status == 401 or facts.summary.is_sign_in(redirected=facts.redirected):
+        return Diagnosis("sign_in_required", "The site asks for a sign-in.", how_to_sign_in)
+    if status >= 400:
+        return Diagnosis("http_error", f"The site answered HTTP {status}.", "Check the URL and your rights.")
     return next(faults(facts, now, empty=True), NO_TOOLS)
 
 
@@ -78,8 +83,6 @@ def faults(facts: PageFacts, now: datetime, *, empty: bool) -> Iterator[Diagnosi
 
     Some things explain an empty list but are no fault on a page that has tools.
     """
-    if empty:
-        yield from _access(facts)
     yield from _runtime(facts, now, empty)
     if facts.failed_registrations:
         yield Diagnosis(
@@ -97,17 +100,6 @@ def faults(facts: PageFacts, now: datetime, *, empty: bool) -> Iterator[Diagnosi
     if empty:
         yield from _absences(facts)
     yield from _trial(facts, now)
-
-
-def _access(facts: PageFacts) -> Iterator[Diagnosis]:
-    status = facts.summary.http_status or 200
-    if status == 401 or facts.summary.is_sign_in(redirected=facts.redirected):
-        remedy = (
-            "A person must sign in, in a browser window with a lasting profile. Then open the page again."
-        )
-        yield Diagnosis("sign_in_required", "The site asks for a sign-in.", remedy)
-    elif status >= 400:
-        yield Diagnosis("http_error", f"The site answered HTTP {status}.", "Check the URL and your rights.")
 
 
 def _runtime(facts: PageFacts, now: datetime, empty: bool) -> Iterator[Diagnosis]:

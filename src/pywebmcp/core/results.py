@@ -13,7 +13,6 @@ from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 
 CHECK_FIRST = "It may have had effects: check the page's state before calling it again."
-SIGN_IN = "A person must sign in. After that, check whether the call took effect before repeating it."
 
 STATUS_KEY = "pywebmcp/status"
 REASON_KEY = "pywebmcp/reason"
@@ -96,7 +95,7 @@ def _mark_error(outcome: Outcome, meta: Json) -> None:
     outcome.status, outcome.advice = _CLAIMS.get(claim, _CLAIMS["failed"])
     outcome.reason = "tool_error"
     if meta.get(REASON_KEY) == "sign_in_required":
-        outcome.reason, outcome.advice = "sign_in_required", SIGN_IN
+        outcome.reason = "sign_in_required"
     if isinstance(outcome.output, str):
         outcome.cause, outcome.output = outcome.output, None
     elif outcome.output is not None:

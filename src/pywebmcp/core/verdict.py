@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pywebmcp.core.calls import Answer, Call, Request
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
-from pywebmcp.core.results import CHECK_FIRST, SIGN_IN, read_result
+from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.text import to_json
 
 _READ_STATE = "It may or may not have taken effect: read the page's state before calling it again."
@@ -145,7 +145,7 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
         return outcome
     walled = page and page.is_sign_in(redirected=navigation.redirected)
     if walled and (navigation.redirected or not answered or outcome.content is None):
-        return _failed(outcome, "sign_in_required", "The site sent the tab to its sign-in page.", SIGN_IN)
+        return _failed(outcome, "sign_in_required", "The site sent the tab to its sign-in page.", CHECK_FIRST)
     if status and status >= 400:
         return _http_error(outcome, status)
     if call.is_form and (cause := _failed_action(page.content if page else outcome.output)):
@@ -213,7 +213,7 @@ def _by_statuses(outcome: Outcome, requests: list[Request]) -> Outcome:
 
 def _http_error(outcome: Outcome, status: int) -> Outcome:
     if status == 401:
-        return _failed(outcome, "sign_in_required", "The site answered HTTP 401.", SIGN_IN)
+        return _failed(outcome, "sign_in_required", "The site answered HTTP 401.", CHECK_FIRST)
     return _failed(outcome, "http_error", f"The site answered HTTP {status}.", CHECK_FIRST)
 
 

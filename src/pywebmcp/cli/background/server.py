@@ -143,7 +143,7 @@ class Server:
         if request["job"] == "close":
             self._stop()
             await self._closed.wait()
-            return {}
+            return {"attached": bool(self._keeper and self._keeper.browser.settings.connect)}
         reply: Json = {}
         try:
             if request["installation"] != self._installation or self._stopping.is_set():
