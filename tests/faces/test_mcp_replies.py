@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -72,11 +73,11 @@ def test_plain_text_is_paged_exactly_and_old_results_are_dropped():
     call_id, read = reply.ours["call_id"], reply.pages["output_part"]
     while "next" in reply.ours:
         assert len(reply.text()) < 21_000
-        reply = results.read(call_id, reply.ours["cut"]["to"], None)
+        reply = asyncio.run(results.read(call_id, reply.ours["cut"]["to"], None))
         read += reply.pages["output_part"]
     assert read == text
     with pytest.raises(Refusal, match="plain text"):
-        results.read(call_id, 0, "a")
+        asyncio.run(results.read(call_id, 0, "a"))
     newest = results.reply(Outcome("ok", "completed", "x" * 21_000_000)).ours["call_id"]
     assert (call_id in results, newest in results) == (False, True)
 

@@ -6,9 +6,8 @@ import asyncio
 import json
 import os
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from pywebmcp.bridge.flight import new_call_id
@@ -36,8 +35,6 @@ class Reply:
     """Holds nothing that a page wrote."""
     pages: Json = field(default_factory=dict)
     images: Sequence[Image] = ()
-    unfinished: Callable[[], Awaitable[None]] | None = None
-    """Slow work that fills in the rest. Await it before sending the reply."""
 
     @property
     def is_error(self) -> bool:
@@ -202,7 +199,7 @@ class Results:
                 "from it with a JMESPath filter. Do not run the tool again."
             )
 
-    def read(self, call_id: str, offset: int, filter: str | None) -> Reply:
+    async def read(self, call_id: str, offset: int, filter: str | None) -> Reply:
         kept = self._kept[call_id]
         self._kept.move_to_end(call_id)
         reply = Reply(dict(kept.verdict))
@@ -211,22 +208,16 @@ class Results:
             return reply
         if not kept.is_json:
             raise _bad_filter("The result is plain text, which JMESPath cannot filter.")
-        reply.unfinished = partial(self._add_filtered, reply, filter, kept.text)
-        return reply
-
-    async def _add_filtered(self, reply: Reply, filter: str, text: str) -> None:
         try:
             async with self._filtering:
-                text, is_json = await run_filter(filter, text)
+                text, is_json = await run_filter(filter, kept.text)
             if len(text) > MAX_OUTPUT:
                 self._keep(reply, text, is_json)
             else:
                 self.add(reply, output=json.loads(text) if is_json else text)
         except (ValueError, RecursionError) as error:
-            refused = self.reply(_bad_filter(f"The filter failed: {error}").outcome)
-            reply.advise(refused.ours.pop("next"))
-            reply.ours |= refused.ours
-            reply.pages |= refused.pages
+            raise _bad_filter(f"The filter failed: {error}") from None
+        return reply
 
 
 def _bad_filter(cause: str) -> Refusal:

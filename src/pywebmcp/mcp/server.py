@@ -60,10 +60,7 @@ class DeskServer:
         self._changed.set()
 
     async def _handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
-        reply = await self.desk.handle(name, arguments, confirm)
-        if reply.unfinished:
-            await reply.unfinished()
-        return reply
+        return await self.desk.handle(name, arguments, confirm)
 
     async def serve_stdio(self) -> None:
         options = self._server.create_initialization_options()
