@@ -116,6 +116,8 @@ class Page(_Face[aio.Page]):
     tool = _blocking(aio.Page.tool)
     changes = _blocking(aio.Page.changes)
     call = _blocking(aio.Page.call)
+    read = _blocking(aio.Page.read)
+    act = _blocking(aio.Page.act)
     resume = _blocking(aio.Page.resume)
     diagnose = _blocking(aio.Page.diagnose)
     close = _blocking(aio.Page.close)

@@ -13,7 +13,7 @@ from support.site import DEADLINE
 
 from pywebmcp.browser.find import find_browser
 
-FIXED = ["open_page", "list_page_tools", "call_page_tool", "resume_call", "manage_tabs"]
+FIXED = ["open_page", "list_page_tools", "call_page_tool", "resume_call", "read_page", "act_on_page", "manage_tabs"]
 SLOW = """tool("quick"); tool("slow", async (input, {signal}) => {
   signal.onabort = () => hit("aborted"); await hit("began"); await gate("end"); return "done" })"""
 ODD = """
@@ -70,7 +70,7 @@ def test_the_fixed_list_is_small_and_needs_no_browser(tmp_path):
         assert list(tools) == FIXED
         assert len(json.dumps(listed, separators=(",", ":"))) < 4000 * len(FIXED) / 7
         read_only = [name for name, tool in tools.items() if tool.annotations.read_only_hint]
-        assert read_only == ["list_page_tools"]
+        assert read_only == ["list_page_tools", "read_page"]
         assert mcp.call("a")["reason"] == "no_page"
         reply = mcp("open_page", url="about:blank")
         assert (reply["status"], reply["reason"]) == ("refused", "no_browser")

@@ -21,6 +21,7 @@ from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, PageError
+from pywebmcp.core.masking import Masker
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
 
 _URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
@@ -44,6 +45,8 @@ class Browser:
     ) -> None:
         self.settings = settings
         self.log = CallLog(settings.log) if settings.log else None
+        self.secrets = Masker()
+        """Knows the passwords that the fallback has typed or come across."""
         self.approvals = Approvals(settings, confirm, self.log)
         self.on_tools_changed: Callable[[], None] = lambda: None
         """Called whenever the tools of some tab may have changed."""
@@ -149,11 +152,14 @@ class Browser:
                 self._driver = None
                 await self._launcher.rest()
 
-    def hand_over(self, tab: Tab, opened: str, *, show: bool) -> str:
-        """The advice for a tab at a sign-in wall. With `show`, a tab in a window comes to the front."""
-        if show and self._driver and not self.headless:
+    def hand_over(self, tab: Tab) -> None:
+        """Bring a tab at a sign-in wall to the front, if there is a window."""
+        if self._driver and not self.headless:
             self._driver.hand_over(tab)
-        return sign_in_advice(self.settings, opened, window=not self.headless, context=bool(self._parent))
+
+    def how_to_sign_in(self, opened: str) -> str:
+        window, context, displaced = not self.headless, bool(self._parent), self._launcher.displaced
+        return sign_in_advice(self.settings, opened, window=window, context=context, displaced=displaced)
 
     def _id_for(self, target: str) -> str:
         if target not in self._ids:
@@ -187,6 +193,11 @@ class Browser:
 
     def page_with_call(self, call_id: str) -> Page | None:
         return next((page for page in self._pages.values() if page.can_resume(call_id)), None)
+
+    def learn_password(self, value: object) -> None:
+        self.secrets.learn_values({"password": value})
+        if self.log:
+            self.log.learn_password(value)
 
     def take_notices(self) -> tuple[str, ...]:
         """What the user should be told about this browser. Each notice is given once."""

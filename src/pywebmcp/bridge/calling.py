@@ -6,6 +6,7 @@ import json
 import time
 from typing import TYPE_CHECKING
 
+from pywebmcp.bridge.acting import Actor
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.flight import new_call_id
 from pywebmcp.bridge.following import ANSWER_DIALOG, Follower
@@ -40,6 +41,7 @@ class Caller:
         self._tab = tracker.tab
         self._flights = tracker.flights
         self._follower = Follower(browser, tracker)
+        self.actor = Actor(browser, tracker, self._follower, self._require_ready)
         self.resume = Resumer(browser, tracker, self._follower).resume
 
     def knows(self, call_id: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
@@ -41,6 +41,8 @@ class Flight:
     logged_failures: list[str] = field(default_factory=list)
     """What the browser logged about failing tools while this call ran. The log names no call."""
     outcome: Outcome | None = None
+    conclude: Callable[[], Awaitable[Outcome]] | None = None
+    """Gives the outcome of what is not a tool's call."""
 
 
 class Flights:

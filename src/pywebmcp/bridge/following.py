@@ -67,7 +67,7 @@ class Follower:
             self.park(flight)
             return self.waiting(flight)
         if flight.outcome is None:
-            flight.outcome = await self._conclude(flight)
+            flight.outcome = await (flight.conclude() if flight.conclude else self._conclude(flight))
         return replace(flight.outcome) if flight.id in self.parked else flight.outcome
 
     async def _conclude(self, flight: Flight) -> Outcome:

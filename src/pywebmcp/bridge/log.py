@@ -42,6 +42,9 @@ class CallLog:
         for input in self._unplaced:
             self._masker.learn_values(input)
 
+    def learn_password(self, value: object) -> None:
+        self._masker.learn_values({"password": value})
+
     def write(self, event: str, **fields: Any) -> None:
         input = fields.get("input")
         self._masker.learn_values(input)

@@ -13,6 +13,7 @@ from pywebmcp.bridge.calling import Action, Caller
 from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.tab import NOT_ALLOWED
+from pywebmcp.core.acts import ACT_TOOL, Act
 from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.origins import BLANK, origin_of
@@ -54,7 +55,8 @@ class Page:
 
     @property
     def url(self) -> str:
-        return self._tab.url
+        address, mark, query = self._tab.url.partition("?")
+        return address + mark + self._browser.secrets.hide(query)
 
     @property
     def http_status(self) -> int | None:
@@ -68,7 +70,8 @@ class Page:
     @property
     def dialog(self) -> Dialog | None:
         """The dialog that blocks the tab. Pass `dialog_id` to `resume` to answer it."""
-        return self._tab.dialog
+        dialog, hide = self._tab.dialog, self._browser.secrets.hide
+        return dialog and replace(dialog, message=hide(dialog.message), default=hide(dialog.default))
 
     @property
     def dialog_id(self) -> str | None:
@@ -172,6 +175,30 @@ class Page:
         timeout = timeout or self._browser.settings.timeout
         return await self._report(name, self._caller.call(name, input, origin, timeout, wait, confirm))
 
+    async def read(self, query: str = "", *, offset: int = 0, screenshot: bool = False) -> Outcome:
+        """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
+
+        With `screenshot`, `images` holds a picture of what is in view instead.
+        """
+        return await self._report("read_page", self._caller.actor.read(query, offset, screenshot))
+
+    async def act(
+        self,
+        action: Act,
+        ref: str | None = None,
+        text: str | None = None,
+        *,
+        wait: float | None = None,
+        confirm: Confirm | None = None,
+    ) -> Outcome:
+        """Act on the element with a `ref` from `read`. Ends as `call` does, with what changed as `output`.
+
+        `text` is what to type, the option to select, the key to press or the direction to scroll.
+        """
+        if log := self._browser.log:  # never the text: nobody knows yet whether it is a password
+            log.write("act", tab=self.id, url=self.url, action=str(action))
+        return await self._report(ACT_TOOL, self._caller.actor.act(action, ref, text, wait, confirm))
+
     async def resume(
         self,
         call_id: str,
@@ -219,15 +246,16 @@ class Page:
         if self.url == BLANK:
             return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
         facts = await gather_facts(self._tab, self._tracker.registry.hidden)
-        diagnosis = explain_empty(facts, datetime.now(UTC)) if facts else UNRESPONSIVE
-        if diagnosis.code == "sign_in_required":
-            # Once for each page, so that an agent that keeps listing does not keep taking the focus.
-            return replace(diagnosis, remedy=self._hand_over(show=self._shown_at is not self._tab.arrival))
+        advice = self._browser.how_to_sign_in(self._opened)
+        diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE
+        # Once for each page, so that an agent that keeps listing does not keep taking the focus.
+        if diagnosis.code == "sign_in_required" and self._shown_at is not self._tab.arrival:
+            self._hand_over()
         return diagnosis
 
-    def _hand_over(self, *, show: bool) -> str:
+    def _hand_over(self) -> None:
         self._shown_at = self._tab.arrival
-        return self._browser.hand_over(self._tab, self._opened, show=show)
+        self._browser.hand_over(self._tab)
 
     async def _report(self, tool: str | None, work: Awaitable[Outcome]) -> Outcome:
         """Add where the tab now is and what changed there, and raise what is an error."""
@@ -246,6 +274,10 @@ class Page:
         if not tracker.discovery.is_current and outcome.reason not in ("timeout", "cancelled", "running"):
             await (tracker.discovery.refresh() if tracker.loading else tracker.discovery.settle())
         outcome.url, outcome.changes = page.url, tracker.registry.report()
+        if outcome.dialog:
+            outcome.dialog = replace(
+                outcome.dialog, message=self._browser.secrets.hide(outcome.dialog.message)
+            )
         if page.dialog and not outcome.call_id:
             outcome.dialog, outcome.call_id = page.dialog, page.dialog_id
         if outcome.reason in ("no_such_tool", "tool_removed") and not tracker.registry.entries:
@@ -253,9 +285,8 @@ class Page:
             outcome.cause += f" {outcome.diagnosis.cause}"
             outcome.advice = outcome.diagnosis.remedy
         if outcome.reason == "sign_in_required":
-            outcome.advice = page._hand_over(show=True)
-            if outcome.status != "refused":
-                outcome.advice += " Check whether the call took effect before repeating it."
+            page._hand_over()
+            outcome.advice = f"{self._browser.how_to_sign_in(page._opened)} {outcome.advice}"
         outcome.notices += self._browser.take_notices()
         if log:
             shown = outcome.as_json()

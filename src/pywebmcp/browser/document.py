@@ -66,6 +66,7 @@ class Document:
     origin: str
     top: bool
     gesture_at: float = -_GESTURE_LASTS
+    equipped: bool = False
 
     def _post(
         self, function: str, args: tuple[Any, ...], on_value: Callable[[Any], None], **extra: Any
@@ -102,6 +103,24 @@ class Document:
 
     async def ask(self, method: str, *args: Any) -> Any:
         return await self._evaluate(f"{AGENT}.{method}", *args)
+
+    async def fallback(self, method: str, *args: Any) -> Any:
+        """Ask the fallback's scripts, which a document gets when it first needs them."""
+        if not self.equipped:
+            self.equipped, parts = True, ", ".join(map(js.source, ("fallback", "outline", "aim")))
+            self._post(f"() => {AGENT}.equip({parts})", (), lambda value: None)
+        return await self.ask("fallback", method, *args)
+
+    async def frame_in(self, number: int) -> str:
+        """The id of the frame that an element of the outline holds."""
+        element = {"expression": f"{AGENT}.fallback('element', {number:d})"}
+        found = await self.session.send(
+            "Runtime.evaluate", element | {"uniqueContextId": self.unique_context}
+        )
+        handle = {"objectId": found["result"]["objectId"]}
+        described = self.session.send("DOM.describeNode", handle)
+        self.session.post("Runtime.releaseObject", handle)
+        return str((await described)["node"]["frameId"])
 
     def tell(self, method: str, *args: Any, gesture: bool = False) -> None:
         self._post(f"{AGENT}.{method}", args, lambda value: None, userGesture=gesture)

@@ -17,6 +17,8 @@ COMMANDS = (
     "tools",
     "call",
     "resume",
+    "read",
+    "act",
     "tabs",
     "close",
     "login",

@@ -37,6 +37,14 @@ def list_tools(url: str, as_json: bool, options: Options) -> Json:
     return {"data": [tool.as_json() for tool in tools], "notes": notes, "json": wants_json(as_json, options)}
 
 
+def read_page(url: str, asked: Json, as_json: bool, options: Options) -> Json:
+    with reporting(as_json, options, url), launch(**options) as browser:
+        page, notes = browser.open(url), list[str]()
+        outcome = past_dialogs(page, partial(_settled, partial(page.read, **asked)), notes)
+    reply = {"data": outcome.as_json(), "code": outcome.exit_code, "notes": notes, "start_url": outcome.url}
+    return reply | {"json": wants_json(as_json, options)}
+
+
 def call_tool(
     url: str, tool: str, input: Json, pairs: Pairs, yes: bool, as_json: bool, options: Options
 ) -> NoReturn:

@@ -63,9 +63,14 @@ class Masker:
     def _is_secret(self, name: object) -> bool:
         return name in self._names or _SECRET_NAME.search(str(name)) is not None
 
-    def _text(self, text: str) -> str:
+    def hide(self, text: str) -> str:
+        """The text without the values that have been learnt."""
         for secret in sorted(self._values, key=len, reverse=True):
             text = self._values[secret].sub(MASK, text.replace(secret, MASK))
+        return text
+
+    def _text(self, text: str) -> str:
+        text = self.hide(text)
         return _PARAMETER.sub(
             lambda match: f"{match[1]}={MASK}" if self._is_secret(unquote_plus(match[1])) else match[0],
             _USER_INFO.sub("", text),

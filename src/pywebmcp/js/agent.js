@@ -60,7 +60,11 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
     stale = true;
   }
   const runtimes = findRuntimes(changed, wording, first);
-  const forms = driveForms(wording, handleControls());
+  const controls = handleControls();
+  const forms = driveForms(wording, controls);
+  /** Sent only to a document that is read. Its guard must still come before the page's. @type {any} */
+  let fallback;
+  addEventListener("submit", (event) => fallback?.guard(event), true);
 
   Reflect.get(globalThis, "navigation")?.addEventListener?.("navigate", (/** @type {any} */ event) => {
     if (!event.destination.sameDocument) navigations++;
@@ -231,6 +235,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
         let running;
         if (offer.form) {
           const { form, runtime, tool } = offer;
+          fallback?.onCall(form);
           const call = forms.call(form, runtime, tool, input, (event, values) =>
             send(stringify({ id, event, values })),
           );
@@ -246,7 +251,16 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
 
     cancel: (/** @type {string} */ id) => calls.get(id)?.cancel(),
     review: (/** @type {string} */ id) => calls.get(id)?.review?.(),
-    submit: (/** @type {string} */ id, /** @type {number} */ stamp) => calls.get(id)?.submit?.(stamp),
+    /** @param {string} id @param {number} stamp */
+    submit(id, stamp) {
+      fallback?.onCall(calls.get(id)?.form);
+      calls.get(id)?.submit?.(stamp);
+    },
+    /** @param {Function} make @param {Function[]} parts */
+    equip(make, ...parts) {
+      fallback ??= make(forms, controls, ...parts);
+    },
+    fallback: (/** @type {string} */ method, /** @type {unknown[]} */ ...args) => fallback[method](...args),
     troubles: () => ({
       supported: runtimes.all().length > 0,
       native: runtimes.all().some((each) => each.native),

@@ -45,6 +45,7 @@ interface Wording {
 }
 
 interface FormCall {
+  form: HTMLFormElement;
   answer: Promise<Answer>;
   cancel(): void;
   review(): { values: object; stamp: number };
@@ -52,6 +53,8 @@ interface FormCall {
 }
 
 interface Forms {
+  shadowOf(element: Element): ShadowRoot | undefined;
+  watchTimers(): () => number | undefined;
   find(names: string[]): Map<string, HTMLFormElement>;
   passwords(form: HTMLFormElement): string[];
   call(

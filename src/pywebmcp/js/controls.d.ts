@@ -7,6 +7,10 @@ interface Controls {
   submitButton(form: HTMLFormElement): HTMLButtonElement | undefined;
   valuesOf(form: HTMLFormElement): Record<string, unknown>;
   violations(form: HTMLFormElement): string;
+  fingerprint(form: HTMLFormElement, button?: HTMLButtonElement): string;
+  isPassword(element: Element): boolean;
+  watchPasswords(root: Node): void;
+  setState(control: Control, state: string): void;
   nameOf(control: Control): string;
   stateOf(control: Control): string;
   original(control: Control): string;

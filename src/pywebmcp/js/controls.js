@@ -10,6 +10,23 @@ function controls() {
   /** What our calls wrote over. @type {WeakMap<Control, {before: string, after: string}>} */
   const written = new WeakMap();
 
+  /** A "show password" switch changes a field's type, but not what it holds. @type {WeakSet<object>} */
+  const passwords = new WeakSet();
+  const switches = new MutationObserver((records) => {
+    for (const { target, oldValue } of records) if (oldValue === "password") passwords.add(target);
+  });
+  /** @param {Node} root */
+  const watchPasswords = (root) =>
+    switches.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+  watchPasswords(document);
+
+  /** @param {Element} element */
+  function isPassword(element) {
+    if (!(element instanceof HTMLInputElement)) return false;
+    if (element.type === "password" || element.autocomplete.includes("password")) passwords.add(element);
+    return passwords.has(element);
+  }
+
   /** Read through the prototype, since a field named `elements` hides the property.
    * @param {HTMLFormElement} form @returns {any[]} */
   const elements = (form) => [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
@@ -77,7 +94,7 @@ function controls() {
     /** @param {Control[]} group */
     function valueOf(group) {
       const [first] = group;
-      if (first.type === "password") return first.value && MASK;
+      if (group.some(isPassword)) return first.value && MASK;
       if (first.type === "select-multiple") return parse(stateOf(first));
       if (first.type === "checkbox" && group.length === 1) return stateOf(first) === "true";
       const sent = group.filter((each) => !isTick(each) || each.checked).map((each) => each.value);
@@ -141,7 +158,19 @@ function controls() {
     );
   }
 
+  /** All that an approval of a submission covers. @type {Controls["fingerprint"]} */
+  const fingerprint = (form, button) =>
+    stringify([
+      button?.getAttribute("formaction") ?? form.getAttribute("action"),
+      button?.name ? [button.name, button.value] : [],
+      fieldsOf(form).map((each) => [each.name, stateOf(each)]),
+    ]);
+
   return {
+    fingerprint,
+    isPassword,
+    watchPasswords,
+    setState,
     elements,
     fieldsOf,
     nameOf,

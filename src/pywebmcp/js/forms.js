@@ -7,9 +7,9 @@
  * @returns {Forms}
  */
 function forms({ text, message }, controls) {
-  const { parse, stringify } = JSON;
+  const { parse } = JSON;
   const { MessageChannel, Promise } = globalThis;
-  const { elements, fieldsOf, nameOf, stateOf, original, restore, valuesOf, violations } = controls;
+  const { elements, fieldsOf, nameOf, original, restore, valuesOf, violations } = controls;
   const LONGEST_TIMER_MS = 2000;
 
   /** @type {WeakMap<Element, ShadowRoot>} */
@@ -18,6 +18,7 @@ function forms({ text, message }, controls) {
     apply(attach, host, args) {
       const root = Reflect.apply(attach, host, args);
       shadows.set(host, root);
+      controls.watchPasswords(root);
       return root;
     },
   });
@@ -169,11 +170,7 @@ function forms({ text, message }, controls) {
     function review() {
       const button = controls.submitButton(form);
       const pressing = button?.name ? { [button.name]: button.value } : {};
-      const now = stringify([
-        button?.getAttribute("formaction") ?? form.getAttribute("action"),
-        pressing,
-        fieldsOf(form).map((each) => [each.name, stateOf(each)]),
-      ]);
+      const now = controls.fingerprint(form, button);
       if (now !== reviewed) [stamp, reviewed] = [stamp + 1, now];
       return { values: { ...valuesOf(form), ...pressing }, stamp };
     }
@@ -185,6 +182,7 @@ function forms({ text, message }, controls) {
     }
 
     return {
+      form,
       answer,
       review,
       cancel: () => withdraw("the call was cancelled."),
@@ -205,8 +203,13 @@ function forms({ text, message }, controls) {
     };
   }
 
+  /** @param {Element} element */
+  const shadowOf = (element) => element.shadowRoot ?? shadows.get(element);
+
   return {
     call,
+    shadowOf,
+    watchTimers,
     passwords: (form) =>
       fieldsOf(form)
         .filter((each) => each.type === "password")
@@ -224,7 +227,7 @@ function forms({ text, message }, controls) {
         }
         if (!wanted.size) break;
         for (const element of root.querySelectorAll("*")) {
-          const shadow = element.shadowRoot ?? shadows.get(element);
+          const shadow = shadowOf(element);
           if (shadow) roots.push(shadow);
         }
       }

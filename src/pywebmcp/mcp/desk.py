@@ -13,6 +13,7 @@ from pywebmcp.bridge.calling import Action, no_such_call
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.launcher import WAITING_FOR_APPROVAL
 from pywebmcp.bridge.page import Page
+from pywebmcp.core.acts import Act
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.schema import InputCheck
@@ -109,7 +110,7 @@ class Desk:
             if value is not None and (value != "" or key == "text")
         }
         _check(name)(json.dumps(given | {"input": {}} if isinstance(given.get("input"), dict) else given))
-        if name in ("call_page_tool", "resume_call"):
+        if name in ("call_page_tool", "resume_call", "act_on_page"):
             given["confirm"] = confirm
         tool: Callable[..., Awaitable[Reply]] = getattr(self, f"_{name}")
         return await tool(**given)
@@ -161,6 +162,7 @@ class Desk:
         if tools.diagnosis:
             reply.pages["diagnosis"] = {"code": tools.diagnosis.code, "cause": tools.diagnosis.cause}
             reply.advise(tools.diagnosis.remedy)
+            reply.advise("Without tools, use read_page and act_on_page.")
         if page.dialog:
             reply.ours |= {"status": "waiting", "reason": "dialog", "call_id": page.dialog_id}
             reply.pages["dialog"] = bounded(page.dialog.as_json())
@@ -174,6 +176,23 @@ class Desk:
     ) -> Reply:
         page = self._cursor.page(tab)
         return await self._outcome(page, page.call(name, input, wait=self._wait, confirm=confirm))
+
+    async def _read_page(
+        self, query: str = "", offset: int = 0, screenshot: bool = False, tab: str | None = None
+    ) -> Reply:
+        page = self._cursor.page(tab)
+        return await self._outcome(page, page.read(query, offset=int(offset), screenshot=screenshot))
+
+    async def _act_on_page(
+        self,
+        action: Act,
+        confirm: Confirm | None,
+        ref: str | None = None,
+        text: str | None = None,
+        tab: str | None = None,
+    ) -> Reply:
+        page = self._cursor.page(tab)
+        return await self._outcome(page, page.act(action, ref, text, wait=self._wait, confirm=confirm))
 
     async def _call_mirrored(self, name: str, input: Json, confirm: Confirm | None) -> Reply:
         mirrored, meaning = self.mirrored().get(name), self.mirror.meaning(name)
@@ -196,7 +215,7 @@ class Desk:
         tab: str | None = None,
     ) -> Reply:
         if call_id in self._results:
-            return self._results.read(call_id, int(offset), filter)
+            return await self._results.read(call_id, int(offset), filter)
         if not (page := self.browser.page_with_call(call_id)):
             raise no_such_call()
         return await self._outcome(
@@ -214,15 +233,10 @@ class Desk:
             page = await self.browser.attach(tab) if tab else self._cursor.page(None)
             reply, self._cursor.current = await self._listing(page), page
             return reply
-        reply, others = Reply({"status": "ok"}), await self.browser.other_tabs()
-        if action == "close":
-            if any(other.id == tab for other in others):
-                raise Refusal("persons_tab", "That tab is the person's.", "Only they can close it.")
-            await (page := self._cursor.page(tab)).close()
-            await self.browser.free_profile()
-            if page.borrowed:
-                reply.advise("That tab is the person's, so it was let go of and stays open.")
-                others = await self.browser.other_tabs()
+        reply = Reply({"status": "ok"})
+        if action == "close" and (await self._cursor.close(tab)).borrowed:
+            reply.advise("That tab is the person's, so it was let go of and stays open.")
+        others = await self.browser.other_tabs()
         self._cursor.take_new()
         reply.pages["tabs"] = self._tabs(self.browser.pages)
         if others:

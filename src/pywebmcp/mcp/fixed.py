@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pywebmcp.core.acts import ACTS
 from pywebmcp.core.tools import Json
 
 INSTRUCTIONS = (
@@ -57,6 +58,25 @@ FIXED_TOOLS = [
         text=_TEXT,
         offset=_OFFSET,
         filter=_TEXT,
+    ),
+    _tool(
+        "read_page",
+        "Where no page tool fits: get the page's outline with refs, or a screenshot. query: words to find.",
+        _READS,
+        [],
+        query=_TEXT,
+        offset=_OFFSET,
+        screenshot={"type": "boolean"},
+    ),
+    _tool(
+        "act_on_page",
+        "Where no page tool fits: act on a ref from read_page and get what changed. text: what to type "
+        "(it replaces), the option, the key (Enter, Tab...), or up, down, top or bottom.",
+        _ACTS,
+        ["action"],
+        action={"type": "string", "enum": list(ACTS)},
+        ref=_TEXT,
+        text=_TEXT,
     ),
     _tool(
         "manage_tabs",

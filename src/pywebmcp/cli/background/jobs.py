@@ -16,6 +16,7 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.cli.arguments import Pairs, typed
 from pywebmcp.cli.background.place import Json, Place
+from pywebmcp.core.acts import Act
 from pywebmcp.core.outcome import EXIT_CODES, Outcome
 
 
@@ -55,6 +56,7 @@ async def _listing(visit: Visit, page: Page) -> Json:
     if found.diagnosis:
         data["diagnosis"] = found.diagnosis.as_json()
         notes.append(f"No tools ({found.diagnosis.code}): {found.diagnosis}")
+        notes.append(f"Without tools, use {visit.place.command('read')} and {visit.place.command('act')}.")
     if page.dialog and (call_id := page.dialog_id):
         data |= {"status": "waiting", "reason": "dialog", "call_id": call_id, "dialog": page.dialog.as_json()}
         notes += [f"A dialog blocks the page: {page.dialog.message[:500]!r}"]
@@ -87,6 +89,18 @@ async def resume(visit: Visit, call_id: str, action: Action, text: str | None, w
     return await visit.outcome(page, work)
 
 
+async def read(visit: Visit, query: str, offset: int, screenshot: bool, tab: str | None) -> Json:
+    page = await visit.page(tab)
+    return await visit.outcome(page, page.read(query, offset=offset, screenshot=screenshot))
+
+
+async def act(
+    visit: Visit, action: Act, ref: str | None, text: str | None, tab: str | None, wait: float
+) -> Json:
+    page = await visit.page(tab)
+    return await visit.outcome(page, page.act(action, ref, text, wait=wait, confirm=visit.confirm))
+
+
 async def tabs(visit: Visit, select: str | None = None) -> Json:
     cursor = visit.cursor
     if select is not None:
@@ -107,8 +121,7 @@ async def tabs(visit: Visit, select: str | None = None) -> Json:
 
 
 async def close_tab(visit: Visit, tab: str) -> Json:
-    page = visit.cursor.browser.page(tab)
-    await page.close()
+    page = await visit.cursor.close(tab)
     said = f"Let go of tab {tab}, which is the person's." if page.borrowed else f"Closed tab {tab}."
     return {"data": {"status": "ok", "closed": True}, "notes": [said]}
 
@@ -119,5 +132,5 @@ async def names(visit: Visit, tab: str | None) -> Json:
 
 
 JOBS: dict[str, Callable[..., Awaitable[Json]]] = {
-    job.__name__: job for job in (open_page, tools, call, resume, tabs, close_tab, names)
+    job.__name__: job for job in (open_page, tools, call, resume, read, act, tabs, close_tab, names)
 }

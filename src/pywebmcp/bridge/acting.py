@@ -1,0 +1,216 @@
+"""An action on the page. Once it has begun it is a call like any other, and is followed as one."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pywebmcp.bridge.aiming import Aim, Aimer
+from pywebmcp.bridge.approval import Confirm, approval_void
+from pywebmcp.bridge.flight import Flight, new_call_id
+from pywebmcp.bridge.reading import Element, Reader
+from pywebmcp.browser import hands
+from pywebmcp.browser.document import DocumentGone
+from pywebmcp.browser.wire import WireError
+from pywebmcp.core.acts import ACT_TOOL, check_act
+from pywebmcp.core.calls import Answer, Call
+from pywebmcp.core.masking import MASK
+from pywebmcp.core.origins import BLANK
+from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.outline import MAX_CHANGE, Line, difference, part
+from pywebmcp.core.registry import Entry
+from pywebmcp.core.tools import Json, Registration, Tool
+from pywebmcp.core.verdict import judge
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.browser import Browser
+    from pywebmcp.bridge.following import Follower
+    from pywebmcp.bridge.tracker import Tracker
+
+Input = Callable[[], Awaitable[object]]
+"""Gives the input, or raises `Refusal` if it gave none."""
+
+_HELD = "The action was done, but the form that it would have submitted was held back."
+
+
+class Actor:
+    def __init__(
+        self, browser: Browser, tracker: Tracker, follower: Follower, require_ready: Callable[[], None]
+    ) -> None:
+        self.reader = Reader(browser, tracker)
+        self._browser = browser
+        self._tracker = tracker
+        self._tab = tracker.tab
+        self._follower = follower
+        self._require_ready = require_ready
+        self._aimer = Aimer(browser, tracker, self.reader)
+        self._turn = asyncio.Lock()
+        self._last: tuple[Flight, asyncio.Task[None]] | None = None
+
+    async def _catch_up(self) -> None:
+        await self._tracker.catch_up()
+        self._require_ready()
+
+    async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
+        await self._catch_up()
+        return await self.reader.read(query, offset, screenshot)
+
+    async def act(
+        self, action: str, ref: str | None, text: str | None, wait: float | None, confirm: Confirm | None
+    ) -> Outcome:
+        check_act(action, ref, text)
+        async with self._turn:  # a tab has one pointer and one focus
+            until = None if wait is None else time.monotonic() + wait
+            await self._catch_up()
+            if self._last and not self._last[1].done():
+                advice = "Nothing was done. Resume or cancel it by this call_id."
+                raise Refusal("page_busy", "An earlier action is not over.", advice, call_id=self._last[0].id)
+            before = await self.reader.lines()
+            if ref and action != "back":
+                element = self.reader.find(ref)
+            else:
+                element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
+            aim = Aim(element, action, text or "")
+            if action == "type" and _is_password(ref, before):
+                self._browser.learn_password(text)
+            await self._aimer.obey_rules(aim, _shown(aim, ref, before), confirm)
+            await self._aimer.prepare(aim, confirm)
+            give = await self._way_back() if action == "back" else partial(self._give, aim)
+            self._require_ready()
+            flight = await self._fly(aim, give, before, until)
+            if flight.call.over and (form := await self._held(aim)):
+                try:
+                    await self._aimer.approve_form(element.document, form, confirm)
+                except Refusal as refusal:
+                    refusal.outcome.cause = f"{_HELD} {refusal.outcome.cause}"
+                    refusal.outcome.advice = refusal.outcome.advice.replace("Nothing ran", "Nothing was sent")
+                    raise
+                flight = await self._fly(aim, partial(self._release, aim, form["stamp"]), before, until)
+            return await self._follower.outcome(flight)
+
+    async def _way_back(self) -> Input:
+        entry = await self.reader.answer(hands.previous_entry(self._tab))
+        if entry is None or entry[1] == BLANK:
+            raise Refusal("no_history", "This tab has no earlier page.", "Nothing was done.")
+        self._aimer.require_allowed(entry[1])
+        return partial(hands.go_to_entry, self._tab, entry[0])
+
+    async def _give(self, aim: Aim) -> None:
+        document, number = aim.element
+        await document.fallback("arm", number, aim.step, aim.stamp)
+        if aim.action == "click":
+            await hands.click(self._tab, *aim.point)
+        elif (left := await document.fallback("begin", number, aim.step)) == "keys":
+            await (hands.write if aim.action == "type" else hands.press)(self._tab, aim.text)
+        elif left == "lost":
+            raise Refusal("not_ready", "The element does not keep the focus.", "No key was pressed.")
+
+    async def _release(self, aim: Aim, stamp: int) -> None:
+        with suppress(DocumentGone):
+            if await aim.element.document.fallback("release", stamp):
+                return
+        raise approval_void()
+
+    async def _held(self, aim: Aim) -> Json | None:
+        document = aim.element.document
+        if aim.action != "back" and self._tab.documents.get(document.frame) is document:
+            with suppress(Refusal):
+                form: Json | None = await self.reader.answer(document.fallback("held"))
+                return form
+        return None
+
+    async def _fly(self, aim: Aim, give: Input, before: list[Line], until: float | None) -> Flight:
+        document, flights = aim.element.document, self._tracker.flights
+        tool = Tool(ACT_TOOL, "", document.origin)
+        entry = Entry(tool, Registration(tool), document)
+        flight = Flight(new_call_id(), entry, Call(), self._browser.settings.timeout)
+        flight.conclude = partial(self._conclude, flight, aim, before, self._tab.arrival)
+
+        def tell(event: Callable[[Call], object]) -> None:
+            flights.each(event, lambda each: each is flight)
+
+        async def run() -> None:
+            timer = None
+            try:
+                await give()
+            except Refusal as refusal:
+                flight.outcome = refusal.outcome
+            except (DocumentGone, WireError):
+                pass  # the tab's own events say what became of the page
+            finally:
+                finishing = asyncio.ensure_future(document.fallback("finish"))
+                finishing.add_done_callback(lambda task: task.cancelled() or task.exception())
+            if aim.action == "back" and (navigation := self._tab.loads.of(self._tab.id)):
+                tell(lambda call: call.on_navigation(navigation, True))
+            with suppress(DocumentGone):
+                timer = await finishing
+            tell(lambda call: call.on_answer(Answer("handled", str(timer or ""))))
+
+        flights.active[flight.id] = flight
+        tell(lambda call: None)  # starts its clock
+        task = asyncio.create_task(run())
+        self._last = flight, task
+        try:
+            await self._follower.follow(flight, until)
+        finally:
+            if flight.call.over or flight.call.stopped:
+                task.cancel()
+        return flight
+
+    async def _conclude(self, flight: Flight, aim: Aim, before: list[Line], arrival: object) -> Outcome:
+        if self._last and self._last[0] is flight:
+            self._last[1].cancel()
+        call = flight.call
+        if call.cut or call.stopped:
+            return judge(call)
+        if form := await self._held(aim):
+            advice = "Nothing was sent. Click its submit button, so that the person is asked."
+            return Outcome(
+                "refused", "approval_needed", cause=_HELD, advice=advice, form=self._aimer.values(form)
+            )
+        popup = self._browser.tracker_of(flight.popup)
+        popup = popup if popup and not popup.tab.gone else None
+        await (popup or self._tracker).catch_up()
+        moved = self._tab.arrival is not arrival
+        # A waiting call of the form's tool takes the navigation as its own, but it is this action's too.
+        navigation = call.navigation or (self._tab.arrival if moved else None)
+        # Input has no answer of its own, so it is judged as a form that a script has taken.
+        as_form = replace(call, is_form=True, submitted=True, answer=Answer("handled"), dismissed=False)
+        outcome = judge(replace(as_form, navigation=navigation, own_navigation=True))
+        page = self._browser.page_of(popup or self._tracker)
+        reader, more = page._caller.actor.reader, None
+        outcome.new_tab = page.id if popup else None
+        with suppress(Refusal):
+            after = await reader.lines()
+            changed = after if popup or moved else difference(before, after)
+            outcome.output, more = part(changed, 0, MAX_CHANGE)
+        if not outcome.is_error:
+            outcome.reason = "navigated" if navigation and navigation.committed else "completed"
+            same = "The outline has not changed." if outcome.output == "" else ""
+            rest = "Read the page for the rest." if more or outcome.output is None else same
+            outcome.advice = f"{rest} {reader.steer()}".strip()
+        outcome.notices += tuple(flight.notices)
+        return outcome
+
+
+def _target(ref: str | None, lines: list[Line]) -> str:
+    return next((line.text for line in lines if ref and line.ref == ref.strip(" []")), "")
+
+
+def _is_password(ref: str | None, lines: list[Line]) -> bool:
+    return any(line.password and line.ref == (ref or "").strip(" []") for line in lines)
+
+
+def _shown(aim: Aim, ref: str | None, lines: list[Line]) -> Json:
+    """The action as a person is asked about it."""
+    target = _target(ref, lines)
+    secret = len(aim.text) == 1 if aim.action == "press" else not target or _is_password(ref, lines)
+    text = MASK if secret and aim.action in ("type", "press") else aim.text
+    return {
+        key: each for key, each in {"action": aim.action, "element": target, "text": text}.items() if each
+    }

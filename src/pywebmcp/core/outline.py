@@ -1,0 +1,73 @@
+"""A page's outline as text: a part of it, the lines that match, or how it differs from an earlier one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+MAX_PART = 12_000
+MAX_CHANGE = 6_000
+
+_MAX_LINE = 1_000
+_MAX_INDENT = 12
+
+
+class Line(NamedTuple):
+    depth: int
+    ref: str
+    text: str
+    password: bool = False
+
+    def __str__(self) -> str:
+        # Only we may start a line with a reference.
+        start = f"[{self.ref}] " if self.ref else "\\" if self.text.startswith("[") else ""
+        return f"{' ' * min(self.depth, _MAX_INDENT)}{start}{self.text}"
+
+
+def wrapped(line: Line) -> Iterator[Line]:
+    text, start = line.text, 0
+    while len(text) - start > _MAX_LINE:
+        end = text.rfind(" ", start + _MAX_LINE // 2, start + _MAX_LINE) + 1 or start + _MAX_LINE
+        yield line._replace(text=text[start:end])
+        line, start = line._replace(ref=""), end
+    yield line._replace(text=text[start:]) if start else line
+
+
+def part(lines: Sequence[object], offset: int, limit: int) -> tuple[str, int | None]:
+    """As many lines as fit, and the offset of the first that does not."""
+    shown: list[str] = []
+    for index in range(offset, len(lines)):
+        limit -= len(text := str(lines[index])) + 1
+        if limit < 0:
+            return "\n".join(shown), index
+        shown.append(text)
+    return "\n".join(shown), None
+
+
+def search(lines: Sequence[Line], query: str) -> list[str]:
+    """The lines with all the words, each after its offset in the whole outline."""
+    words = query.casefold().split()
+    return [
+        f"{index}: {line._replace(depth=0)}"
+        for index, line in enumerate(lines)
+        if all(word in line.text.casefold() for word in words)
+    ]
+
+
+def difference(before: Sequence[Line], after: Sequence[Line]) -> list[str]:
+    """New and changed lines, then those that went. Lines that only moved count as new."""
+
+    def missing(lines: Sequence[Line], other: Sequence[Line]) -> Iterator[Line]:
+        left = Counter(line[1:] for line in other)
+        for line in lines:
+            left[line[1:]] -= 1
+            if left[line[1:]] < 0:
+                yield line
+
+    new = list(missing(after, before))
+    changed = {line.ref for line in new if line.ref}
+    gone = [line for line in missing(before, after) if line.ref not in changed]
+    if not (new or gone):
+        new = [line for line, old in zip(after, before, strict=True) if line[1:] != old[1:]]
+    return [f"+ {line}" for line in new] + [f"- {line}" for line in gone]

@@ -1,0 +1,192 @@
+/**
+ * Gets an element ready for input, or says why it is not. The input itself comes from the browser.
+ *
+ * @param {Forms} forms
+ * @param {Controls} controls
+ * @param {Outline} outline
+ */
+function aim({ shadowOf }, controls, outline) {
+  const PICKED = /^(date|time|month|week|color|range|datetime-local)$/;
+  const UNTYPED = /^(checkbox|radio|submit|reset|button|image|file)$/;
+
+  const { setTimeout } = globalThis;
+
+  /** A frame that is out of sight gets no animation frames. */
+  const nextFrame = () =>
+    new Promise((resolve) => {
+      requestAnimationFrame(resolve);
+      setTimeout(resolve, 100);
+    });
+
+  /** The element and those around it, as they are drawn. @param {any} element @returns {any[]} */
+  function around(element) {
+    const all = [];
+    for (let node = element; node; node = node.assignedSlot ?? node.parentNode ?? node.host) {
+      if (node instanceof Element) all.push(node);
+      if (node === document) break;
+    }
+    return all;
+  }
+
+  /** @param {(root: Document | ShadowRoot) => Element | null} pick */
+  function innermost(pick) {
+    let element = pick(document);
+    for (;;) {
+      const root = element && shadowOf(element);
+      const inner = root && pick(root);
+      if (!inner || inner === element || inner.getRootNode() !== root) return element;
+      element = inner;
+    }
+  }
+  const focused = () => innermost((root) => root.activeElement);
+
+  /** What a pointer there would hit, and whether that counts as the element.
+   * @param {any} element @param {number} x @param {number} y */
+  function probe(element, x, y) {
+    const hit = innermost((root) => root.elementFromPoint(x, y));
+    const slotted = hit && hit === element.getRootNode().host;
+    const reaches = slotted || around(hit).some((each) => each === element || each.control === element);
+    return { x, y, hit, reaches };
+  }
+
+  /** @param {Element} element */
+  function spotOn(element) {
+    const spots = [...element.getClientRects()]
+      .filter((box) => box.width && box.height)
+      .map((box) => {
+        const x = (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2;
+        return probe(element, x, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2);
+      });
+    return spots.find((each) => each.reaches) ?? spots[0];
+  }
+
+  /** The link or button that this input would set off. @param {any} element @param {Step} step */
+  function triggerOf(element, { action, text }) {
+    const key = action === "press" ? text.replace("Shift+", "") : "";
+    if (action !== "click" && key !== "Enter" && key !== "Space") return {};
+    const path = around(element);
+    const link = key === "Space" ? undefined : path.find((each) => each.matches("a[href], area[href]"));
+    const button = path
+      .map((each) => (each instanceof HTMLLabelElement && each.control) || each)
+      .find((each) => each.matches("button, input") && /^(submit|image|button)$/.test(each.type));
+    const implicit = !button && key === "Enter" && element.localName === "input" && element.type !== "reset";
+    const form = button?.form ?? (implicit ? element.form : null);
+    return {
+      link: link && (URL.parse(link.getAttribute("href"), link.baseURI)?.href ?? "about:invalid"),
+      form,
+      button: button ?? (form && controls.submitButton(form)),
+    };
+  }
+
+  /** @param {HTMLSelectElement} select @param {string} text */
+  const optionsFor = (select, text) =>
+    (select.multiple ? text.split("\n").filter(Boolean) : [text]).map((wanted) => {
+      const enabled = [...select.options].filter((each) => !each.matches(":disabled"));
+      const labelled = enabled.find((each) => each.label.replace(/\s+/g, " ").trim() === wanted.trim());
+      return labelled ?? enabled.find((each) => each.value === wanted);
+    });
+
+  /** @param {any} element @param {Step} step */
+  function misfit(element, { action, text }) {
+    const input = element.localName === "input";
+    if (input && element.type === "file") return "Files cannot be chosen";
+    if (action === "select" && element.localName !== "select") return "It is not a select: click it";
+    if (action !== "type") return;
+    if (input ? UNTYPED.test(element.type) : element.localName !== "textarea" && !element.isContentEditable)
+      return "It takes no text: use click or select";
+    if (input && /[\r\n]/.test(text)) return "It takes one line: type that, then press Enter";
+    if (input && text && (PICKED.test(element.type) || element.type === "number")) {
+      const trial = element.cloneNode();
+      trial.value = text;
+      if (trial.value !== text.toLowerCase() && trial.value !== text)
+        return `That is no value for this ${element.type} field. Write it like 12, 2027-01-31 or 09:30`;
+    }
+  }
+
+  /** @param {number} number @param {Step} step */
+  async function ready(number, step) {
+    /** @type {any} */
+    const element = outline.element(number);
+    if (!element) return { stale: true };
+    const { action, text } = step;
+    const wrong = misfit(element, step);
+    if (wrong) return { wrong };
+    if (!element.checkVisibility({ visibilityProperty: true })) return { unready: "it is not visible" };
+    if (action === "scroll") return {};
+    if (around(element).some((each) => each.matches("[aria-disabled=true]")) || element.matches(":disabled"))
+      return { unready: "it is disabled" };
+    if (action === "type" && element.readOnly) return { unready: "it is read-only" };
+    if (action === "select" && optionsFor(element, text).includes(undefined))
+      return { unready: "it has no such option that is enabled" };
+    const hasKeys = action === "press" && focused() === element;
+    if (!hasKeys && (step.framed || !spotOn(element)?.reaches))
+      element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    const before = JSON.stringify(element.getBoundingClientRect());
+    await nextFrame();
+    if (hasKeys) return { element };
+    const spot = spotOn(element);
+    if (!spot?.hit) return { unready: "it is not visible" };
+    if (!spot.reaches) return { unready: `it is covered by: ${outline.describe(spot.hit)}` };
+    if (before !== JSON.stringify(element.getBoundingClientRect())) return { unready: "it keeps moving" };
+    // In quirks mode, a bare :hover matches only links.
+    const hovered = spot.hit.matches(":not(_):hover");
+    return { x: spot.x, y: spot.y, hovered, element: action === "click" ? spot.hit : element };
+  }
+
+  return {
+    nextFrame,
+    ready,
+    triggerOf,
+    focused: () => outline.numberOf(focused() ?? document.documentElement),
+
+    /** A point of a frame's, in this document. @param {number} number @param {number} x @param {number} y */
+    through(number, x, y) {
+      const frame = /** @type {HTMLElement | undefined} */ (outline.element(number));
+      if (!frame) return { stale: true };
+      const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
+      const scale = box.width / frame.offsetWidth || 1;
+      const spot = probe(
+        frame,
+        box.left + (frame.clientLeft + Number.parseFloat(style.paddingLeft) + x) * scale,
+        box.top + (frame.clientTop + Number.parseFloat(style.paddingTop) + y) * scale,
+      );
+      if (spot.reaches) return { x: spot.x, y: spot.y };
+      return { unready: spot.hit ? `it is covered by: ${outline.describe(spot.hit)}` : "it is not visible" };
+    },
+
+    /** Does the part of a step that has no input event, and says what is left: keys, or nothing.
+     * @param {number} number @param {Step} step */
+    async begin(number, { action, text }) {
+      /** @type {any} */
+      const element = number ? outline.element(number) : document.scrollingElement;
+      if (!element) return "lost";
+      if (action === "scroll") {
+        if (!text) element.scrollIntoView({ block: "center", behavior: "instant" });
+        const scrolls = (/** @type {Element} */ each) =>
+          each.scrollHeight > each.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(each).overflowY);
+        const area = around(element).find(scrolls) ?? document.scrollingElement;
+        const far = /top|bottom/.test(text)
+          ? area.scrollHeight
+          : Math.min(area.clientHeight, innerHeight) * 0.8;
+        if (text) area.scrollBy({ top: /up|top/.test(text) ? -far : far, behavior: "instant" });
+        return "done";
+      }
+      if (focused() !== element) element.focus({ preventScroll: true });
+      if (action === "select") {
+        const chosen = optionsFor(element, text);
+        for (const option of element.options) option.selected = chosen.includes(option);
+        for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
+        return "done";
+      }
+      if (action === "type" && PICKED.test(element.type)) {
+        controls.setState(element, text);
+        return "done";
+      }
+      await nextFrame();
+      if (focused() !== element) return "lost";
+      if (action === "type" && element.select) element.select();
+      else if (action === "type") getSelection()?.selectAllChildren(element);
+      return "keys";
+    },
+  };
+}

@@ -1,0 +1,219 @@
+/**
+ * Describes a document as lines, and numbers the elements that can be acted on.
+ *
+ * @param {Forms} forms
+ * @param {Controls} controls
+ * @returns {Outline}
+ */
+function outline({ shadowOf }, { isPassword }) {
+  const MAX_DEPTH = 1000;
+  const MAX_LINES = 100_000;
+  const MAX_URL = 200;
+  const CELL = "\0";
+  /** @param {string} text */
+  const pairs = (text) =>
+    new Map(text.split(/\s+/).map((each) => [each.split(":")[0], each.split(":").at(-1) ?? ""]));
+  const TAGS = pairs(`button summary:button select textarea:textbox iframe:frame frame form dialog main
+    nav:navigation aside:complementary table tr:row li:item fieldset:group img svg:img
+    h1 h2 h3 h4 h5 h6 progress:progressbar meter`);
+  const INPUTS = pairs(`checkbox radio range:slider submit:button reset:button button image:button file
+    number date time month week color datetime-local search:searchbox`);
+  const ACTIVE = pairs(`link button select textbox searchbox checkbox radio switch slider spinbutton combobox
+    option tab menuitem menuitemcheckbox menuitemradio treeitem clickable scrollable frame`);
+  const SILENT = /^(none|presentation|generic|list|paragraph|rowgroup|cell|doc-.*)$/;
+  const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "current", "valuenow"];
+
+  /** @type {WeakMap<Element, number>} */
+  const numbers = new WeakMap();
+  /** @type {WeakRef<Element>[]} */
+  const elements = [];
+  /** @type {Set<HTMLInputElement>} */
+  const passwords = new Set();
+
+  /** @param {Element} element */
+  function numberOf(element) {
+    const number = numbers.get(element) ?? elements.push(new WeakRef(element));
+    numbers.set(element, number);
+    return number;
+  }
+
+  /** @param {unknown} text */
+  const tidy = (text) => `${text ?? ""}`.replace(/\s+/g, " ").trim();
+
+  /** A label's own words, without those of the control that it wraps. @param {Node} node @returns {string} */
+  function wordsOf(node) {
+    if (node instanceof Text) return node.data;
+    if (/^(select|textarea|script|style|#comment)$/i.test(node.nodeName)) return "";
+    return [...node.childNodes].map(wordsOf).join("");
+  }
+
+  /** The name that does not come from the element's content. @param {any} element */
+  function labelOf(element) {
+    const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+    const named = ids.map((/** @type {string} */ id) => element.getRootNode().getElementById(id));
+    const pressed = element.localName === "input" && /^(submit|reset|button)$/.test(element.type);
+    return (
+      tidy(named.filter(Boolean).map(wordsOf).join(" ")) ||
+      tidy(element.getAttribute("aria-label")) ||
+      tidy(element.labels instanceof NodeList ? [...element.labels].map(wordsOf).join(" ") : "") ||
+      tidy(pressed ? element.value || element.type : "") ||
+      tidy(element.getAttribute("alt") ?? element.getAttribute("placeholder")) ||
+      tidy(element.localName === "svg" ? element.querySelector("title")?.textContent : "")
+    );
+  }
+
+  /** @param {any} element @param {CSSStyleDeclaration} style @param {boolean} pointed under a pointer cursor */
+  function roleOf(element, style, pointed) {
+    const tag = element.localName;
+    const given = element.getAttribute("role")?.trim().split(" ")[0];
+    if (given && !SILENT.test(given) && TAGS.get(tag) !== "frame") return given;
+    if (tag === "input") return INPUTS.get(element.type) ?? "textbox";
+    if (tag === "a" && element.hasAttribute("href")) return "link";
+    if (element.hasAttribute("contenteditable") && element.isContentEditable) return "textbox";
+    const role = TAGS.get(tag) ?? "";
+    if (ACTIVE.has(role)) return role;
+    const points = style.cursor === "pointer" && !pointed && !element.control?.checkVisibility?.();
+    if (points || element.hasAttribute("onclick") || element.getAttribute("tabindex") === "0")
+      return "clickable";
+    const scrolls = /auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight + 1;
+    return scrolls ? "scrollable" : role;
+  }
+
+  /** @param {any} element @param {string} role */
+  function detailsOf(element, role) {
+    const details = [];
+    const tag = element.localName;
+    if (tag === "select") {
+      const options = [...element.options].filter((each) => !each.hidden);
+      const shown = options.map((each) => `${each.selected ? "*" : ""}${tidy(each.label)}`);
+      details.push(`options: ${shown.join(" | ")}`);
+    } else if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
+      if (element.checked) details.push("checked");
+    } else if (isPassword(element)) {
+      details.push(element.value ? "password, filled" : "password");
+    } else if (/^(input|textarea|progress|meter)$/.test(tag) && role !== "button" && element.value) {
+      details.push(`= ${tidy(element.value)}`);
+    }
+    if (role === "link" && typeof element.href === "string") {
+      const here = location.href.split("#")[0];
+      const url = element.href.replace(`${here}#`, "#").replace(`${location.origin}/`, "/");
+      if (/^(https?:|[/#])/.test(url) && url.length <= MAX_URL) details.push(url);
+    }
+    if (tag === "form" && element.hasAttribute("toolname"))
+      details.push(`tool=${tidy(element.getAttribute("toolname"))}`);
+    if (tag === "label" && element.control?.checked) details.push("checked");
+    if (tag === "summary") details.push(`expanded=${!!element.parentNode.open}`);
+    for (const state of STATES) {
+      const value = element.getAttribute(`aria-${state}`);
+      if (value && (value !== "false" || state === "expanded")) details.push(`${state}=${tidy(value)}`);
+    }
+    if (element.matches(":disabled, [aria-disabled=true]")) details.push("disabled");
+    if (element.matches(":user-invalid") && !isPassword(element) && element.validationMessage)
+      details.push(`(${tidy(element.validationMessage)})`);
+    return details.join(" ");
+  }
+
+  /** @param {any} element @returns {Iterable<Node>} */
+  function childrenOf(element) {
+    if (/^(select|textarea|iframe|svg|video|audio)$/.test(element.localName)) return [];
+    if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary");
+    const assigned = element.localName === "slot" ? element.assignedNodes() : [];
+    return assigned.length ? assigned : (shadowOf(element) ?? element).childNodes;
+  }
+
+  function read() {
+    /** @type {Line[]} */
+    const lines = [];
+    let text = "";
+
+    /** @param {number} depth */
+    function flush(depth) {
+      const words =
+        text &&
+        text
+          .split(CELL)
+          .map(tidy)
+          .join(" | ")
+          .replace(/^( \| )+| \| $/g, "");
+      if (words) lines.push([depth, 0, "", words, ""]);
+      text = "";
+    }
+
+    /** @param {Element} element @param {number} depth @param {number} level @param {boolean} pointed */
+    function visit(element, depth, level, pointed) {
+      if (level > MAX_DEPTH || lines.length > MAX_LINES) return;
+      if (isPassword(element)) passwords.add(/** @type {HTMLInputElement} */ (element));
+      const style = getComputedStyle(element);
+      const { display } = style;
+      if (
+        display === "none" ||
+        element.matches("[aria-hidden=true], [inert], [hidden=until-found], noscript")
+      )
+        return;
+      const visible = style.visibility === "visible";
+      const role = visible ? roleOf(element, style, pointed) : "";
+      const isCell = display === "table-cell";
+      const breaks =
+        role || element.localName === "br" || !(isCell || /^(inline|contents|ruby)/.test(display));
+      if (breaks) flush(depth);
+      else if (isCell && element.previousElementSibling) text += CELL;
+      const start = lines.length;
+      const active =
+        ACTIVE.has(role) || (role && element.matches("input, select, button, textarea, a[href]"));
+      /** @type {Line | undefined} */
+      const line = role
+        ? [depth, active ? numberOf(element) : 0, role, labelOf(element), detailsOf(element, role)]
+        : undefined;
+      if (line) lines.push(line);
+      const inner = line ? depth + 1 : depth;
+      const points = style.cursor === "pointer";
+      const repeated = element instanceof HTMLLabelElement && !role && element.control?.checkVisibility();
+      for (const child of childrenOf(element)) {
+        if (child instanceof Element) visit(child, inner, level + 1, points);
+        else if (visible && !repeated && child instanceof Text) text += child.data;
+      }
+      if (breaks) flush(inner);
+      if (!line) return;
+      // An element that holds nothing but one run of text, or a control's words, takes one line.
+      const count = lines.length - start - 1;
+      const brief = count === 1 || (count < 9 && active && role !== "scrollable");
+      const inside = brief ? lines.slice(start + 1) : [];
+      if (inside.length && inside.every((each) => !each[1] && /^(img)?$/.test(each[2]))) {
+        const words = inside.map((each) => each[3]).join(" ");
+        line[3] = line[3].includes(words) ? line[3] : tidy(`${line[3]} ${words}`);
+        lines.length = start + 1;
+      }
+      if (!line[3] && active) line[3] = tidy(element.getAttribute("title") ?? element.getAttribute("name"));
+      if (!active && !line[3] && !line[4] && lines.length === start + 1) lines.pop();
+    }
+
+    if (document.documentElement) visit(document.documentElement, 0, 0, false);
+    flush(0);
+    if (lines.length > MAX_LINES) lines.push([0, 0, "", "(The rest of this document is left out.)", ""]);
+    const secrets = [...passwords].flatMap((each) => [each.value, tidy(each.value)]);
+    return JSON.stringify({ title: tidy(document.title), lines, secrets });
+  }
+
+  /** @type {(() => void)[]} */
+  let veils = [];
+
+  return {
+    read,
+    numberOf,
+    element(number) {
+      const element = elements[number - 1]?.deref();
+      return element?.isConnected && element.ownerDocument === document ? element : undefined;
+    },
+    describe: (element) =>
+      `${element.localName} ${labelOf(element) || tidy(wordsOf(element)).slice(0, 2000)}`.trim(),
+    veil(on) {
+      for (const lift of veils) lift();
+      const shown = on ? [...passwords].filter((each) => each.type !== "password") : [];
+      veils = shown.map(({ style }) => {
+        const before = style.getPropertyValue("-webkit-text-security");
+        style.setProperty("-webkit-text-security", "disc", "important");
+        return () => style.setProperty("-webkit-text-security", before);
+      });
+    },
+  };
+}
