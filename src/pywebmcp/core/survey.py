@@ -1,0 +1,191 @@
+"""A page's forms as `js/survey.js` describes them, and what can be told from that."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from pywebmcp.core.origins import origin_of
+
+_SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-|(current|new)-password|one-time-code)")
+_SECRET = re.compile(
+    r"pass ?(word|phrase|code|wd)|\b(pass|pwd?|pin|otp|totp|secret|cvv|cvc|csc)\b|api ?key|access ?token"
+    r"|(credit|debit) ?card|card ?(num|no\b|holder|exp)|\bcc ?(num|no\b|exp)|security code"
+    r"|비밀 ?번호|암호|카드 ?번호|인증 ?번호|보안 ?코드",
+    re.I,
+)
+_WRITES = re.compile(
+    r"\b(delete|remove|destroy|save|create|add|send|post|publish|buy|pay|book|reserve|vote|approve"
+    r"|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
+    r"|삭제|저장|등록|수정|추가|전송|보내기|결제|예약|신청|로그아웃",
+    re.I,
+)
+_SIGNS_OUT = re.compile(r"\b(log|sign) ?(out|off)\b|로그아웃", re.I)
+_READS = re.compile(r"\b(search|find|filter|look ?up)\b|검색|찾기|조회", re.I)
+_SIDE_BUTTON = re.compile(
+    r"\b(p?review|diff|cancel|back|clear|reset|delete|remove)\b|미리 ?보기|취소|삭제|초기화", re.I
+)
+
+
+def spaced(text: str) -> str:
+    """`cardNumber2` and `card_number` as separate words."""
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    value: str
+    label: str
+    selector: str
+    """Of a radio button or checkbox."""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One control, or the radio buttons or checkboxes that share a name."""
+
+    name: str
+    type: str
+    served: bool
+    """The server's HTML has it, under its name."""
+    shown: bool
+    selector: str
+    label: str
+    help: str
+    autocomplete: str
+    required: bool
+    filled: bool
+    multiple: bool
+    limits: dict[str, str]
+    options: list[Option]
+
+    @property
+    def secret(self) -> bool:
+        """Whether it takes a password, a one-time code or a card's details."""
+        if self.type == "password" or _SECRET_AUTOCOMPLETE.search(self.autocomplete):
+            return True
+        return not self.options and any(_SECRET.search(spaced(text)) for text in (self.name, self.label))
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    name: str
+    label: str
+    selector: str
+    submits: bool
+    method: str
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    selector: str
+    is_form: bool
+    """False for fields that lie outside any `<form>`."""
+    tool_name: str
+    label: str
+    heading: str
+    search: bool
+    method: str
+    action: str
+    """With no query, and empty unless it is a web address."""
+    has_action: bool
+    hidden: list[str]
+    served: bool
+    """The server's HTML has it, with the fields that it requires."""
+    handled: bool
+    """A script listens for its submission."""
+    fields: list[Field]
+    buttons: list[Button]
+
+    @property
+    def button(self) -> Button | None:
+        """The button that does what the form is for: Save, where Preview comes first."""
+        buttons = [each for each in self.buttons if each.submits] or self.buttons
+        return min(buttons, key=lambda each: bool(_SIDE_BUTTON.search(each.label)), default=None)
+
+    @property
+    def shape(self) -> object:
+        """Equal for the forms that a page repeats, as in each row of a list."""
+        fields = [each.name or each.label for each in self.fields]
+        return re.sub(r"\d+", "", self.action), self.posts, fields, self.button and self.button.label
+
+    @property
+    def posts(self) -> bool:
+        return ((self.button and self.button.method) or self.method) == "post"
+
+    @property
+    def scripted(self) -> bool:
+        """Whether only the page's scripts can make it work."""
+        made_by_script = self.fields and not any(each.served for each in self.fields)
+        if made_by_script or not (self.served and self.action):
+            return True
+        if self.button and not self.button.submits and self.handled:
+            return True
+        if self.posts:
+            return self.handled and not (self.has_action or self.hidden)
+        return (self.handled and not self.has_action) or self.action.endswith((".html", ".htm"))
+
+    @property
+    def goes_to_file(self) -> bool:
+        """Whether it loads a static file, in which a script must answer the query."""
+        return not (self.posts or self.handled) and self.action.endswith((".html", ".htm"))
+
+    @property
+    def searches(self) -> bool:
+        said = f"{self.label} {self.button.label if self.button else ''}"
+        boxes = (
+            each.type == "search" or each.name in ("q", "query") or _READS.search(each.label)
+            for each in self.fields
+        )
+        return self.search or bool(_READS.search(said)) or (len(self.fields) == 1 and any(boxes))
+
+    @property
+    def writes(self) -> bool:
+        """True unless there is good reason to think that it only reads."""
+        said = self.button.label if self.button else ""
+        path = unquote(urlsplit(self.action).path).rstrip("/").rpartition("/")[2] if self.has_action else ""
+        if self.posts or _WRITES.search(spaced(f"{said} {path}")):
+            return True
+        return self.scripted and not self.searches
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why it cannot be a tool, as the end of a sentence."""
+        secrets = [each for each in self.fields if each.secret]
+        others = [each for each in self.fields if not each.secret]
+        if self.tool_name:
+            return "it is a tool already"
+        # Few sign-in and payment forms say `required`. A profile's optional new password is different.
+        optional = len(others) > 2 and all(each.autocomplete == "new-password" for each in secrets)
+        if secrets and (not optional or any(each.required for each in secrets)):
+            return "it is of no use without a password or card details, which an agent must not handle"
+        if any(each.type == "file" and (each.required or len(others) == 1) for each in others):
+            return "it needs a file"
+        if not others and self.button and _SIGNS_OUT.search(self.button.label):
+            return "it would sign you out"
+        if not (others or self.button):
+            return "it shows no field and no button"
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    url: str
+    errors: str
+    """A selector for the usual marks of a rejected form, less those that the page has already."""
+    main: str
+    """A selector for the page's main content."""
+    frames: int
+    forms: list[Form]
+
+    def obstacle(self, form: Form) -> str | None:
+        """Why one of the forms cannot be a tool, or need not be. None for those that could be tools."""
+        if form.obstacle:
+            return form.obstacle
+        if form.action and origin_of(form.action) != origin_of(self.url):
+            return "it is sent to another site"
+        alike = [each for each in self.forms if each.shape == form.shape]
+        if form.writes and len(alike) > 1:
+            return "the page repeats it, and a tool could act on the wrong one"
+        return None if alike[0] is form else "an earlier form does the same"
