@@ -6,6 +6,7 @@ import re
 import tempfile
 
 import pytest
+from support.chromium import persons_browser
 from support.faces import outcome_of, webmcp
 from support.site import Site
 
@@ -180,6 +181,28 @@ def test_an_approval_is_void_once_the_values_change(browser, site):
 
     assert act(page, "click", "Outside", confirm=approve).reason == "approval_void"
     assert not site.requests["/sent"]
+
+
+@pytest.mark.parametrize(("action", "words", "text"), [WAYS[0], WAYS[-1]])
+def test_a_form_in_a_frames_shadow_tree_needs_approval(browser, site, action, words, text):
+    script = f"host.attachShadow({{mode: 'closed'}}).innerHTML = `{FORM % ('pay', '')}`"
+    site.page("<div id=host></div>", script, path="/in")
+    page = browser.open(site.page(f"<iframe src='{site.other}/in'></iframe>"))
+    assert act(page, action, words, text, confirm=lambda request: False).reason == "declined"
+    assert not site.requests["/sent"]
+
+
+def test_going_back_obeys_the_origin_rules(home, site, tmp_path):
+    (config := tmp_path / "config.toml").write_text(f'origins = ["{home.url}"]')
+    start = site.page(f"<a href='{home.page('Allowed', path='/later')}'>Onward</a>", "hit('shown')")
+    with persons_browser(start) as endpoint:
+        site.await_hit("shown")
+        with pywebmcp.connect(endpoint) as person:
+            act(person.attach(person.other_tabs()[0].id), "click", "Onward")
+        with pywebmcp.connect(endpoint, config=config) as fenced:
+            page = fenced.attach(fenced.other_tabs()[0].id)
+            assert outcome_of(page.act, "back").reason == "origin_not_allowed"
+            assert "Allowed" in page.read().output
 
 
 def test_origin_rules(ruled, home, site):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 Input = Callable[[], Awaitable[object]]
 """Gives the input, or raises `Refusal` if it gave none."""
 
+_FOR_A_TURN = 15.0
 _HELD = "The action was done, but the form that it would have submitted was held back."
 
 
@@ -56,6 +57,19 @@ class Actor:
         await self._tracker.catch_up()
         self._require_ready()
 
+    @asynccontextmanager
+    async def _my_turn(self) -> AsyncIterator[None]:
+        """A tab has one pointer and one focus. An action keeps them while a person is asked about it."""
+        try:
+            await asyncio.wait_for(self._turn.acquire(), _FOR_A_TURN)
+        except TimeoutError:
+            cause = "An earlier action in this tab is running or awaits the person's answer."
+            raise Refusal("page_busy", cause, "Nothing was done. Try again once it is over.") from None
+        try:
+            yield
+        finally:
+            self._turn.release()
+
     async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
         await self._catch_up()
         return await self.reader.read(query, offset, screenshot)
@@ -64,7 +78,7 @@ class Actor:
         self, action: str, ref: str | None, text: str | None, wait: float | None, confirm: Confirm | None
     ) -> Outcome:
         check_act(action, ref, text)
-        async with self._turn:  # a tab has one pointer and one focus
+        async with self._my_turn():
             until = None if wait is None else time.monotonic() + wait
             await self._catch_up()
             if self._last and not self._last[1].done():

@@ -34,6 +34,7 @@ def list_tools(url: str, as_json: bool, options: Options) -> Json:
         notes += browser.take_notices()
     if tools.diagnosis:
         notes.append(f"No tools ({tools.diagnosis.code}): {tools.diagnosis}")
+        notes.append("Without tools, `webmcp read URL` outlines the page.")
     return {"data": [tool.as_json() for tool in tools], "notes": notes, "json": wants_json(as_json, options)}
 
 
