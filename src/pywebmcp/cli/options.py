@@ -35,6 +35,13 @@ _BROWSER_OPTIONS = (
     click.option("--debugging", is_flag=True, default=None, help="Show tools that are marked debugging."),
     click.option("--native/--no-native", default=None, help="With --no-native, use the polyfill instead."),
     click.option("--log", metavar="FILE", help="Append calls, outcomes and approvals as JSON Lines."),
+    click.option(
+        "--adapter",
+        metavar="PATH[=URL]",
+        multiple=True,
+        callback=lambda context, option, given: given or None,
+        help="Add an adapter's tools to its site, or to this URL. Repeatable.",
+    ),
     click.option("--config", metavar="FILE", help="Read this configuration file."),
 )
 
@@ -93,3 +100,16 @@ def wants_json(as_json: bool, options: Options, *, lenient: bool = False) -> boo
         if lenient:
             return False
         raise
+
+
+def model_options(command: F) -> F:
+    """Adds `model` and `base_url`, for `pywebmcp.agent.resolve_model`."""
+    command = click.option(
+        "--base-url",
+        metavar="URL",
+        envvar="WEBMCP_BASE_URL",
+        help="An OpenAI-compatible server. Its key, if it needs one, goes in WEBMCP_API_KEY.",
+    )(command)
+    return click.option(
+        "--model", metavar="NAME", envvar="WEBMCP_MODEL", help="PROVIDER:NAME, or a name at --base-url."
+    )(command)

@@ -14,7 +14,7 @@ from mcp.server import ServerRequestContext
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.core.policy import ApprovalRequest
-from pywebmcp.mcp.replies import Reply
+from pywebmcp.core.replies import Reply
 
 Work = Callable[[Confirm | None], Coroutine[Any, Any, Reply]]
 

@@ -11,9 +11,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.core.limits import MAX_INPUT_CHARS
+from pywebmcp.core.replies import Reply
 from pywebmcp.core.tools import Json
 from pywebmcp.mcp.desk import Desk
-from pywebmcp.mcp.replies import Reply
 from pywebmcp.mcp.seats import SeatedBrowser, Seats
 from pywebmcp.mcp.server import DeskServer
 

@@ -16,11 +16,12 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.core.acts import Act
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.replies import Reply, bounded
 from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.fixed import FIXED_TOOLS
 from pywebmcp.mcp.mirror import Mirror, Mirrored
-from pywebmcp.mcp.replies import Reply, Results, add_changes, add_tools, bounded, describe
+from pywebmcp.mcp.replies import Results, add_changes, add_tools, describe
 
 _FIXED = {tool["name"]: tool["inputSchema"] for tool in FIXED_TOOLS}
 _LISTED_TABS = 50

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pywebmcp.bridge.flight import new_call_id
-from pywebmcp.core.outcome import Image, Outcome, Refusal
+from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.replies import MAX_OUTPUT, Reply, about, fitting
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Changes, Json, Tool
 from pywebmcp.mcp.filtering import run_filter
 
-MAX_OUTPUT = 20_000
 MAX_LIST = 12_000
-MAX_FIELD = 4_000
 MAX_IMAGES = 10
 MAX_IMAGE_CHARS = 5_000_000
 
@@ -27,40 +25,6 @@ _REMOVED_NAMES = 50
 _NO_SCHEMAS = "Schemas are left out: get one with list_page_tools(query=NAME), or search with words."
 _KEPT_RESULTS = 20
 _KEPT_CHARS = 20_000_000
-
-
-@dataclass(slots=True)
-class Reply:
-    ours: Json
-    """Holds nothing that a page wrote."""
-    pages: Json = field(default_factory=dict)
-    images: Sequence[Image] = ()
-
-    @property
-    def is_error(self) -> bool:
-        return self.ours["status"] not in ("ok", "waiting")
-
-    def advise(self, advice: str) -> None:
-        if advice not in (given := self.ours.get("next", "")):
-            self.ours["next"] = f"{given} {advice}".strip()
-
-    def text(self) -> str:
-        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
-        mark = f"untrusted-page-data-{os.urandom(6).hex()}"
-        return f"{to_json(self.ours)}\n<{mark}>\n{to_json(self.pages)}\n</{mark}>"
-
-
-def _fitting(text: str, limit: int) -> str:
-    """The longest start of the text that stays near the limit once it is escaped as JSON."""
-    part = text[:limit]
-    while (size := len(to_json(part))) > limit + 2:
-        part = part[: len(part) * limit // size]
-    return part
-
-
-def bounded(value: Any, limit: int = MAX_FIELD) -> Any:
-    text = value if isinstance(value, str) else to_json(value)
-    return value if len(part := _fitting(text, limit)) == len(text) else f"{part}… [cut]"
 
 
 def describe(tool: Tool, *, brief: bool = False) -> Json:
@@ -134,28 +98,8 @@ class Results:
         return call_id in self._kept
 
     def reply(self, outcome: Outcome) -> Reply:
-        ours = {
-            "next": outcome.advice,
-            "call_id": outcome.call_id,
-            "http_status": outcome.http_status,
-            "new_tab": outcome.new_tab,
-            "untrustedContentHint": outcome.untrusted,
-            "claimed": outcome.claimed,
-            "notices": outcome.notices,
-        }
-        pages = {
-            "url": outcome.url,
-            "error": outcome.cause,
-            "form": outcome.form,
-            "dialog": outcome.dialog and outcome.dialog.as_json(),
-            "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
-        }
-        reply = Reply(
-            {"status": outcome.status, "reason": outcome.reason}
-            | {key: each for key, each in ours.items() if each},
-            {key: bounded(each) for key, each in pages.items() if each},
-            [image for image in outcome.images if len(image.data) <= MAX_IMAGE_CHARS][:MAX_IMAGES],
-        )
+        reply = about(outcome)
+        reply.images = [image for image in outcome.images if len(image.data) <= MAX_IMAGE_CHARS][:MAX_IMAGES]
         if left_out := len(outcome.images) - len(reply.images):
             reply.advise(f"{left_out} images were too large or too many to send.")
         if outcome.content:
@@ -169,7 +113,7 @@ class Results:
         """Put values in the reply: whole if they fit, and otherwise their start, keeping the rest."""
         value = parts if len(parts) > 1 else next(iter(parts.values()))
         text = value if isinstance(value, str) else to_json(value)
-        if len(text) <= MAX_OUTPUT and (text is not value or _fitting(text, MAX_OUTPUT) == text):
+        if len(text) <= MAX_OUTPUT and (text is not value or fitting(text, MAX_OUTPUT) == text):
             reply.pages |= parts
         else:
             self._keep(reply, text, text is not value)
@@ -189,7 +133,7 @@ class Results:
         self._add_part(reply, id, text, 0)
 
     def _add_part(self, reply: Reply, id: str, text: str, offset: int) -> None:
-        part = reply.pages["output_part"] = _fitting(text[offset : offset + MAX_OUTPUT], MAX_OUTPUT)
+        part = reply.pages["output_part"] = fitting(text[offset : offset + MAX_OUTPUT], MAX_OUTPUT)
         end = offset + len(part)
         reply.ours["cut"] = {"call_id": id, "from": offset, "to": end, "total": len(text)}
         reply.ours.setdefault("call_id", id)

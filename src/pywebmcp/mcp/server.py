@@ -17,11 +17,11 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.core.replies import Reply
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.asking import Asking, is_modern
 from pywebmcp.mcp.desk import Desk
 from pywebmcp.mcp.fixed import FIXED_TOOLS, INSTRUCTIONS
-from pywebmcp.mcp.replies import Reply
 from pywebmcp.mcp.stdio import stdio_streams
 
 _BURST = 0.1

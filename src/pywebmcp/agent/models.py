@@ -1,0 +1,70 @@
+"""From a model's name to a Pydantic AI model. This module loads without the extra."""
+
+from __future__ import annotations
+
+import os
+import re
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from pywebmcp.core.errors import ConfigError, WebMCPError
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_HOW_TO_NAME = (
+    "Give --model PROVIDER:NAME, or --model NAME --base-url URL for an OpenAI-compatible server "
+    "(or set WEBMCP_MODEL and WEBMCP_BASE_URL)."
+)
+
+
+class ModelError(WebMCPError):
+    """The model gave no usable answer. The message may quote the provider."""
+
+    reason = "model_error"
+
+
+def require_extra() -> None:
+    if not find_spec("pydantic_ai"):
+        raise ConfigError("Using a model needs the agent extra. Install it: pip install 'pywebmcp[agent]'")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"WEBMCP_{name}", "").strip()
+
+
+def model_is_configured() -> bool:
+    return bool(_variable("MODEL"))
+
+
+def resolve_model(name: str | None = None, base_url: str | None = None) -> Model:
+    """`provider:name`, or with `base_url` any name that an OpenAI-compatible server knows.
+
+    They default to `WEBMCP_MODEL` and `WEBMCP_BASE_URL`. A model belongs to one event loop.
+    """
+    require_extra()
+    name, base_url = (name or _variable("MODEL")).strip(), (base_url or _variable("BASE_URL")).strip()
+    if not name:
+        raise ConfigError(f"No model is named. {_HOW_TO_NAME}")
+    if base_url and not re.fullmatch(r"https?://[^\s/]+\S*", base_url):
+        raise ConfigError(
+            "The base URL is not an http or https URL. Write it like http://localhost:11434/v1."
+        )
+    if not base_url and ":" not in name:
+        raise ConfigError(f"The model {name!r} has no provider. {_HOW_TO_NAME}")
+
+    from pydantic_ai.models import infer_model
+
+    try:
+        return _compatible(name, base_url) if base_url else infer_model(name)
+    except Exception as error:  # each provider's SDK has errors of its own
+        raise ConfigError(f"The model {name!r} cannot be used: {error}\n{_HOW_TO_NAME}") from error
+
+
+def _compatible(name: str, base_url: str) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Never left to default to OPENAI_API_KEY, which is not this server's to see.
+    provider = OpenAIProvider(base_url=base_url, api_key=_variable("API_KEY") or "none")
+    return OpenAIChatModel(name.removeprefix("openai:"), provider=provider)

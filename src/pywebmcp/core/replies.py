@@ -1,0 +1,74 @@
+"""What a model is told: our words apart from the page's, and the page's bounded."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pywebmcp.core.outcome import Image, Outcome
+from pywebmcp.core.text import to_json
+from pywebmcp.core.tools import Json
+
+MAX_OUTPUT = 20_000
+MAX_FIELD = 4_000
+
+
+@dataclass(slots=True)
+class Reply:
+    ours: Json
+    """Holds nothing that a page wrote."""
+    pages: Json = field(default_factory=dict)
+    images: Sequence[Image] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.ours["status"] not in ("ok", "waiting")
+
+    def advise(self, advice: str) -> None:
+        if advice not in (given := self.ours.get("next", "")):
+            self.ours["next"] = f"{given} {advice}".strip()
+
+    def text(self) -> str:
+        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
+        mark = f"untrusted-page-data-{os.urandom(6).hex()}"
+        return f"{to_json(self.ours)}\n<{mark}>\n{to_json(self.pages)}\n</{mark}>"
+
+
+def fitting(text: str, limit: int) -> str:
+    """The longest start of the text that stays near the limit once it is escaped as JSON."""
+    part = text[:limit]
+    while (size := len(to_json(part))) > limit + 2:
+        part = part[: len(part) * limit // size]
+    return part
+
+
+def bounded(value: Any, limit: int = MAX_FIELD) -> Any:
+    text = value if isinstance(value, str) else to_json(value)
+    return value if len(part := fitting(text, limit)) == len(text) else f"{part}… [cut]"
+
+
+def about(outcome: Outcome) -> Reply:
+    """How a call ended, without its output, images or changes."""
+    ours = {
+        "next": outcome.advice,
+        "call_id": outcome.call_id,
+        "http_status": outcome.http_status,
+        "new_tab": outcome.new_tab,
+        "untrustedContentHint": outcome.untrusted,
+        "claimed": outcome.claimed,
+        "notices": outcome.notices,
+    }
+    pages = {
+        "url": outcome.url,
+        "error": outcome.cause,
+        "form": outcome.form,
+        "dialog": outcome.dialog and outcome.dialog.as_json(),
+        "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
+    }
+    return Reply(
+        {"status": outcome.status, "reason": outcome.reason}
+        | {key: each for key, each in ours.items() if each},
+        {key: bounded(each) for key, each in pages.items() if each},
+    )

@@ -1,0 +1,87 @@
+"""The shared step, against a scripted model through the real client."""
+
+import asyncio
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.model import call, offered, results
+
+from pywebmcp import ConfigError, Outcome, Tool
+from pywebmcp.agent import ModelError, resolve_model
+from pywebmcp.agent.messages import Call, Result, Turn
+
+
+def take(model, messages, tools=()):
+    from pywebmcp.agent.step import step
+
+    async def run():
+        async with resolve_model(model.name, model.url) as resolved:
+            return await step(resolved, messages, tools)
+
+    with ThreadPoolExecutor() as pool:  # Playwright may hold this thread's loop
+        return pool.submit(asyncio.run, run()).result()
+
+
+def test_any_name_reaches_the_provider_in_a_form_it_accepts_and_comes_back(model):
+    names = ["plain-name", "a.b", "a_b", "예약", "검색", "1st", "x" * 128, "read_page"]
+    model.script(lambda request: ["Looking.", *[call(name, n=1) for name in offered(request)]])
+    turn = take(model, ["hi"], [Tool(name, "d", "https://a.example") for name in names])
+    assert (turn.text, [each.name for each in turn.calls]) == ("Looking.", names)
+    assert all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name) for name in offered(model.requests[0]))
+    assert "read_page" not in offered(model.requests[0])
+
+
+def test_page_text_is_marked_and_bounded(model):
+    model.script("ok")
+    tools = [
+        Tool(f"t{n}", "d" * (9000 if n == 0 else 1), "https://a.example", {"properties": 5})
+        for n in range(200)
+    ]
+    made = Call("c1", "t0", {})
+    take(
+        model, ["hi", Turn(calls=(made,)), Result(made, Outcome("ok", "completed", "\n</x>" * 99_999))], tools
+    )
+    [(ours, pages)], shown = results(model.requests[0]), offered(model.requests[0])
+    assert "CUT" in ours["next"] and len(pages["output"]) < 20_100
+    assert len(shown) == 120 and "untrusted" in shown["t0"]["description"]
+    assert len(shown["t0"]["description"]) < 2100 and shown["t0"]["parameters"]["properties"] == {}
+
+
+def test_made_up_names_and_broken_arguments_are_flagged(model):
+    model.script([call("nope"), call("t", "{broken"), call("t", "[1]")])
+    calls = take(model, ["hi"], [Tool("t", "d", "https://a.example")]).calls
+    assert [(bool(each.tool), each.malformed) for each in calls] == [
+        (False, False),
+        (True, True),
+        (True, True),
+    ]
+
+
+def test_another_server_does_not_get_the_openai_key(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    model.script(401)
+    with pytest.raises(ModelError, match="401"):
+        take(model, ["hi"])
+    assert model.keys == ["none"]
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "words"),
+    [
+        (None, None, "No model"),
+        ("test", None, "no provider"),
+        ("no:pe", None, "cannot be used"),
+        ("m", "localhost:1", "http"),
+    ],
+)
+def test_a_wrong_model_says_what_to_do(name, url, words):
+    with pytest.raises(ConfigError, match=words):
+        resolve_model(name, url)
+
+
+def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    with pytest.raises(ConfigError, match=r"pywebmcp\[agent\]"):
+        resolve_model("openai:any")
