@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from pywebmcp.bridge.approval import Approvals, Confirm
@@ -20,9 +20,13 @@ from pywebmcp.bridge.settings import Settings
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
+from pywebmcp.core.adapter_specs import user_folder
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.masking import Masker
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.adapting import Adapters
 
 _URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
 _KEPT_CLOSED_TABS = 20
@@ -66,6 +70,14 @@ class Browser:
         self._ids: dict[str, str] = {}
         self._pages: dict[Tracker, Page] = {}
         self._notices: list[str] = []
+        self._adapters: Adapters | None = parent._adapters if parent else self._load_adapters()
+
+    def _load_adapters(self) -> Adapters | None:
+        if not (self.settings.adapter or any(user_folder().glob("[!.]*"))):
+            return None
+        from pywebmcp.bridge.adapting import Adapters
+
+        return Adapters(self.settings.adapter, self._notify)
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
@@ -248,6 +260,8 @@ class Browser:
             del self._pages[tracker]
         tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed())
         self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
+        if self._adapters:
+            tab.scripts, tracker.flights.adapters = self._adapters.scripts, self._adapters
         tab.start(tracker)
         if opener := self.tracker_of(tab.opener):
             opener.adopt_popup(tracker)

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from pywebmcp.core.adapter_specs import anchored
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.origins import OriginPattern
 from pywebmcp.core.policy import STRICTEST_FIRST, Policy, Rule
@@ -27,6 +28,7 @@ KEYS: dict[str, type] = {
     "native": bool,
     "log": str,
     "json": bool,
+    "adapter": list,
 }
 
 _MAX_CHARS = 1_000_000
@@ -60,6 +62,8 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
         raise ConfigError(f"{path}, line {_line_of(mistake, text)}: {mistake}.") from None
     if "log" in values:
         values["log"] = path.parent / os.path.expanduser(values["log"])
+    if "adapter" in values:
+        values["adapter"] = [anchored(str(spec), path.parent) for spec in values["adapter"]]
     return values, policy
 
 

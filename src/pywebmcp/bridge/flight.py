@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
@@ -17,6 +17,9 @@ from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.tools import Json
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.adapting import Adapters, Relay
 
 _numbers = count(1)
 _RUN = os.urandom(2).hex()
@@ -41,6 +44,8 @@ class Flight:
     logged_failures: list[str] = field(default_factory=list)
     """What the browser logged about failing tools while this call ran. The log names no call."""
     outcome: Outcome | None = None
+    relay: Relay | None = None
+    """Carries an adapter's call over page loads, each of which brings a new `call` and `entry`."""
     conclude: Callable[[], Awaitable[Outcome]] | None = None
     """Gives the outcome of what is not a tool's call."""
 
@@ -48,24 +53,30 @@ class Flight:
 class Flights:
     def __init__(self, tab: Tab, pulse: Pulse) -> None:
         self.active: dict[str, Flight] = {}
+        self.adapters: Adapters | None = None
         self._tab = tab
         self._pulse = pulse
 
     def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
         flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout)
+        flight.relay = self.adapters.relay(self._tab, id, entry, input) if self.adapters else None
+        entry.document.start_call(id, entry.registration, input, exact=exact, on_end=self._ender(flight))
+        self._advance(flight)
+        return flight
+
+    def _ender(self, flight: Flight) -> Callable[[Answer | None], None]:
+        call = flight.call
 
         def on_end(answer: Answer | None) -> None:
             if answer == Answer("threw") and len(flight.logged_failures) == 1:
                 answer = Answer("threw", flight.logged_failures[0])
             if answer:
-                flight.call.on_answer(answer)
+                call.on_answer(answer)
             else:
-                flight.call.on_document_gone()
+                call.on_document_gone()
             self._advance(flight)
 
-        entry.document.start_call(id, entry.registration, input, exact=exact, on_end=on_end)
-        self._advance(flight)
-        return flight
+        return on_end
 
     def on_form_of(self, entry: Entry[Document]) -> Flight | None:
         key = entry.document, entry.registration.tool.name
@@ -93,6 +104,10 @@ class Flights:
                 self._advance(flight)
 
     def on_form(self, document: Document, id: str, event: str, values: Json) -> None:
+        if event == "progress":
+            if (flight := self.active.get(id)) and flight.relay and flight.entry.document is document:
+                flight.relay.progress = values
+            return
         self.each(
             lambda call: call.on_filled(values) if event == "filled" else call.on_submitted(values),
             lambda flight: flight.id == id and flight.entry.document is document,
@@ -129,6 +144,10 @@ class Flights:
 
     def _advance(self, flight: Flight) -> None:
         """Set the clocks for the call's new state. Time spent waiting for a person does not count."""
+        relay = flight.relay if self.active.get(flight.id) is flight else None
+        if relay and (document := relay.follow(flight.call)):
+            flight.call, flight.entry = Call(), replace(flight.entry, document=document)
+            relay.resume(document, self._ender(flight))
         call, loop = flight.call, asyncio.get_running_loop()
         if flight.silence:
             flight.silence.cancel()

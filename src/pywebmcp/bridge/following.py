@@ -41,9 +41,8 @@ class Follower:
         return popup if popup and not self._tab.dialog else self._tracker
 
     async def paused(self, flight: Flight, until: float | None, *, for_person: bool = False) -> bool:
-        call = flight.call
-
         def paused() -> object:
+            call = flight.call
             held = self.dialog_over(flight) or (call.awaits_person and not for_person)
             return call.over or (held and not call.stopped)
 
@@ -82,6 +81,8 @@ class Follower:
             if document and self._browser.settings.policy.may_open(document.origin):
                 summary = await summarize(tab, document)
         outcome = judge(call, summary)
+        if flight.relay:
+            outcome = flight.relay.amend(call, outcome)
         outcome.untrusted = entry.tool.hints.untrusted
         if entry.tool.hints.read_only and outcome.status == "failed" and outcome.advice == CHECK_FIRST:
             outcome.advice = ""

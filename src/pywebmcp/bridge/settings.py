@@ -12,6 +12,7 @@ from typing import Any, TypedDict
 from pywebmcp.bridge.config import KEYS, MAX_TIMEOUT, read_config
 from pywebmcp.browser.find import has_display
 from pywebmcp.browser.profiles import check_profile_name
+from pywebmcp.core.adapter_specs import anchored
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.policy import Policy
 
@@ -40,6 +41,7 @@ class Options(TypedDict, total=False):
     debugging: bool | None
     native: bool | None
     log: str | os.PathLike[str] | None
+    adapter: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
     config: str | os.PathLike[str] | None
 
 
@@ -58,6 +60,7 @@ class Settings:
     native: bool = True
     log: str | None = None
     json: bool = False
+    adapter: tuple[str, ...] = ()
 
 
 def load_settings(options: Options, *, lasting: bool = False) -> Settings:
@@ -80,6 +83,9 @@ def load_settings(options: Options, *, lasting: bool = False) -> Settings:
         values["profile"] = None
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
     values["headers"] = _headers(values.get("headers", ()))
+    specs = values.get("adapter", ())
+    specs = [specs] if isinstance(specs, str | os.PathLike) else specs
+    values["adapter"] = tuple(anchored(spec) for spec in map(os.fspath, specs) if spec.strip())
     settings = Settings(policy, path, **values)
     if not 0 < settings.timeout < MAX_TIMEOUT:
         raise ConfigError(f"The timeout is {settings.timeout}. Give a number of seconds above 0.")

@@ -46,6 +46,15 @@ def agent_source() -> str:
     return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
 
 
+def _answer(value: object) -> Answer | None:
+    match value:
+        case [kind] | [kind, None] if kind in _ANSWER_KINDS:
+            return Answer(kind)
+        case [kind, str(text)] if kind in _ANSWER_KINDS:
+            return Answer(kind, text)
+    return None
+
+
 class DocumentGone(Exception):
     """The document went away, or its scripts kept ours from answering."""
 
@@ -166,24 +175,17 @@ class Document:
         on_end: Callable[[Answer | None], None],
     ) -> None:
         """Run a tool unless it has changed, or with `exact` been registered anew. None means no answer."""
-
-        def on_value(value: Any) -> None:
-            match value:
-                case [kind] | [kind, None] if kind in _ANSWER_KINDS:
-                    on_end(Answer(kind))
-                case [kind, str(text)] if kind in _ANSWER_KINDS:
-                    on_end(Answer(kind, text))
-                case _:
-                    on_end(None)
-
         # A call stands for a click, so it may open a window. Activation is dear, and lasts a while.
         now = time.monotonic()
         if gesture := now - self.gesture_at >= _GESTURE_LASTS:
             self.gesture_at = now
         expected = ("serial", registration.serial) if exact else ("version", registration.version)
-        self._post(
-            f"{AGENT}.call", (id, registration.tool.name, *expected, input), on_value, userGesture=gesture
-        )
+        args = id, registration.tool.name, *expected, input
+        self._post(f"{AGENT}.call", args, lambda value: on_end(_answer(value)), userGesture=gesture)
+
+    def post(self, function: str, *args: Any, on_end: Callable[[Answer | None], None] | None = None) -> None:
+        """Call a function of another script of ours. With `on_end`, it is a call and gives an answer."""
+        self._post(function, args, lambda value: on_end(_answer(value)) if on_end else None)
 
     def gesture_spent(self) -> None:
         self.gesture_at = -_GESTURE_LASTS

@@ -71,6 +71,8 @@ class Tab:
         self.arrival = Navigation(self.id, self.url)
         """The navigation that brought the top document."""
         self.script_errors: list[str] = []
+        self.scripts: list[str] = []
+        """More of ours for each top document. Set it before `start`."""
         self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
         self._may_open = may_open
         self._clicked: tuple[str, str] | None = None
@@ -128,6 +130,8 @@ class Tab:
         session.post(
             "Page.addScriptToEvaluateOnNewDocument", {"source": agent_source(), "runImmediately": True}
         )
+        for source in self.scripts if session is self.session else ():
+            session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
         session.post(
             "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
         )

@@ -249,6 +249,8 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
       }
     },
 
+    /** The adapters' runner tells of a call's progress. @param {string} id @param {string} event @param {object} values */
+    report: (id, event, values) => send(stringify({ id, event, values })),
     cancel: (/** @type {string} */ id) => calls.get(id)?.cancel(),
     review: (/** @type {string} */ id) => calls.get(id)?.review?.(),
     /** @param {string} id @param {number} stamp */

@@ -13,6 +13,7 @@ from typing import Any
 from pywebmcp.cli.background.place import Json, Place, encode, installation
 from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.show import ask_in_terminal, finish, note, reporting
+from pywebmcp.core.adapter_specs import anchored
 from pywebmcp.core.errors import BrowserError
 
 _TO_GREET = 15
@@ -95,6 +96,10 @@ def _message(job: str, arguments: Json, options: Mapping[str, object], starts: b
 
 def _anchored(option: str, value: Any) -> Any:
     """The background process has its own working folder."""
+    if option == "adapter":
+        lines = isinstance(value, str)
+        specs = [anchored(spec) for spec in (value.splitlines() if lines else value)]
+        return "\n".join(specs) if lines else specs
     is_path = option in ("log", "config") or (option == "browser" and os.path.dirname(value))
     return os.path.abspath(os.path.expanduser(value.strip())) if is_path else value
 

@@ -1,0 +1,127 @@
+/** The adapters' runner. `scripts/build-js` bundles it as adapter.min.js. @import {Plan, Progress, Tool, Values} from "./plan" */
+import { watchPage } from "./activity.js";
+import { errorResult } from "./faults.js";
+import { register } from "./registration.js";
+import { Run } from "./run.js";
+
+/**
+ * @param {string} json the plan
+ * @param {(id: string, event: string, progress: Progress) => void} [report] the way to the bridge
+ */
+export function install(json, report) {
+  const { parse, stringify } = JSON;
+  /** @type {Plan} */
+  const { origins, tools, signIn } = parse(json);
+  if (window !== top || !origins.some((each) => new RegExp(each).test(origin))) return undefined;
+
+  /** The bridge's calls. @type {Map<string, {name?: string, input?: string, stop: AbortController, run?: Run}>} */
+  const calls = new Map();
+  /** The run whose turn it is to use the page. @type {Run | undefined} */
+  let holder;
+  /** @type {Promise<unknown>} */
+  let turns = Promise.resolve();
+  /** @type {Set<Run>} */
+  const runs = new Set();
+
+  /** @param {Progress} progress @param {AbortSignal | undefined} signal @param {string} [id] */
+  async function start(progress, signal, id) {
+    const [tool, call] = [tools[progress.tool], calls.get(id ?? "")];
+    const stop = AbortSignal.any([signal, call?.stop.signal].filter((each) => each !== undefined));
+    const tell =
+      id && report && tool.steps[0].kind !== "script"
+        ? (/** @type {Progress} */ now) => report(id, "progress", now)
+        : undefined;
+    const run = new Run(tool, progress, signIn, stop, tell);
+    const arrived = !!progress.leaving;
+    if (call) call.run = run;
+    runs.add(run);
+    run.note({ leaving: false });
+    async function inTurn() {
+      holder = run;
+      try {
+        return await run.toTheEnd(arrived);
+      } finally {
+        holder = undefined;
+      }
+    }
+    const usesPage = tool.steps.some((step) => step.kind !== "http");
+    const result = usesPage ? turns.then(inTurn) : run.toTheEnd(false);
+    if (usesPage) turns = result.catch(() => {});
+    return result.finally(() => runs.delete(run));
+  }
+
+  /** @param {Tool} tool @param {Values} input @param {AbortSignal} [signal] */
+  async function execute(tool, input, signal) {
+    const { name, inputSchema } = tool.definition;
+    const [id, call] =
+      [...calls].find(([, each]) => each.name === name && each.input === stringify(input)) ?? [];
+    if (call) call.name = undefined;
+    const defaults = Object.entries(inputSchema.properties).filter(([, each]) => each?.default !== undefined);
+    const values = { ...Object.fromEntries(defaults.map(([key, each]) => [key, each.default])), ...input };
+    // Not every agent validates, and an argument must not pose as a kept value.
+    const missing = inputSchema.required?.find((key) => values[key] === undefined);
+    const extra = tool.script
+      ? undefined
+      : Object.keys(values).find((key) => !Object.hasOwn(inputSchema.properties, key));
+    if (missing || extra)
+      return errorResult(missing ? `${missing} is required.` : `There is no parameter ${extra}.`, "refused");
+    return start(
+      { tool: tools.indexOf(tool), next: 0, steps: tool.steps.length, values, effects: [] },
+      signal,
+      id,
+    );
+  }
+
+  watchPage();
+  navigation.addEventListener("navigate", (event) => {
+    const leaves =
+      !event.destination.sameDocument && event.downloadRequest === null && !event.defaultPrevented;
+    if (leaves && !event.userInitiated && /^(http|about:|blob:)/.test(event.destination.url))
+      holder?.onLeaving(true);
+  });
+  // A router took the navigation over, or it was called off.
+  for (const name of ["currententrychange", "navigateerror"]) {
+    navigation.addEventListener(name, () => holder?.leaving && holder.onLeaving(false));
+  }
+  // A page that comes back from the back-forward cache must not take up its steps again.
+  addEventListener("pagehide", () => {
+    for (const run of runs) run.gone = true;
+  });
+  addEventListener("pageshow", (event) => {
+    if (!event.persisted) return;
+    for (const call of calls.values()) call.stop.abort();
+    calls.clear();
+  });
+  register(tools, execute);
+
+  return {
+    /** @param {number} index @param {Tool["script"]} script */
+    define(index, script) {
+      tools[index].script = script;
+    },
+    /** The bridge is about to make this call. @param {string} id @param {string} name @param {string} input */
+    expect(id, name, input) {
+      calls.set(id, { name, input: stringify(parse(input)), stop: new AbortController() });
+    },
+    /** @param {string} id @param {string} progress @returns {Promise<Answer>} */
+    resume(id, progress) {
+      calls.set(id, { stop: new AbortController() });
+      return start(parse(progress), undefined, id).then(
+        (value) => ["returned", typeof value === "object" ? stringify(value) : String(value)],
+        () => ["interrupted"],
+      );
+    },
+    /** The navigation brought no new document. @param {string} id */
+    stayed(id) {
+      const run = calls.get(id)?.run;
+      if (!run) return;
+      run.stayed = true;
+      run.onLeaving(false);
+    },
+    /** @param {string} id */
+    drop(id) {
+      calls.get(id)?.stop.abort();
+      calls.delete(id);
+    },
+  };
+}

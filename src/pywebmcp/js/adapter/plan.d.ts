@@ -1,0 +1,93 @@
+// What `adapters/script.py` hands the runner. `adapters/format.py` describes each key.
+
+export type Values = Record<string, any>;
+
+export interface Place {
+  css?: string;
+  role?: string;
+  label?: string;
+  text?: string;
+  within?: Place;
+}
+
+export interface Condition extends Place {
+  absent?: boolean;
+  url?: string;
+  message?: string;
+}
+
+export interface Extract extends Place {
+  attribute?: string;
+  number?: boolean;
+  optional?: boolean;
+  list?: Place;
+  table?: Place;
+  empty?: Place;
+  fields?: Record<string, Extract>;
+  limit?: number;
+}
+
+export interface Http {
+  url: string;
+  method?: string;
+  query?: Values | string;
+  form?: Values | string;
+  json?: unknown;
+  headers?: Record<string, string>;
+  csrf?: { cookie?: string; css?: string; attribute?: string; url?: string; header?: string; field?: string };
+  submit?: Place;
+  accept?: number[];
+  error?: Place;
+  extract?: Extract;
+  pick?: string;
+  optional?: boolean;
+}
+
+/** Also has its details, under the name of its kind. */
+export interface Step extends Values {
+  kind: string;
+  as?: string;
+  if?: string;
+  timeout?: number;
+  writes?: false;
+  fresh?: false;
+}
+
+export interface Tool {
+  definition: Omit<ToolDefinition, "execute"> & { inputSchema: { properties: Values; required?: string[] } };
+  adapter: string;
+  base: string | null;
+  /** The URL must match one regular expression of each list. */
+  match: string[][];
+  steps: Step[];
+  output: string | null;
+  script?: (input: Values, options: { signal: AbortSignal }) => Promise<unknown>;
+}
+
+export interface Plan {
+  origins: string[];
+  tools: Tool[];
+  signIn: { path: string; title: string };
+}
+
+/** All that is needed to carry a call on in another document. `bridge/adapting.py` reads it too. */
+export interface Progress {
+  tool: number;
+  /** The first step that has not begun to act. */
+  next: number;
+  steps: number;
+  values: Values;
+  last?: unknown;
+  effects: string[];
+  /** An HTTP step is under way. */
+  sending?: boolean;
+  /** A step has sent the tab to another document. */
+  leaving?: boolean;
+}
+
+/** What a step may use. */
+export interface Scope {
+  tool: Tool;
+  values: Values;
+  signIn: Plan["signIn"];
+}

@@ -1,0 +1,308 @@
+/** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Plan, Progress, Step, Tool} from "./plan" */
+import { actions } from "./actions.js";
+import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
+import { extract } from "./extract.js";
+import { Drift, errorResult, Fault, quote } from "./faults.js";
+import { describe, findAll, findOne, isPlace, isSignIn, textOf } from "./find.js";
+import { http, pick } from "./http.js";
+import { address, data, lookUp, text } from "./template.js";
+
+const TICK = 20;
+const STILL = 100;
+const STILL_IF_NOT_REDRAWN = 300;
+
+/** @param {number} ms */
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+/** The last result of each tool, with its input. @type {Map<Tool, string>} */
+const remembered = new Map();
+
+export class Run {
+  trace = loadTrace();
+  /** The index of the step that is being done. */ at = 0;
+  leaving = false;
+  stayed = false;
+  gone = false;
+  /** Milliseconds that the step has taken. A dialog stops this clock. */ spent = 0;
+
+  /**
+   * @param {Tool} tool
+   * @param {Progress} progress
+   * @param {Plan["signIn"]} signIn
+   * @param {AbortSignal} signal
+   * @param {((progress: Progress) => void) | undefined} report tells the bridge, if it made this call
+   */
+  constructor(tool, progress, signIn, signal, report) {
+    this.scope = { tool, values: progress.values, signIn };
+    this.tool = tool;
+    this.progress = progress;
+    this.signal = signal;
+    this.report = report;
+  }
+
+  /** @param {Partial<Progress>} change */
+  note(change) {
+    Object.assign(this.progress, change);
+    this.report?.(this.progress);
+  }
+
+  /** @param {boolean} leaving */
+  onLeaving(leaving) {
+    this.leaving = leaving;
+    this.note({ leaving: leaving && this.progress.effects.length > 0 });
+  }
+
+  get step() {
+    return this.tool.steps[this.at];
+  }
+
+  get limit() {
+    return 1000 * (this.step.timeout ?? (this.step.kind === "http" ? 30 : 10));
+  }
+
+  /** @param {boolean} arrived whether a step of this call loaded the document */
+  async toTheEnd(arrived) {
+    const { progress, tool } = this;
+    try {
+      this.at = Math.max(progress.next - 1, 0);
+      if (arrived) this.checkArrival();
+      for (let index = progress.next; index < tool.steps.length; index++) {
+        await this.proceed();
+        [this.at, this.spent] = [index, 0];
+        const { step } = this;
+        const skipped = step.if && (lookUp(step.if, progress.values) ?? false) === false;
+        const value = skipped ? undefined : await this.perform(step);
+        if (step.as && !skipped) progress.values[step.as] = value;
+        this.note({ next: index + 1, sending: false, ...(value === undefined ? {} : { last: value }) });
+      }
+      if (tool.output) return pick(progress.values, tool.output);
+      return "last" in progress || tool.script ? progress.last : { done: true, url: location.href };
+    } catch (error) {
+      this.signal.throwIfAborted();
+      return this.failure(error);
+    } finally {
+      if (this.trace.acted) endTrace(this.trace);
+    }
+  }
+
+  /** @param {any} error */
+  failure(error) {
+    const { effects } = this.progress;
+    const traits = error instanceof Fault ? error.traits : {};
+    const walled = error instanceof Drift && isSignIn(document, location.href, false, this.scope.signIn);
+    const drift =
+      error instanceof Drift && !walled
+        ? " If the input is right, the site has drifted from the adapter."
+        : "";
+    const said = walled ? "the tab is at a sign-in page" : `${error?.message ?? error}`.replace(/\.$/, "");
+    const done = effects.length ? `Steps with effects: ${effects.join(", ")}.` : "No step had effects.";
+    const where = `Step ${this.at + 1} (${this.step.kind}) of ${this.tool.definition.name}, in the adapter ${this.tool.adapter}`;
+    const status = traits.unknown ? "unknown" : effects.length ? "failed" : "refused";
+    return errorResult(`${where}: ${said}.${drift} ${done}`, status, walled || traits.signIn);
+  }
+
+  checkArrival() {
+    const [entry] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+    const status = entry?.responseStatus ?? 0;
+    const sent = entry?.redirectCount > 0 || status >= 400;
+    if (
+      status === 401 ||
+      (sent && isSignIn(document, location.href, entry.redirectCount > 0, this.scope.signIn))
+    ) {
+      throw new Fault("the site sent the tab to its sign-in page", { signIn: true });
+    }
+    if (status >= 400)
+      throw new Fault(`${location.pathname} came with HTTP ${status}: ${quote(textOf(document.body))}`);
+  }
+
+  /** Nothing may be done in a document that is on its way out: the bridge goes on in the next one. */
+  async proceed() {
+    while (this.gone || this.leaving) {
+      this.signal.throwIfAborted();
+      if (!this.report)
+        throw new Fault("the page is loading another, which only the pywebmcp bridge can follow", {
+          unknown: true,
+        });
+      await pause(TICK);
+    }
+    this.signal.throwIfAborted();
+    if (this.trace.fault) throw this.trace.fault;
+  }
+
+  async tick() {
+    const before = performance.now();
+    await pause(TICK);
+    this.spent += Math.min(performance.now() - before, 1100);
+    await this.proceed();
+  }
+
+  /** Try until there is no drift, or the step's time is up. @template T @param {() => T} attempt */
+  async retry(attempt) {
+    for (;;) {
+      try {
+        return attempt();
+      } catch (error) {
+        if (!(error instanceof Drift) || this.spent >= this.limit) throw error;
+      }
+      await this.tick();
+    }
+  }
+
+  /** @param {string} what */
+  effect(what) {
+    this.note({ next: this.at + 1, effects: [...this.progress.effects, `${this.at + 1} (${what})`] });
+  }
+
+  /** The bridge hears of an action before it is done, so that it is never done again. @template T @param {() => T} deed */
+  act(deed) {
+    if (!this.trace.acted) this.trace = beginTrace();
+    this.trace.onAction();
+    this.trace.readOnly = !!this.tool.definition.annotations?.readOnlyHint && this.step.writes !== false;
+    this.effect(this.step.kind);
+    return deed();
+  }
+
+  /** @param {Step} step @returns {Promise<unknown>} */
+  async perform(step) {
+    const { values } = this.progress;
+    const spec = step[step.kind];
+    switch (step.kind) {
+      case "script":
+        return this.script();
+      case "http": {
+        const signal = AbortSignal.any([this.signal, AbortSignal.timeout(this.limit)]);
+        const writes = spec.method && !/^(GET|HEAD)$/.test(spec.method) && step.writes !== false;
+        this.note({ sending: true });
+        return http(spec, this.scope, signal, () => writes && this.effect(`sent a ${spec.method}`));
+      }
+      case "extract":
+        return this.fresh(spec);
+      case "wait":
+        return this.retry(() => this.require(spec));
+      case "assert":
+        await this.settle();
+        return this.require(spec);
+      case "navigate": {
+        const url = address(spec, this.scope);
+        this.stayed = false;
+        this.act(() => location.assign(url));
+        await this.tick();
+        if (this.stayed) throw new Fault(`${url.pathname} gave no page, or the open one would not be left`);
+        return undefined;
+      }
+    }
+    const value = data(spec.value ?? true, values);
+    if (value == null) return undefined;
+    const deed = await this.retry(() => {
+      const element = findOne(spec, document, values);
+      if (element.matches(":disabled, [aria-disabled=true]"))
+        throw new Drift(`${describe(spec)} is disabled`);
+      return actions[step.kind](element, value);
+    });
+    if (!deed) return undefined;
+    this.act(deed);
+    // A form's navigation begins in a later task.
+    await this.tick();
+    const next = this.tool.steps[this.at + 1];
+    if (!next || (/click|submit/.test(step.kind) && !/extract|wait/.test(next.kind))) await this.settle();
+    return undefined;
+  }
+
+  async script() {
+    const { script } = this.tool;
+    if (!script) throw new Fault("its script has a syntax error");
+    const result = await this.act(() => script(this.progress.values, { signal: this.signal })).catch(
+      (/** @type {unknown} */ error) => {
+        throw this.trace.fault ?? error;
+      },
+    );
+    if (this.trace.fault) throw this.trace.fault;
+    return result;
+  }
+
+  /** @param {Condition} condition */
+  require(condition) {
+    const { values } = this.progress;
+    const found = isPlace(condition) ? findAll(condition, document, values) : undefined;
+    const atUrl = !condition.url || location.href.includes(text(condition.url, values, encodeURIComponent));
+    if ((atUrl && found?.length !== 0) !== !!condition.absent) return undefined;
+    const what = [found && describe(condition), condition.url && `url ${quote(condition.url)}`]
+      .filter(Boolean)
+      .join(" at ");
+    const shown = condition.absent && found ? `: ${quote(found.map(textOf).join(" "))}` : "";
+    const lead = condition.message
+      ? text(condition.message, values)
+      : `${what} is ${condition.absent ? "" : "not "}there`;
+    throw new (this.step.kind === "assert" && (condition.message || condition.absent) ? Fault : Drift)(
+      lead + shown,
+    );
+  }
+
+  /** Wait for the page's work to end. */
+  async settle() {
+    for (let calm = 0; calm < 3 && this.step.fresh !== false; ) {
+      await this.tick();
+      const busy = this.trace.busy();
+      calm = busy ? 0 : calm + 1;
+      if (busy && this.spent >= this.limit) {
+        if (!this.trace.acted || !this.trace.requests.size) break;
+        throw new Fault(`the page is still at work: ${busy}`, { unknown: !this.trace.readOnly });
+      }
+    }
+    this.checkRequests(true);
+  }
+
+  /** @param {boolean} redrawn whether the page made something of its answers, a 404 included */
+  checkRequests(redrawn) {
+    if (!this.trace.acted) return;
+    for (const { url, status, writes } of this.trace.failures) {
+      if (redrawn && !writes && status === 404) continue;
+      const traits = { signIn: status === 401, unknown: writes && !status };
+      throw new Fault(
+        `the page's request to ${url} ${status ? `was answered with HTTP ${status}` : "got no answer"}`,
+        traits,
+      );
+    }
+  }
+
+  /** What the page shows once it is the answer to this call, and whole. @param {Extract} spec */
+  async fresh(spec) {
+    const { trace, tool, progress } = this;
+    const read = (/** @type {Element[]} */ seen) =>
+      extract(spec, document, { values: progress.values, base: document.baseURI, seen });
+    if (this.step.fresh === false) return this.retry(() => read([]));
+    let [last, since] = ["", 0];
+    return this.retry(() => {
+      /** @type {Element[]} */
+      const seen = [];
+      const late = this.spent >= this.limit;
+      let value;
+      try {
+        value = read(seen);
+      } catch (error) {
+        last = "";
+        if (!trace.busy()) this.checkRequests(!late);
+        throw error;
+      }
+      const result = JSON.stringify([this.at, progress.values, value]);
+      if (result !== last) [last, since] = [result, this.spent];
+      const redrawn = !trace.acted || !seen.length || trace.redrew(seen);
+      const loading = seen.some((each) => each.closest("[aria-busy=true]")) && "it is marked aria-busy";
+      const busy = loading || trace.busy(redrawn || trace.answered ? TIMER_REACH : this.limit);
+      // A request from the page's load that never ends is no reason to hold back what is there.
+      if (busy && !(late && !loading && !trace.acted)) throw new Drift(`the page has not finished: ${busy}`);
+      this.checkRequests(redrawn);
+      if (this.spent - since < (redrawn ? STILL : STILL_IF_NOT_REDRAWN))
+        throw new Drift("the result keeps changing");
+      // Frameworks leave equal results untouched, so other signs must show that the action was answered.
+      const answered =
+        trace.answered ||
+        remembered.get(tool) === result ||
+        (trace.noticed && this.spent - since >= TIMER_REACH);
+      if (!redrawn && !answered)
+        throw new Drift("the page did not answer the action, so what it shows is old");
+      remembered.set(tool, result);
+      return value;
+    });
+  }
+}
