@@ -128,13 +128,9 @@ function outline({ shadowOf }, { isPassword }) {
 
     /** @param {number} depth */
     function flush(depth) {
-      const words =
-        text &&
-        text
-          .split(CELL)
-          .map(tidy)
-          .join(" | ")
-          .replace(/^( \| )+| \| $/g, "");
+      if (!text) return;
+      const cells = text.split(CELL).map(tidy);
+      const words = cells.join(" | ").replace(/^( \| )+| \| $/g, "");
       if (words) lines.push([depth, 0, "", words, ""]);
       text = "";
     }
