@@ -36,6 +36,9 @@ async def require_arrived(page: Page) -> None:
     summary = await summarize(tab, tab.top)
     walled = summary and summary.is_sign_in(redirected=tab.arrival.redirected)
     if status in (401, 403) or (walled and tab.arrival.redirected):
-        raise PageError(f"The site wants a sign-in. {page._hand_over(show=False)}", "sign_in_required")
+        raise PageError(
+            "The site wants a sign-in. Run `webmcp login URL --profile NAME`, then this with that --profile.",
+            "sign_in_required",
+        )
     if status >= 400:
         raise PageError(f"{page.url} answered with HTTP {status}. Check the URL.")

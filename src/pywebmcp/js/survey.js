@@ -54,7 +54,11 @@ async function survey(listenersOf) {
   /** Old pages label a field by the text or the table cell beside it. @param {any} control */
   function neighbour(control) {
     const side = isTick(control) ? "nextSibling" : "previousSibling";
-    for (let node = control[side]; node && !node.matches?.(`${CONTROLS}, label[for], br`); node = node[side])
+    for (
+      let node = control[side];
+      node && !node.matches?.(`${CONTROLS}, :has(${CONTROLS}), label[for], br`);
+      node = node[side]
+    )
       if (tidy(words(node))) return tidy(words(node));
     return tidy(words(control.closest("td, dd")?.previousElementSibling));
   }
