@@ -194,3 +194,10 @@ def test_tools_follow_routes_and_give_way_to_the_sites_own(app):
     assert page.call("routed").output == "Hi"
     page.call("go", {"to": "/elsewhere"})
     assert names(page).keys() == {"get", "go", "late", "post", "html"}
+
+
+def test_a_popup_gets_the_tools(app, site):
+    site.page(SEARCH, path="/app/popup")
+    page = app(script="tool('pop', () => { open('/app/popup') })")
+    added = page.call("pop").as_json()["changes"]["added"]
+    assert "search" in str(added)

@@ -123,7 +123,7 @@ def _steps(tool: Tool, where: Location) -> Iterator[Mistake]:
 def _placeholders(value: object, where: Location, known: set[str]) -> Iterator[Mistake]:
     if isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            if where[-1] != "http" or key != "pick":
+            if (where[-1], key) not in (("http", "pick"), ("assert", "that"), ("wait", "that")):
                 yield from _placeholders(each, (*where, key), known)
     elif isinstance(value, str):
         for bare, braced, foreign in _PLACEHOLDER.findall(value):

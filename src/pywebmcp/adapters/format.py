@@ -55,7 +55,7 @@ class Model(BaseModel):
 
 
 class Place(Model):
-    short = "css"
+    short: ClassVar[str | None] = "css"
     css: Words | None = None
     role: Words | None = None
     """An ARIA role, such as button."""
@@ -99,18 +99,24 @@ class Condition(Place):
     absent: bool = False
     url: Words | None = None
     """Text that the page's URL contains."""
+    that: Query | None = None
+    """JMESPath over the parameters and kept values, which must give a true value."""
     message: Words | None = None
     """What to say if it does not hold."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not (self.located or self.url):
-            raise ValueError("give a condition: css, role, label, text or url")
+        if not (self.located or self.url or self.that):
+            raise ValueError("give a condition: css, role, label, text, url or that")
+        if self.that and (self.located or self.url or self.absent):
+            raise ValueError("`that` goes with message alone")
         return self
 
 
 class Extract(Place):
     attribute: Words | None = None
+    pattern: Words | None = None
+    """A regular expression. The value becomes its first group, or else its match."""
     number: bool = False
     optional: bool = False
     """Gives null where the element is missing."""
@@ -286,6 +292,8 @@ class Tool(Model):
     """A JavaScript file beside the adapter: the body of `async execute(input, {signal})`."""
     writes: Literal[False] | None = None
     """Your word that the script changes nothing."""
+    loads: Literal[False] | None = None
+    """Your word that no click or submit loads a page, which an exported extension needs."""
     output: Query | None = None
     """JMESPath over the parameters and kept values. Default: the last value."""
     examples: list[Example] = []

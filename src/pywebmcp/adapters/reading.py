@@ -61,8 +61,10 @@ class Source:
     def __init__(self, text: str, path: Path) -> None:
         self._path = path
         self._lines: dict[Location, int] = {(): 1}
+        # Text that was copied from a web page has no-break spaces for its indentation and after its keys.
+        lines = [line.replace("\xa0", " ").rstrip(" \t") for line in text.split("\n")]
         try:
-            root = yaml.compose(re.sub(r"(?m)[ \t]+$", "", text), yaml.BaseLoader)
+            root = yaml.compose("\n".join(lines), yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             begun = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""

@@ -16,10 +16,11 @@ def page_script(adapters: Sequence[Adapter]) -> str:
     return "{\n" + "\n".join(script_parts(adapters, "runner", "undefined")) + "\n}\n"
 
 
-def script_parts(adapters: Sequence[Adapter], name: str, report: str) -> list[str]:
+def script_parts(adapters: Sequence[Adapter], name: str, report: str, check: str = "undefined") -> list[str]:
     """The runner as the constant `name`, then each tool's script, so that a syntax error stays its own.
 
-    `report` is the JavaScript for a function that takes a call's progress out of the page.
+    `report` is the JavaScript for a function that takes a call's progress out of the page, and
+    `check` for one that says what is wrong with its input.
     """
     tools = [(adapter, tool) for adapter in adapters for tool in adapter.file.tools]
     plan = {
@@ -27,7 +28,7 @@ def script_parts(adapters: Sequence[Adapter], name: str, report: str) -> list[st
         "tools": [_tool(adapter, tool) for adapter, tool in tools],
         "signIn": {"path": _SIGN_IN_PATH.pattern, "title": _SIGN_IN_TITLE.pattern},
     }
-    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report});"
+    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report}, {check});"
     return [
         f"const {name} = (() => {{{js.source('adapter.min')}\n{start}}})();",
         *(

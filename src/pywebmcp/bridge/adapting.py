@@ -29,9 +29,9 @@ _RUNNER = f"r{os.urandom(12).hex()}"
 class Adapters:
     """The named adapters and the user's own, read once for a browser."""
 
-    def __init__(self, specs: Sequence[str], notify: Callable[[str], None]) -> None:
+    def __init__(self, specs: Sequence[str], notify: Callable[[str], None], personal: bool = True) -> None:
         adapters = load_adapters(specs)
-        adapters += installed(adapters, notify)
+        adapters += installed(adapters, notify) if personal else []
         self.scripts = script_parts(adapters, _RUNNER, f"{AGENT}.report") if adapters else []
         self._names = {name for adapter in adapters for name in adapter.file.tools}
 

@@ -46,7 +46,7 @@ def agent_source() -> str:
     return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
 
 
-def _answer(value: object) -> Answer | None:
+def _answer(value: Any) -> Answer | None:
     match value:
         case [kind] | [kind, None] if kind in _ANSWER_KINDS:
             return Answer(kind)

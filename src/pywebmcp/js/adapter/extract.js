@@ -42,12 +42,22 @@ function item(spec, root, reading) {
   }
   const element = root instanceof Document ? root.body : root;
   reading.seen.push(element);
-  const value = spec.attribute ? attribute(spec, element, reading.base) : content(element);
+  const whole = spec.attribute ? attribute(spec, element, reading.base) : content(element);
+  const value = spec.pattern && whole !== null ? part(spec, `${whole}`) : whole;
   if (!spec.number || value === null) return value;
   const numbers = `${value}`.replace("−", "-").match(/-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?/g);
   if (numbers?.length === 1) return Number(numbers[0].replaceAll(",", ""));
   if (spec.optional && !numbers) return null;
   throw new Drift(`${quote(value)} does not hold exactly one number`);
+}
+
+/** @param {Extract} spec @param {string} whole */
+function part({ pattern = "", attribute, optional }, whole) {
+  const match = new RegExp(pattern, "u").exec(whole);
+  if (!match && !optional) throw new Drift(`${quote(whole)} does not match ${quote(pattern)}`);
+  const found = match && (match[1] ?? match[0]);
+  // It is encoded again when it goes into a URL.
+  return found && attribute === "href" ? decodeURIComponent(found) : found;
 }
 
 /** @param {Extract} spec @param {Element} element @param {string} base */

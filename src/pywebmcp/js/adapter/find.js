@@ -36,6 +36,7 @@ function unrendered(node) {
   if (node instanceof Text)
     return node.parentElement?.closest("pre") ? node.data : node.data.replace(/\s+/g, " ");
   if (!(node instanceof Element) || node.matches(SILENT)) return "";
+  if (node instanceof HTMLImageElement) return node.alt;
   const inner = [...node.childNodes].map(unrendered).join("");
   return node.matches(BLOCKS) ? `\n${inner}\n` : node.matches("td, th, option") ? `${inner} ` : inner;
 }

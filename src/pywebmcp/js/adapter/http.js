@@ -13,7 +13,11 @@ const MAX_BYTES = 32_000_000;
 
 /** Unlike DOMParser, this is no Trusted Types sink. It drops scripts, frames and event handlers.
  * @param {string} html @returns {Document} */
-const parse = (html) => Reflect.get(Document, "parseHTML").call(Document, html, { sanitizer: {} });
+function parse(html) {
+  const page = Reflect.get(Document, "parseHTML").call(Document, html, { sanitizer: {} });
+  // The library for accessible names refuses a document that has no window.
+  return Object.defineProperty(page, "defaultView", { value: window });
+}
 
 /** @param {Document} page */
 const mainText = (page) => textOf(page.querySelector("main, [role=main]") ?? page.body);
@@ -120,7 +124,10 @@ function submission(spec, answer, values) {
     throw new Drift(`the form's method is ${method}, and the step's is not`);
   const controls = [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
   const given = Object.entries(data(spec.form, values) ?? {}).map(([name, value]) => {
-    const named = controls.filter((each) => each.getAttribute("name") === name && !each.matches(":disabled"));
+    const named = controls.filter(
+      (each) =>
+        each.getAttribute("name") === name && !each.matches(":disabled, [type=file]") && !isSubmitter(each),
+    );
     if (!named.length) throw new Drift(`the form has no field ${quote(name)}`);
     return [name, entered(named, value)];
   });

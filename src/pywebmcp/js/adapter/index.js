@@ -7,8 +7,9 @@ import { Run } from "./run.js";
 /**
  * @param {string} json the plan
  * @param {(id: string, event: string, progress: Progress) => void} [report] the way to the bridge
+ * @param {(schema: object, input: unknown) => string | undefined} [check] validates where no bridge does
  */
-export function install(json, report) {
+export function install(json, report, check) {
   const { parse, stringify } = JSON;
   /** @type {Plan} */
   const { origins, tools, signIn } = parse(json);
@@ -53,6 +54,8 @@ export function install(json, report) {
   /** @param {Tool} tool @param {Values} input @param {AbortSignal} [signal] */
   async function execute(tool, input, signal) {
     const { name, inputSchema } = tool.definition;
+    const problem = check?.(inputSchema, input);
+    if (problem) return errorResult(problem, "refused");
     const [id, call] =
       [...calls].find(([, each]) => each.name === name && each.input === stringify(input)) ?? [];
     if (call) call.name = undefined;
@@ -73,11 +76,23 @@ export function install(json, report) {
   }
 
   watchPage();
+  let touchedAt = 0;
+  for (const name of ["pointerdown", "keydown"]) {
+    addEventListener(
+      name,
+      (event) => {
+        if (event.isTrusted) touchedAt = performance.now();
+      },
+      true,
+    );
+  }
   navigation.addEventListener("navigate", (event) => {
+    // Chromium also calls a form's submission the user's when a step clicked its button.
+    const byPerson =
+      event.userInitiated && (!event.sourceElement || touchedAt > (holder?.trace.actedAt ?? 0));
     const leaves =
       !event.destination.sameDocument && event.downloadRequest === null && !event.defaultPrevented;
-    if (leaves && !event.userInitiated && /^(http|about:|blob:)/.test(event.destination.url))
-      holder?.onLeaving(true);
+    if (leaves && !byPerson && /^(http|about:|blob:)/.test(event.destination.url)) holder?.onLeaving(true);
   });
   // A router took the navigation over, or it was called off.
   for (const name of ["currententrychange", "navigateerror"]) {

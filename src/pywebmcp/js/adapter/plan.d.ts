@@ -1,5 +1,6 @@
 // What `adapters/script.py` hands the runner. `adapters/format.py` describes each key.
 
+// biome-ignore lint/suspicious/noExplicitAny: JSON whose shape the loader has checked
 export type Values = Record<string, any>;
 
 export interface Place {
@@ -13,11 +14,13 @@ export interface Place {
 export interface Condition extends Place {
   absent?: boolean;
   url?: string;
+  that?: string;
   message?: string;
 }
 
 export interface Extract extends Place {
   attribute?: string;
+  pattern?: string;
   number?: boolean;
   optional?: boolean;
   list?: Place;

@@ -180,7 +180,7 @@ export class Run {
       case "wait":
         return this.retry(() => this.require(spec));
       case "assert":
-        await this.settle();
+        if (!spec.that) await this.settle();
         return this.require(spec);
       case "navigate": {
         const url = address(spec, this.scope);
@@ -223,6 +223,12 @@ export class Run {
   /** @param {Condition} condition */
   require(condition) {
     const { values } = this.progress;
+    if (condition.that) {
+      if (!pick(values, `!(${condition.that})`)) return undefined;
+      throw condition.message
+        ? new Fault(text(condition.message, values))
+        : new Drift(`${quote(condition.that)} is not true`);
+    }
     const found = isPlace(condition) ? findAll(condition, document, values) : undefined;
     const atUrl = !condition.url || location.href.includes(text(condition.url, values, encodeURIComponent));
     if ((atUrl && found?.length !== 0) !== !!condition.absent) return undefined;

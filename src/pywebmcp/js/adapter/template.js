@@ -40,6 +40,11 @@ export function address(template, { tool, values }) {
   const alone = ALONE.exec(template);
   const name = alone && (alone[1] ?? alone[2]).split(".")[0];
   const kept = name && !Object.hasOwn(tool.definition.inputSchema.properties, name);
+  if (name && tool.base && tool.definition.inputSchema.properties[name]?.format === "uri-reference") {
+    const url = URL.parse(text(template, values), tool.base);
+    if (url?.href.startsWith(tool.base) && !/%2f|%5c/i.test(url.pathname)) return sameOrigin(url);
+    throw new Fault(`${name} must be a URL below ${tool.base}`);
+  }
   const written = text(template, values, kept ? String : (each) => encodeURIComponent(each.toWellFormed()));
   // No encoding keeps "." and ".." from climbing the path, or an empty segment from naming its parent.
   const odd = (/** @type {string} */ url) =>
