@@ -1,0 +1,220 @@
+"""`webmcp adapter export`, and its extension in real Chromium, where only Playwright MCP is attached."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
+from support.chromium import persons_browser
+from support.playwright_mcp import PlaywrightMcp, command
+from support.real_sites import django_admin
+from support.site import Site
+
+from pywebmcp.cli.adapter import command as adapter
+
+SHOP = """
+version: 1
+tools:
+  order:
+    description: Order some.
+    parameters:
+      item: {pattern: "^[a-z]+$"}
+      count: {type: integer, minimum: 1, maximum: 5}
+      tags: {type: array, items: {enum: [gift]}, uniqueItems: true, required: false}
+    steps:
+      - http: {method: POST, url: /hit/order, form: {item: $item, count: $count}}
+  press:
+    description: Press a control.
+    loads: false
+    parameters: {id: Its id}
+    steps:
+      - click: "[id='$id']"
+      - extract: output
+"""
+PAGE = """<button id=stay onclick="document.querySelector('output').textContent = 'pressed'">Stay</button>
+<output>idle</output>"""
+CALL = """async () => {
+  const tool = (await document.modelContext.getTools()).find((tool) => tool.name === %s);
+  return document.modelContext.executeTool(tool, %s);
+}"""
+NAMES = "async () => (await document.modelContext?.getTools())?.map((tool) => tool.name) ?? null"
+
+
+def export(*arguments):
+    """What the command said, and whether it succeeded."""
+    result = CliRunner().invoke(adapter, ["export", *map(str, arguments)])
+    return result.exit_code == 0, f"{result.output}{result.exception or ''}"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("export")
+
+
+@pytest.fixture(scope="module")
+def shop():
+    with closing(Site()) as site:
+        site.page(PAGE, path="/shop/")
+        site.page(path="/elsewhere")
+        site.respond(
+            "/shop/strict",
+            body="<p>Strict",
+            Content_Security_Policy="script-src 'none'; require-trusted-types-for 'script'",
+        )
+        yield site
+
+
+@pytest.fixture(scope="module")
+def admin(folder):
+    with django_admin(folder / "library.db") as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def extension(folder, shop, admin):
+    (folder / "shop.yaml").write_text(SHOP)
+    done, said = export(f"{folder}/shop.yaml={shop.url}/shop/", f"django-admin={admin}", "-o", folder / "out")
+    assert done, said
+    assert "edit_admin_object" in said.partition("approval")[2]
+    return folder / "out"
+
+
+@contextmanager
+def attached(extension, native):
+    with (
+        persons_browser(f"--load-extension={extension}", native=native) as endpoint,
+        start_blocking_portal() as portal,
+    ):
+        program, cli, _, _, *options = command(extension.parent)
+        server = StdioServerParameters(
+            command=program,
+            args=[cli, *options[:2], "--cdp-endpoint", endpoint],
+            cwd=extension.parent,
+            env=dict(os.environ),
+        )
+        with portal.wrap_async_context_manager(
+            Client(server, mode="legacy", read_timeout_seconds=40)
+        ) as client:
+            yield PlaywrightMcp(portal, client)
+
+
+@pytest.fixture(scope="module")
+def agent(extension):
+    with attached(extension, native=True) as agent:
+        yield agent
+
+
+def call(agent, tool, input):
+    """As a script of the page would, with nothing in between."""
+    return agent.evaluate(CALL % (json.dumps(tool), json.dumps(input)))
+
+
+def test_playwright_mcp_searches_and_edits_the_django_admin(agent, admin, folder):
+    agent.open(admin + "../../enter/mina", "edit_admin_object")
+    book = {"app": "library", "model": "book"}
+    assert "Tehanu" in agent("webmcp_search_admin_objects", query="teh", **book)
+    assert "changed successfully" in agent("webmcp_edit_admin_object", id="3", changes={"pages": 252}, **book)
+    with closing(sqlite3.connect(folder / "library.db")) as database:
+        assert database.execute("select title from library_book where pages = 252").fetchall() == [
+            ("Tehanu",)
+        ]
+    hints = agent.evaluate(
+        "async () => Object.fromEntries((await document.modelContext.getTools()).map((t) => [t.name, t.annotations]))"
+    )
+    assert hints["edit_admin_object"]["consequentialHint"] and not hints["edit_admin_object"]["readOnlyHint"]
+    assert hints["read_admin_object"]["readOnlyHint"] and hints["read_admin_object"]["untrustedContentHint"]
+
+
+def test_bad_input_runs_nothing(agent, shop):
+    agent.open(shop.url + "/shop/", "order")
+    good, before = {"item": "tea", "count": 2}, shop.hits("order")
+    bad = [
+        {"count": 6},
+        {"count": 1.5},
+        {"count": "2"},
+        {"item": "../x"},
+        {"item": None},
+        {"tags": ["gift", "gift"]},
+        {"tags": ["x"]},
+        {"constructor": 1},
+    ]
+    for input in [{"count": 2}, *(good | each for each in bad)]:
+        assert "Invalid input" in call(agent, "order", input), input
+    assert shop.hits("order") == before
+    agent("webmcp_order", tags=["gift"], **good)
+    assert shop.requests["/hit/order"][before:] == [{"item": ["tea"], "count": ["2"]}]
+
+
+def test_steps_act_on_the_page(agent, shop):
+    agent.open(shop.url + "/shop/", "press")
+    assert "pressed" in agent("webmcp_press", id="stay")
+
+
+def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension, shop):
+    with attached(extension, native=False) as agent, closing(Site()) as neighbour:
+        agent.open(shop.url + "/shop/strict")
+        assert "native code" not in agent.evaluate("() => String(document.modelContext.getTools)")
+        before = shop.hits("order")
+        call(agent, "order", {"item": "tea", "count": 1})
+        assert shop.hits("order") == before + 1
+        agent.open(shop.url + "/elsewhere")
+        assert agent.evaluate(NAMES) == []
+        agent.evaluate("() => history.pushState(null, '', '/shop/cart')")
+        assert agent.evaluate(NAMES) == ["order", "press"]
+        for url in (neighbour.page(path="/shop/"), shop.other + "/shop/"):
+            agent.open(url)
+            assert agent.evaluate(NAMES) is None
+
+
+def test_the_manifest_asks_for_nothing_but_its_hosts(tmp_path):
+    assert export("datasette=https://data.example:8443/x/", "-o", tmp_path)[0]
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert set(manifest) == {"manifest_version", "name", "version", "description", "content_scripts"}
+    assert manifest["content_scripts"] == [
+        {
+            "matches": ["https://data.example/*"],
+            "js": ["tools.js"],
+            "world": "MAIN",
+            "run_at": "document_start",
+        }
+    ]
+
+
+def test_a_tool_that_loads_a_page_is_refused_by_name_until_skipped(tmp_path):
+    arguments = "sphinx=https://docs.example/", "-o", tmp_path / "out"
+    done, said = export(*arguments)
+    assert not done and "search_docs loads a page at step 1" in said
+    assert not (tmp_path / "out").exists()
+    assert "No tool is called serch" in export(*arguments, "--skip", "serch")[1]
+    assert export(*arguments, "--skip", "search_docs")[0]
+    assert '\\"search_docs\\"' not in (tmp_path / "out/tools.js").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("    loads: false\n", "", "press may load a page at step 1 (click)"),
+        ("{enum: [gift]}", "{anyOf: [{const: gift}]}", "order has anyOf"),
+        ("tools:\n", "tools:\n  run: {description: Run., script: run.js}\n", "not trusted"),
+    ],
+)
+def test_refusals(tmp_path, old, new, said):
+    (tmp_path / "shop.yaml").write_text(SHOP.replace(old, new))
+    (tmp_path / "run.js").write_text("return 1;")
+    done, output = export(f"{tmp_path}/shop.yaml=https://shop.example/", "-o", tmp_path / "out")
+    assert not done and said in output
+    assert not (tmp_path / "out").exists()
+
+
+def test_only_an_export_of_ours_is_overwritten(tmp_path):
+    (tmp_path / "manifest.json").write_text("mine")
+    assert "not an export of ours" in export("datasette=https://a.example/", "-o", tmp_path)[1]
+    assert "cannot be written" in export("datasette=https://a.example/", "-o", tmp_path / "manifest.json")[1]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert export("datasette=https://a.example/", "-o", tmp_path / "out")[0]
+    assert export("datasette=https://b.example/", "-o", tmp_path / "out")[0]
+    assert "a.example" not in (tmp_path / "out/manifest.json").read_text()
