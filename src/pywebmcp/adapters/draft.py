@@ -109,7 +109,7 @@ def _tool(form: Form, survey: Survey, page: str) -> Json:
     fields = _fields(form)
     boxes = [name for name, each in fields.items() if each.type in ("text", "search", "textarea")]
     required = [name for name, each in fields.items() if each.required and not each.filled]
-    if len(fields) == 1 and not (form.writes and all(each.filled for each in fields.values())):
+    if len(fields) == 1 and (form.searches or not any(each.filled for each in fields.values())):
         required = boxes or required
     parameters = {name: parameter(each, required=name in required) for name, each in fields.items()}
     # Most forms want something in their first box, whether or not they say so.
@@ -168,7 +168,8 @@ def _dom_steps(form: Form, fields: dict[str, Field], survey: Survey, page: str) 
         )
     elif form.is_form:
         steps.append({"submit": _literal(form.selector)})
-    return [*steps, {"extract": _content(survey)}]
+    # A search that runs in the browser draws its results one by one.
+    return [*steps, {"extract": _content(survey)} | ({"timeout": 60} if form.goes_to_file else {})]
 
 
 def _remarks(form: Form, tool: Json) -> list[str]:

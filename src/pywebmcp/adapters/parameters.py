@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from pywebmcp.adapters.naming import phrase
+from pywebmcp.adapters.naming import phrase, slug
 from pywebmcp.core.survey import Field
 from pywebmcp.core.tools import Json
 
@@ -121,7 +121,14 @@ def sample(field: Field, parameter: Json) -> Any:
         candidates = [field.limits.get("min") or field.limits.get("max") or _TYPED[field.type][1]]
     else:
         runs = [char * length for length in range(1, 21) for char in "1Aa"]
-        candidates = ["test", "test".ljust(min(one.get("minLength", 0), 1000), "s"), field.help, *runs]
+        named = [_TYPED[word][1] for word in slug(field.label).split("_") if word in _TYPED]
+        candidates = [
+            *named,
+            "test",
+            "test".ljust(min(one.get("minLength", 0), 1000), "s"),
+            field.help,
+            *runs,
+        ]
     validator = _validator(schema)
     values = ([each] if field.multiple else each for each in candidates if each not in ("", None))
     return next((each for each in values if validator and validator.is_valid(each)), None)
