@@ -14,6 +14,8 @@ from support.playwright_mcp import PlaywrightMcp, command
 from support.real_sites import django_admin
 from support.site import Site
 
+from pywebmcp.adapters.loading import load_adapter
+from pywebmcp.adapters.trust import set_trust
 from pywebmcp.cli.adapter import command as adapter
 
 SHOP = """
@@ -76,7 +78,9 @@ def admin(folder):
 
 @pytest.fixture(scope="module")
 def extension(folder, shop, admin):
-    (folder / "shop.yaml").write_text(SHOP)
+    (folder / "shop.yaml").write_text(SHOP + "  where: {description: Say where., script: where.js}\n")
+    (folder / "where.js").write_text("return `at ${location.pathname}`;")
+    set_trust(load_adapter(folder / "shop.yaml"), trusted=True)
     done, said = export(f"{folder}/shop.yaml={shop.url}/shop/", f"django-admin={admin}", "-o", folder / "out")
     assert done, said
     assert "edit_admin_object" in said.partition("approval")[2]
@@ -149,9 +153,10 @@ def test_bad_input_runs_nothing(agent, shop):
     assert shop.requests["/hit/order"][before:] == [{"item": ["tea"], "count": ["2"]}]
 
 
-def test_steps_act_on_the_page(agent, shop):
+def test_steps_and_trusted_scripts_run_in_the_page(agent, shop):
     agent.open(shop.url + "/shop/", "press")
     assert "pressed" in agent("webmcp_press", id="stay")
+    assert "at /shop/" in agent("webmcp_where")
 
 
 def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension, shop):
@@ -164,7 +169,7 @@ def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension,
         agent.open(shop.url + "/elsewhere")
         assert agent.evaluate(NAMES) == []
         agent.evaluate("() => history.pushState(null, '', '/shop/cart')")
-        assert agent.evaluate(NAMES) == ["order", "press"]
+        assert agent.evaluate(NAMES) == ["order", "press", "where"]
         for url in (neighbour.page(path="/shop/"), shop.other + "/shop/"):
             agent.open(url)
             assert agent.evaluate(NAMES) is None
