@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
+from pywebmcp.browser.guard import Judge, intercept, rule_on
 from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.tab import Tab
 from pywebmcp.browser.wire import Session, Wire, WireError
-from pywebmcp.core.errors import BrowserError
+from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.tools import Json
 
@@ -34,6 +35,7 @@ class Driver:
         self._opened: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
+        self._judge: Judge = lambda request: True
         self._wire = Wire()
         self._wire.browser.on_event = self._on_event
         self._wire.on_close = self._on_close
@@ -93,11 +95,33 @@ class Driver:
         self._contexts[id] = on_tab
         return id
 
+    async def guard(self, judge: Judge, *, documents_only: bool) -> None:
+        """From now on, a request from anywhere in the browser is sent only if `judge` says so."""
+        self._judge = judge
+        await intercept(self._wire.browser, documents_only=documents_only)
+
     async def close_context(self, id: str) -> None:
         with suppress(WireError, TimeoutError):
             disposal = self._wire.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
             await asyncio.wait_for(disposal, _TO_QUIT)
             self._contexts.pop(id, None)
+
+    async def cookies(self, context: str | None) -> list[Json]:
+        where = {"browserContextId": context} if context else {}
+        try:
+            return list((await self._wire.browser.send("Storage.getCookies", where))["cookies"])
+        except WireError as error:
+            raise BrowserError(f"The browser would not give its cookies ({error}). Try again.") from error
+
+    async def add_cookies(self, context: str | None, cookies: Sequence[Mapping[str, object]]) -> None:
+        advice = 'Give a list such as [{"name": "session", "value": "abc", "url": "http://localhost:8000"}].'
+        if not all(isinstance(cookie, Mapping) for cookie in cookies):
+            raise ConfigError(f"Each cookie must be a dict. {advice}")
+        where = {"browserContextId": context} if context else {}
+        try:
+            await self._wire.browser.send("Storage.setCookies", {"cookies": [*map(dict, cookies)], **where})
+        except WireError as error:
+            raise ConfigError(f"The browser refused the cookies ({error}). {advice}") from error
 
     async def new_tab(self, context: str | None = None) -> Tab:
         target: Json = {"url": BLANK} | ({"browserContextId": context} if context else {})
@@ -166,6 +190,8 @@ class Driver:
     def _on_event(self, method: str, event: Json) -> None:
         if method == "Target.attachedToTarget":
             self._on_attached(event)
+        elif method == "Fetch.requestPaused":
+            rule_on(self._wire.browser, event, self._judge)
         elif method == "Target.detachedFromTarget":
             tab = self._tabs.get(event.get("targetId", ""))
             if tab and tab.session.id == event["sessionId"]:

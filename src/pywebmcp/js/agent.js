@@ -263,6 +263,17 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
       fallback ??= make(forms, controls, ...parts);
     },
     fallback: (/** @type {string} */ method, /** @type {unknown[]} */ ...args) => fallback[method](...args),
+    history: () => ({
+      first_at: runtimes.history.announced ? 0 : runtimes.history.firstAt,
+      failures: runtimes.failures,
+      removals: [...runtimes.history.removals].map(([name, times]) => [`${name}`, times]),
+      made: [...offers].map(([name, { watched }]) => ({
+        name,
+        scripts: `${watched?.made?.trace.stack}`.match(/https?:\/\/\S+(?=:\d+:\d+)/g) ?? [],
+        exposed_to: Array.isArray(watched?.made?.exposedTo) ? watched.made.exposedTo.map(String) : [],
+        hinted: !watched || watched.definition.annotations?.readOnlyHint !== undefined,
+      })),
+    }),
     troubles: () => ({
       supported: runtimes.all().length > 0,
       native: runtimes.all().some((each) => each.native),

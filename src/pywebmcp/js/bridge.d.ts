@@ -20,6 +20,8 @@ interface Watched {
   entered: number;
   /** Our calls that have not reached `execute` yet. */
   expected: Expected[];
+  /** How it was registered. */
+  made?: { trace: Error; exposedTo: unknown };
   execute: ToolDefinition["execute"];
 }
 
@@ -35,6 +37,7 @@ interface Runtimes {
   /** Whether the page has said that it is still registering. */
   registering(): boolean;
   failures: string[];
+  history: { firstAt: number; announced: boolean; removals: Map<string, number> };
 }
 
 interface Wording {

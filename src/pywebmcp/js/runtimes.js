@@ -35,6 +35,8 @@ function runtimes(changed, { text, message }, first) {
   /** @type {string[]} */
   const failures = [];
   let registering = 0;
+  /** @type {Runtimes["history"]} */
+  const history = { firstAt: 0, announced: false, removals: new Map() };
 
   /** @param {ListedTool[]} tools */
   const own = (tools) =>
@@ -157,6 +159,7 @@ function runtimes(changed, { text, message }, first) {
         changed();
       }
       registering++;
+      history.announced = true;
       changed();
       Promise.race([promise, new Promise((end) => setTimeout(end, REGISTRATION_LIMIT_MS))]).then(done, done);
     }
@@ -222,6 +225,10 @@ function runtimes(changed, { text, message }, first) {
       }
       if (tool && !options?.signal?.aborted) {
         watched.set(name, tool);
+        tool.made = { trace: new Error(), exposedTo: options?.exposedTo };
+        history.firstAt ||= performance.now();
+        const count = () => history.removals.set(name, (history.removals.get(name) ?? 0) + 1);
+        options?.signal?.addEventListener?.("abort", count, { once: true });
         options?.signal?.addEventListener?.("abort", forget, { once: true });
         options?.signal?.addEventListener?.("abort", changed, { once: true });
         args[0] = new Proxy({}, { get: (_, key) => (key === "execute" ? tool.execute : definition[key]) });
@@ -262,5 +269,6 @@ function runtimes(changed, { text, message }, first) {
     watched: (name) => watched.get(name),
     registering: () => registering > 0,
     failures,
+    history,
   };
 }

@@ -1,0 +1,60 @@
+/**
+ * What `webmcp check` needs from a document's markup. It gives no field's value.
+ * @param {(target: EventTarget) => Record<string, unknown[]>} listenersOf
+ */
+function audit(listenersOf) {
+  const MAX_LINKS = 5000;
+  const MEANT = "form:is([toolname], [tooldescription], [toolautosubmit], :has([toolparamdescription]))";
+  const NOT_FIELDS = /^(hidden|submit|image|button|reset)$/;
+
+  // A field's name can hide any property of its form.
+  /** @param {Element} element @param {string} name */
+  const attribute = (element, name) => Element.prototype.getAttribute.call(element, name);
+  const forms = [...document.querySelectorAll("form")];
+  const meant = new Set(document.querySelectorAll(MEANT));
+
+  /** @param {any} control @param {number} index */
+  const field = (control, index) => ({
+    name: control.name,
+    label: control.id ? `#${control.id}` : `field ${index + 1}`,
+    type: control.type,
+    autocomplete: attribute(control, "autocomplete") ?? "",
+    required: control.required,
+    described: [
+      ...["toolparamdescription", "aria-description"].map((name) => attribute(control, name)),
+      control.closest("fieldset[toolparamdescription]")?.getAttribute("toolparamdescription"),
+      ...[...control.labels].map((label) => label.textContent),
+    ].some((text) => text?.trim()),
+  });
+
+  const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  const context = document.modelContext;
+  return {
+    loaded_at: arrival?.loadEventEnd ?? 0,
+    events: context instanceof EventTarget ? Object.keys(listenersOf(context)) : [],
+    plain_forms: forms.length - meant.size,
+    forms: forms
+      .filter((form) => meant.has(form))
+      .map((form) => ({
+        label: attribute(form, "id") ? `form#${attribute(form, "id")}` : `form ${forms.indexOf(form) + 1}`,
+        name: attribute(form, "toolname"),
+        description: attribute(form, "tooldescription"),
+        auto: attribute(form, "toolautosubmit") !== null,
+        fields: [...Reflect.get(HTMLFormElement.prototype, "elements", form)]
+          .filter((/** @type {any} */ each) => !NOT_FIELDS.test(each.type) && !each.readOnly)
+          .filter((each) => each.matches(":is(input, select, textarea):enabled"))
+          .map(field),
+      })),
+    links: [...document.links]
+      .filter((link) => !link.matches("[download], [data-method], [data-turbo-method], [data-confirm]"))
+      .slice(0, MAX_LINKS)
+      .map((link) => [
+        link.href,
+        [link.textContent, link.title, link.ariaLabel, link.id, link.querySelector("img")?.alt]
+          .join(" ")
+          .trim()
+          .slice(0, 200)
+          .toWellFormed(),
+      ]),
+  };
+}
