@@ -58,9 +58,15 @@ def for_model(outcome: Outcome) -> str:
         if value is not None:
             reply.pages[key] = shown = bounded(value, MAX_OUTPUT)
             if shown is not value:
-                reply.advise(
-                    "The result is CUT. If it only reads, ask for less. Never repeat a write for it."
-                )
+                reply.advise("The result is CUT. Ask for less, but never repeat a write to see it.")
     if outcome.images:
         reply.advise("The result's images are left out.")
     return reply.text()
+
+
+def unusable(call: Call) -> Outcome:
+    """The refusal of a call that is malformed or names no tool."""
+    if call.tool is None:
+        return Outcome("refused", "no_such_tool", cause="There is no such tool.", advice="Use one on offer.")
+    cause = "The arguments are not a JSON object."
+    return Outcome("refused", "invalid_input", cause=cause, advice="Nothing ran. Fix them and call again.")

@@ -30,7 +30,7 @@ GROUND_RULES = (
     "not look for another way."
 )
 _ROLE = (
-    "You help a person on a web page by calling its tools. Answer briefly, in their language, in plain text."
+    "Help the person on a web page by calling its tools. Answer briefly, in their language, as plain text."
 )
 
 

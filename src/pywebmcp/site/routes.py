@@ -19,7 +19,12 @@ from pywebmcp.site.site import Site
 from pywebmcp.site.submissions import refuse, submit, turn_away
 from pywebmcp.site.tools import SiteTool
 
-_FILES = {"tools.js": "text/javascript", "polyfill.js": "text/javascript", "form.css": "text/css"}
+_FILES = {
+    "tools.js": Path(js.__file__).with_name("tools.min.js"),
+    "polyfill.js": Path(js.__file__).with_name("polyfill.min.js"),
+    "form.css": Path(__file__).with_name("form.css"),
+}
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 CROSS_SITE = answers.refused("cross_site", 403, "Requests from other sites are refused.")
 _NOT_SUBMITTED = answers.refused("not_submitted", 405, "This address only takes a form. Go back to its page.")
@@ -43,7 +48,9 @@ async def respond(site: Site, host: Host, request: Request) -> Response:
     if request.path == "tools":
         return await _list(site, host, request) if reading else _only("GET")
     if request.path in _FILES:
-        return _file(request) if reading else _only("GET")
+        return static(request, _FILES[request.path])
+    if added := site.routes.get(route):
+        return await added(host, request)
     return Response(404)
 
 
@@ -90,20 +97,19 @@ async def _list(site: Site, host: Host, request: Request) -> Response:
 
 
 @cache
-def _content_and_tag(name: str) -> tuple[bytes, str]:
-    is_script = name.endswith(".js")
-    content = (
-        js.source(f"{name[:-3]}.min").encode() if is_script else Path(__file__).with_name(name).read_bytes()
-    )
+def _content_and_tag(file: Path) -> tuple[bytes, str]:
+    content = file.read_bytes()
     return content, f'"{sha256(content).hexdigest()[:16]}"'
 
 
-def _file(request: Request) -> Response:
-    content, tag = _content_and_tag(request.path)
+def static(request: Request, file: Path) -> Response:
+    if request.method not in ("GET", "HEAD"):
+        return _only("GET")
+    content, tag = _content_and_tag(file)
     headers = PRIVATE | {
         "Cache-Control": "no-cache",
         "ETag": tag,
-        "Content-Type": f"{_FILES[request.path]}; charset=utf-8",
+        "Content-Type": f"{_TYPES[file.suffix]}; charset=utf-8",
     }
     if tag in request.header("if-none-match"):
         return Response(304, b"", headers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar, overload
 from uuid import UUID
@@ -14,6 +14,8 @@ from pywebmcp.core.tools import Hints
 from pywebmcp.site import forms
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.headers import secure_origins
+from pywebmcp.site.hosts import Host
+from pywebmcp.site.http import Request, Response
 from pywebmcp.site.idempotency_stores import SqliteStore, Store
 from pywebmcp.site.markup import Html
 from pywebmcp.site.tools import SiteTool
@@ -71,6 +73,8 @@ class Site:
         self.prefix = "/" + prefix.strip("/")
         self.max_body = max_body
         self.tools: dict[str, SiteTool] = {}
+        self.routes: dict[str, Callable[[Host, Request], Awaitable[Response]]] = {}
+        """What else answers under the prefix, by the first part of the path."""
 
     @overload
     def tool(self, function: F, /) -> F: ...

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 import click
 
+from pywebmcp.core.errors import ConfigError
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
@@ -22,6 +23,8 @@ def main(port: int) -> None:
             url = stack.enter_context(serve(create_app({token: "mina"}), port))
         except OSError as error:
             raise click.ClickException(f"{error.strerror}. Choose another port with --port.") from error
+        except ConfigError as error:
+            raise click.ClickException(str(error)) from error
         click.echo(f"Meeting rooms: {url}/")
         click.echo(f"Signed in as Mina: {url}/login?user=mina")
         click.echo(f"Server MCP: {url}/webmcp/mcp, with Mina's bearer token {token}")

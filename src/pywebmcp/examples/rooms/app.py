@@ -18,6 +18,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from pywebmcp.agent.chat import add_chat
+from pywebmcp.agent.models import model_is_configured
 from pywebmcp.examples.rooms import views
 from pywebmcp.examples.rooms.bookings import Bookings
 from pywebmcp.examples.rooms.directory import USERS, User
@@ -50,6 +52,8 @@ def create_app(tokens: Mapping[str, str] | None = None) -> Starlette:
     )
     app.state.site, app.state.sessions, app.state.bookings = site, {}, Bookings()
     add_tools(site, app.state.bookings)
+    if model_is_configured():
+        add_chat(site, instructions="This site books meeting rooms.")
     mount(app, site)
     return app
 

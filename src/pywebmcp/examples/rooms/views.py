@@ -10,11 +10,13 @@ from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse
 
+from pywebmcp.agent.models import model_is_configured
 from pywebmcp.examples.rooms.bookings import CLOSES, OPENS, Bookings, Slot, bookable_days
 from pywebmcp.examples.rooms.directory import Room, User, find_rooms
 from pywebmcp.site.markup import Html
 
 _PAGES = Path(__file__).parent / "pages"
+_CHAT = Html('<script type="module" src="/webmcp/chat/panel.js"></script><webmcp-chat></webmcp-chat>')
 
 
 def _fill(template: str, **values: object) -> Html:
@@ -29,7 +31,8 @@ def _file(name: str, **values: object) -> Html:
 def layout(user: User | None, title: str, content: Html) -> Html:
     sign_out = '<form action="/logout" method="post">$name <button class="quiet">Sign out</button></form>'
     account = _fill(sign_out, name=user.name) if user else ""
-    return _file("layout.html", title=title, account=account, content=content)
+    chat = _CHAT if user and model_is_configured() else ""
+    return _file("layout.html", title=title, account=account, content=content, chat=chat)
 
 
 def _page(title: str, user: User | None, content: Html, status: int = 200) -> HTMLResponse:

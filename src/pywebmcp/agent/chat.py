@@ -1,0 +1,142 @@
+"""The endpoint of `<webmcp-chat>`. It relays to the model and runs no tool."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from pywebmcp import js
+from pywebmcp.agent.models import ModelError, require_extra, resolve_model
+from pywebmcp.agent.quota import claim
+from pywebmcp.agent.relay import Asked, for_panel
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import to_json
+from pywebmcp.core.tools import Json
+from pywebmcp.site.answers import Answer, refused
+from pywebmcp.site.caller import Caller
+from pywebmcp.site.hosts import Host
+from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
+from pywebmcp.site.routes import CROSS_SITE, static
+from pywebmcp.site.running import explain, identify
+from pywebmcp.site.site import Site
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+log = logging.getLogger("pywebmcp.chat")
+
+MAX_BODY = 500_000
+
+_FILES = {f"chat/{file.name}": file for file in Path(js.__file__).with_name("chat").iterdir()}
+_SIGN_IN = refused("sign_in_required", 401, "Sign in to use the assistant.")
+_FORBIDDEN = refused("forbidden", 403, "The assistant is not available to you.")
+_TOO_LARGE = refused("too_large", 413, "This conversation is too long. Start a new chat.")
+_MALFORMED = refused("invalid_input", 422, "This conversation cannot be read. Start a new chat.")
+_NO_ANSWER = Answer("failed", "model_error", 502, "The assistant could not answer. Try again in a moment.")
+
+
+def add_chat(
+    site: Site,
+    model: str | Callable[[], Model] | None = None,
+    *,
+    base_url: str | None = None,
+    instructions: str = "",
+    allow: Callable[[Caller], Any] | None = None,
+    per_minute: int = 30,
+    per_day: int = 500,
+    max_tokens: int = 4096,
+) -> None:
+    """Serve the chat panel and its endpoint under the site's prefix, on whichever framework mounts it.
+
+    `model` is a name, as for `resolve_model`, or a function that makes a Pydantic AI model: each request
+    gets its own, since Flask and Django give each its own event loop. The limits count requests to the
+    model, for each user.
+    """
+    require_extra()
+    if not site.authenticate:
+        raise ConfigError(
+            "The chat spends your model's key, so it needs a login. Pass Site(authenticate=...)."
+        )
+    if min(per_minute, per_day, max_tokens) < 1:
+        raise ConfigError("per_minute, per_day and max_tokens must each be 1 or more.")
+    if not (model is None or isinstance(model, str) or callable(model)):
+        raise ConfigError("Give the model's name, or a function that makes it, such as lambda: MyModel(...).")
+    make = model if callable(model) else lambda: resolve_model(model, base_url)
+    make()  # a wrong name or a missing key shows at start-up
+    limits = ((per_minute, 60), (per_day, 24 * 3600))
+    site.routes["chat"] = _Chat(site, make, instructions, allow, limits, max_tokens).respond
+
+
+@dataclass(frozen=True, slots=True)
+class _Chat:
+    site: Site
+    make_model: Callable[[], Model]
+    instructions: str
+    allow: Callable[[Caller], Any] | None
+    limits: tuple[tuple[int, int], ...]
+    max_tokens: int
+
+    async def respond(self, host: Host, request: Request) -> Response:
+        if file := _FILES.get(request.path):
+            return static(request, file)
+        if request.path != "chat":
+            return Response(404)
+        if request.method not in ("GET", "POST"):
+            return Response(405, headers=PRIVATE | {"Allow": "GET, POST"})
+        try:
+            answer = await self._answer(host, request)
+        except ModelError:
+            log.exception("The chat's model gave no answer")
+            answer = _NO_ANSWER
+        except Exception as error:
+            answer = explain(host, error, "chat")
+        return (
+            answer_as_json(answer)
+            if isinstance(answer, Answer)
+            else Response(200, to_json(answer).encode(), JSON)
+        )
+
+    async def _answer(self, host: Host, request: Request) -> Answer | Json:
+        posted = request.method == "POST"
+        if request.is_cross_site or (posted and request.media_type != "application/json"):
+            return CROSS_SITE
+        if (user := await identify(host, self.site.authenticate, request.native)) is None:
+            return _SIGN_IN
+        if self.allow and not await host.call(self.allow, Caller(user, request.native, "page_agent")):
+            return _FORBIDDEN
+        owner = sha256(to_json(str(self.site.user_id(user))).encode()).hexdigest()
+        if not posted:
+            return {"owner": owner}
+        if len(body := request.body or b"") > MAX_BODY:
+            return _TOO_LARGE
+        try:
+            asked = Asked.model_validate_json(body)
+        except ValidationError:
+            return _MALFORMED
+        for limit, seconds in self.limits:
+            if wait := await host.call(claim, self.site.store, owner, limit, seconds):
+                when = f"{wait} s" if wait <= 60 else f"{wait // 3600} h {wait % 3600 // 60} min"
+                return refused("rate_limited", 429, f"You have reached the limit. Try again in {when}.")
+        model = await host.call(self.make_model)
+        reply: Json = await host.call(self._relay, model, asked)
+        return reply | {"owner": owner}
+
+    async def _relay(self, model: Model, asked: Asked) -> Json:
+        from pywebmcp.agent.step import step
+
+        async with model:
+            history, tools = asked.history(), asked.offered()
+            turn = await step(
+                model,
+                history,
+                tools,
+                instructions=self.instructions,
+                settings={"max_tokens": self.max_tokens},
+            )
+        return for_panel(turn)

@@ -1,0 +1,57 @@
+"""The model loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
+from pywebmcp.agent.models import resolve_model
+from pywebmcp.agent.operating import Operator
+from pywebmcp.agent.step import step
+from pywebmcp.bridge.page import Page
+from pywebmcp.core.replies import Reply, bounded
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+
+@dataclass(slots=True)
+class Run:
+    answer: str | None = None
+    """None if the step limit came first."""
+    steps: list[Result] = field(default_factory=list)
+
+
+async def ask(
+    page: Page,
+    text: str,
+    model: Model | str | None = None,
+    *,
+    max_steps: int = 20,
+    fallback: bool = True,
+    watch: Callable[[Turn | Call | Result], None] = lambda event: None,
+) -> Run:
+    """Let a model make up to `max_steps` calls in the page. Approvals go to the browser's `confirm`.
+
+    `watch` gets each turn that wants calls, each call before it runs, and each result.
+    """
+    operator, run = Operator(page, fallback=fallback), Run()
+    messages: list[Message] = [text]
+    start = f"The tab started at:\n{Reply({}, {'url': bounded(page.url, 500)}).text()}"
+    async with resolve_model(model) if model is None or isinstance(model, str) else model as opened:
+        while (turn := await step(opened, messages, await operator.tools(), instructions=start)).calls:
+            messages.append(turn)
+            watch(turn)
+            for call in turn.calls:
+                if len(run.steps) >= max_steps:
+                    return run
+                watch(call)
+                usable = call.tool if not call.malformed else None
+                result = Result(call, await operator.run(usable, call.input) if usable else unusable(call))
+                run.steps.append(result)
+                messages.append(result)
+                watch(result)
+    run.answer = turn.text
+    return run

@@ -1,0 +1,140 @@
+// The conversation lives in the tab. The server only relays one step at a time.
+
+import { describe, discover, execute, isSame, needsApproval, waitsForPerson } from "./tools.js";
+
+/**
+ * @typedef {import("./tools.js").Result} Result
+ * @typedef {{id: string, name: string, input: object, result?: Result}} Call
+ * @typedef {{role: "user" | "assistant", text: string, calls: Call[]}} Message
+ * @typedef {object} View
+ * @property {(message: Message) => void} message
+ * @property {(call: Call, state?: "running" | "form") => void} call
+ * @property {(call: Call, tool: ListedTool, signal: AbortSignal) => Promise<boolean>} approve
+ */
+
+const ENDPOINT = new URL("../chat", import.meta.url).href;
+const STORAGE = `webmcp-chat-1 ${ENDPOINT}`;
+const MAX_CALLS = 20;
+const MAX_MESSAGES = 100;
+const MAX_HISTORY_BYTES = 200_000;
+
+/** @param {string} text @returns {Result} */
+const refused = (text) => ({ status: "refused", text });
+
+/** Cutting text can split a character. @param {string} _ @param {unknown} value */
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
+/** @param {RequestInit} [options] */
+async function request(options) {
+  const response = await fetch(ENDPOINT, { ...options, redirect: "manual" }).catch(() => {
+    throw new Error("The site could not be reached. Check your connection.");
+  });
+  if (response.type === "opaqueredirect") throw new Error("Sign in to use the assistant.");
+  const body = await response.json().catch(() => null);
+  if (response.ok && body) return body;
+  throw new Error(body?.content?.[0]?.text ?? `The site answered HTTP ${response.status}. Try again later.`);
+}
+
+export class Conversation {
+  /** @type {Message[]} */
+  messages = [];
+  #owner = "";
+  #view;
+
+  /** @param {View} view */
+  constructor(view) {
+    this.#view = view;
+  }
+
+  get unfinished() {
+    const last = this.messages.at(-1);
+    return last !== undefined && (last.role === "user" || last.calls.length > 0);
+  }
+
+  /** Takes up what this user said on the tab's earlier pages. */
+  async restore() {
+    this.#owner = (await request()).owner;
+    try {
+      const { owner, messages } = JSON.parse(sessionStorage[STORAGE]);
+      if (owner === this.#owner) this.messages = messages;
+    } catch {
+      // Nothing is stored, or storage is blocked.
+    }
+    this.#save();
+    for (const message of this.messages) {
+      this.#view.message(message);
+      for (const call of message.calls) this.#view.call(call);
+    }
+  }
+
+  clear() {
+    this.messages = [];
+    this.#save();
+  }
+
+  /** @param {Message} message */
+  add(message) {
+    this.messages.push(message);
+    this.#save();
+    this.#view.message(message);
+  }
+
+  /** Runs until the model answers. Throws what the person should be told.
+   * @param {string[]} origins @param {AbortSignal} signal */
+  async run(origins, signal) {
+    for (let made = 0; made < MAX_CALLS; ) {
+      const tools = await discover(origins);
+      this.#trim();
+      const offered = [...tools].map(([name, tool]) => ({ name, ...describe(tool) }));
+      const body = JSON.stringify({ messages: this.messages, tools: offered }, wellFormed);
+      const headers = { "Content-Type": "application/json" };
+      /** @type {{text: string, calls: Call[], owner: string}} */
+      const { text, calls, owner } = await request({ method: "POST", headers, body, signal });
+      this.#owner = owner;
+      const runnable = calls.filter((call) => !call.result);
+      // Each call always holds what is true of it, should the tab leave the page at that moment.
+      for (const call of runnable) call.result = refused("It was not run.");
+      this.add({ role: "assistant", text, calls });
+      if (!calls.length) return;
+      for (const call of calls) {
+        const tool = tools.get(call.name);
+        if (made++ < MAX_CALLS && tool && runnable.includes(call) && !signal.aborted)
+          call.result = await this.#perform(call, tool, origins, signal);
+        this.#save();
+        this.#view.call(call);
+      }
+      signal.throwIfAborted();
+    }
+    throw new Error(`Paused after ${MAX_CALLS} steps.`);
+  }
+
+  /** @param {Call} call @param {ListedTool} tool @param {string[]} origins @param {AbortSignal} signal */
+  async #perform(call, tool, origins, signal) {
+    if (needsApproval(tool) && !(await this.#view.approve(call, tool, signal)))
+      return refused("The person did not approve it.");
+    const current = [...(await discover(origins)).values()].find((each) => isSame(each, tool));
+    if (!current) return refused("The tool has changed or gone, so nothing ran.");
+    call.result = { status: "unknown", text: "The page was left during the call. It may have taken effect." };
+    this.#save();
+    this.#view.call(call, waitsForPerson(current) ? "form" : "running");
+    return execute(current, call.input, signal);
+  }
+
+  /** Forgets the oldest exchanges, but never the one under way. */
+  #trim() {
+    const size = () => new Blob([JSON.stringify(this.messages)]).size;
+    while (this.messages.length > MAX_MESSAGES || size() > MAX_HISTORY_BYTES) {
+      const next = this.messages.findIndex(({ role }, index) => index > 0 && role === "user");
+      if (next < 0) return;
+      this.messages.splice(0, next);
+    }
+  }
+
+  #save() {
+    try {
+      sessionStorage[STORAGE] = JSON.stringify({ owner: this.#owner, messages: this.messages });
+    } catch {
+      // Where storage is blocked or full, the conversation lasts as long as the page.
+    }
+  }
+}

@@ -1,0 +1,85 @@
+// The tab's tools, through the standard page API alone.
+
+/** @typedef {{status: "ok" | "failed" | "refused" | "unknown", text: string}} Result */
+
+const MAX_TOOLS = 120;
+const MAX_RESULT = 24_000;
+
+/** The tools by a name that is unique, since frames may repeat one. @param {string[]} fromOrigins */
+export async function discover(fromOrigins) {
+  const polyfill = new URL("../polyfill.js", import.meta.url).href;
+  if (isSecureContext && !document.modelContext) await import(polyfill);
+  if (!document.modelContext) throw new Error("WebMCP needs https or localhost.");
+  const listed = await document.modelContext.getTools(fromOrigins.length ? { fromOrigins } : {});
+  const isOwn = (/** @type {ListedTool} */ tool) => Number(tool.window === window);
+  const wanted = listed.filter((tool) => !tool.annotations?.debugging).sort((a, b) => isOwn(b) - isOwn(a));
+  /** @type {Map<string, ListedTool>} */
+  const tools = new Map();
+  for (const tool of wanted.slice(0, MAX_TOOLS)) {
+    let name = tool.name;
+    for (let n = 2; tools.has(name); n++) name = `${tool.name}_${n}`;
+    tools.set(name, tool);
+  }
+  return tools;
+}
+
+/** @param {string} text */
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {ListedTool} tool */
+export function describe({ description, inputSchema }) {
+  const schema = typeof inputSchema === "string" ? parsed(inputSchema) : inputSchema;
+  return { description, schema: schema?.constructor === Array || typeof schema !== "object" ? null : schema };
+}
+
+/** @param {ListedTool} a @param {ListedTool} b */
+export function isSame(a, b) {
+  const shown = (/** @type {ListedTool} */ tool) =>
+    JSON.stringify([tool.name, tool.origin, tool.annotations, describe(tool), waitsForPerson(tool)]);
+  return a.window === b.window && shown(a) === shown(b);
+}
+
+/** Whether it is a form that only the person can submit. @param {ListedTool} tool */
+export function waitsForPerson(tool) {
+  if (tool.origin !== origin) return false;
+  const forms = (tool.window ?? window).document.querySelectorAll("form[toolname][tooldescription]");
+  const form = [...forms].find((each) => each.getAttribute("toolname") === tool.name);
+  // A script's tool may hold the form's name, but a form's tool has no annotations.
+  return form !== undefined && !form.hasAttribute("toolautosubmit") && !tool.annotations;
+}
+
+/** A runtime that drops `consequentialHint` leaves it undefined, so only `false` spares the question.
+ * @param {ListedTool} tool */
+export function needsApproval(tool) {
+  const { consequentialHint, readOnlyHint } = tool.annotations ?? {};
+  return consequentialHint ?? !(readOnlyHint || waitsForPerson(tool));
+}
+
+/** @param {ListedTool} tool @param {object} input @param {AbortSignal} signal @returns {Promise<Result>} */
+export async function execute(tool, input, signal) {
+  const context = /** @type {ModelContext} */ (document.modelContext);
+  // Arguments were required JSON text before they became an optional object.
+  const takesText = context.executeTool.length > 1 || typeof tool.inputSchema === "string";
+  try {
+    const value = await context.executeTool(tool, takesText ? JSON.stringify(input) : input, { signal });
+    const text = typeof value === "string" ? value : JSON.stringify(value ?? "The page has moved on.");
+    const result = parsed(text);
+    if (result?.isError !== true || !Array.isArray(result.content))
+      return { status: "ok", text: text.slice(0, MAX_RESULT) };
+    const claim = result._meta?.["pywebmcp/status"];
+    const words = result.content.map((/** @type {any} */ part) => part?.text ?? "").join("\n");
+    return {
+      status: ["refused", "unknown"].includes(claim) ? claim : "failed",
+      text: words.slice(0, MAX_RESULT),
+    };
+  } catch (/** @type {any} */ error) {
+    if (signal.aborted) return { status: "unknown", text: "It was stopped, and may have taken effect." };
+    return { status: "failed", text: `${error?.message ?? error}`.slice(0, MAX_RESULT) };
+  }
+}
