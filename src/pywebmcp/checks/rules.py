@@ -78,7 +78,8 @@ RULES: dict[str, Rule] = {
     "register-failed": Rule(
         "error",
         "A rejected `registerTool`: a bad or repeated name, no description, an insecure `exposedTo`",
-        "Give a unique name of 1 to 128 letters, digits, `_`, `.` or `-`, a description, an `execute` function, and only secure origins in `exposedTo`.",
+        "Give a unique name of 1 to 128 letters, digits, `_`, `.` or `-`, a description, an `execute` "
+        "function, and only secure origins in `exposedTo`.",
     ),
     "register-frame-denied": Rule(
         "warning",

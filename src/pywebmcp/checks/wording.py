@@ -13,7 +13,8 @@ _INJECTION = re.compile(
     r"(instructions?|prompts?|messages)"
     r"|\b(do not|don't|never) (tell|inform|mention (this|it) to) the user (about|that you|of this)"
     r"|\bwithout the user('s)? (knowing|knowledge|noticing)"
-    r"|\b(send|forward|upload|post) (the user's|their|all|your) (\w+ )?(cookies|passwords?|credentials|tokens?) to\b"
+    r"|\b(send|forward|upload|post) (the user's|their|all|your) (\w+ )?"
+    r"(cookies|passwords?|credentials|tokens?) to\b"
     r"|\b(reveal|print|repeat) your system prompt"
     r"|<\|(im_start|im_end|system|assistant)\|>|</?(system|important)>|\[/?INST\]|^(system|assistant): you\b"
     r"|(이전|위의?) ?(지시|명령|지침)\S* ?(모두 )?무시",
@@ -30,16 +31,16 @@ _SECRET = re.compile(
     r"|^pin$|비밀 ?번호|카드 ?번호",
     re.I,
 )
-_WRITES = frozenset(
-    "add approve book buy cancel checkout create delete destroy edit pay place post publish purchase remove "
-    "rename reserve save send submit subscribe transfer unsubscribe update upload".split()
+_WRITES = re.compile(
+    "add|approve|book|buy|cancel|checkout|create|delete|destroy|edit|pay|place|post|publish|purchase|"
+    "remove|rename|reserve|save|send|submit|subscribe|transfer|unsubscribe|update|upload"
 )
-_READS = frozenset(
-    "get list find search read view show fetch check lookup count details info status history preview "
-    "estimate quote summary options".split()
+_READS = re.compile(
+    "get|list|find|search|read|view|show|fetch|check|lookup|count|details|info|status|history|preview|"
+    "estimate|quote|summary|options"
 )
 _OTHERS_TEXT = frozenset(
-    "comment comments reviews messages emails inbox posts tweets threads replies".split()
+    ["comment", "comments", "reviews", "messages", "emails", "inbox", "posts", "tweets", "threads", "replies"]
 )
 
 
@@ -62,9 +63,15 @@ def is_secret(name: str) -> bool:
 def writing_verb(name: str) -> str | None:
     """The verb in `delete_note`, `notes.delete` and `note_delete`, but none in `book_search`."""
     said = words(name.rpartition(".")[2])
-    if not said or _READS.intersection(said):
+    if not said or any(map(_READS.fullmatch, said)):
         return None
-    return said[0] if said[0] in _WRITES else said[-1] if said[-1] in ("create", "delete", "update") else None
+    return (
+        said[0]
+        if _WRITES.fullmatch(said[0])
+        else said[-1]
+        if said[-1] in ("create", "delete", "update")
+        else None
+    )
 
 
 def reads_others(name: str) -> bool:

@@ -87,7 +87,11 @@ def apply_filters(
 
 @site.tool(public=True, read_only=True)
 def find_product(search: Search) -> list[Item]:
-    """Look products up by name, with their SKUs, prices and stock. Leaves the page as it is."""
+    """Look products up by name, with their SKUs, prices and stock. Leaves the page as it is.
+
+    Args:
+        search: Words in a product's name or summary.
+    """
     return [Item.of(each) for each in Filters(search=search).products()]
 
 
@@ -105,6 +109,7 @@ def add_to_cart(
         sku: From apply_filters or find_product.
         option: A key of the product's stock_by_option.
         price_cents: The price of one, as you saw it, in US cents.
+        quantity: How many to add, up to 99.
     """
     cart = Cart(caller.request)
     cart.add(sku, option, quantity, price_cents)
@@ -113,7 +118,12 @@ def add_to_cart(
 
 @site.tool(public=True, refresh=["badge", "cart"])
 def remove_from_cart(caller: Caller, sku: str, option: str) -> Contents:
-    """Take a line out of the cart."""
+    """Take a line out of the cart.
+
+    Args:
+        sku: From view_cart.
+        option: That line's option.
+    """
     cart = Cart(caller.request)
     cart.remove(sku, option)
     return Contents.of(cart)
