@@ -142,6 +142,8 @@ class Browser(_Face[aio.Browser]):
     version = _Attribute[aio.Browser, str](lambda browser: browser.version)
     headless = _Attribute[aio.Browser, bool](lambda browser: browser.headless)
     other_tabs = _blocking(aio.Browser.other_tabs)
+    cookies = _blocking(aio.Browser.cookies)
+    add_cookies = _blocking(aio.Browser.add_cookies)
     close = _blocking(aio.Browser.close)
 
     @property

@@ -24,7 +24,7 @@ NOTEBOOK = {"sku": "field-notebook", "option": "Ruled", "price_cents": 900}
 MESSAGE = {"email": "mina@example.com", "topic": "return", "message": "<b>머그</b> is chipped"}
 TEXTS = "(selector) => [...document.querySelectorAll(selector)].map((each) => each.innerText.replace(/\\s+/g, ' '))"
 
-both_modes = pytest.mark.usefixtures("mode")
+both_modes = pytest.mark.webmcp(mode="both")
 
 
 @contextmanager
@@ -79,8 +79,8 @@ def failure(page, name, input=None):
 
 
 @both_modes
-def test_the_url_the_facets_and_the_list_stay_in_step(browser, shop):
-    page = browser.open(shop.url)
+def test_the_url_the_facets_and_the_list_stay_in_step(webmcp_browser, shop):
+    page = webmcp_browser.open(shop.url)
 
     def shown():
         return [look(page, TEXTS, each) for each in (".products strong", ".facet a", ".facet [aria-current]")]
@@ -100,8 +100,8 @@ def test_the_url_the_facets_and_the_list_stay_in_step(browser, shop):
 
 
 @both_modes
-def test_add_to_cart_checks_option_stock_and_price(browser, shop):
-    page = browser.open(f"{shop.url}/cart/")
+def test_add_to_cart_checks_option_stock_and_price(webmcp_browser, shop):
+    page = webmcp_browser.open(f"{shop.url}/cart/")
     assert "apply_filters" not in [tool.name for tool in page.tools()]
     for wrong, expected in [
         ({"sku": "teapot"}, "No product has the SKU 'teapot'"),
@@ -120,8 +120,8 @@ def test_add_to_cart_checks_option_stock_and_price(browser, shop):
 
 
 @both_modes
-def test_checkout_states_its_preconditions_and_leaves_the_order_to_the_person(browser, shop):
-    page = browser.open(shop.url)
+def test_checkout_states_its_preconditions_and_leaves_the_order_to_the_person(webmcp_browser, shop):
+    page = webmcp_browser.open(shop.url)
     assert "at least $15.00" in page.tool("start_checkout").description
     assert "The cart is empty" in failure(page, "start_checkout")
     page.call("add_to_cart", NOTEBOOK)
@@ -138,8 +138,8 @@ def test_checkout_states_its_preconditions_and_leaves_the_order_to_the_person(br
 
 
 @both_modes
-def test_the_support_form_waits_for_the_person_and_says_who_filled_it(browser, shop):
-    page = browser.open(f"{shop.url}/support/")
+def test_the_support_form_waits_for_the_person_and_says_who_filled_it(webmcp_browser, webmcp_person, shop):
+    page = webmcp_browser.open(f"{shop.url}/support/")
     assert look(page, TEXTS, "#agent-note") == [""]
     waiting = page.call("contact_support", MESSAGE)
     assert waiting.status == "waiting"
@@ -153,16 +153,16 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(browser, s
     assert "Enter a valid email address" in rejected.error
     waiting = page.call("contact_support", MESSAGE)
     assert shop.sql("select * from shop_ticket") == []
-    look(page, "() => document.getElementById('send').click()")
-    [answer] = page.resume(waiting.call_id).output
+    [answer] = webmcp_person.submit(page, waiting).output
+    assert MESSAGE.items() <= webmcp_person.asked[0].input.items()
     assert shop.sql("select id, email, topic, message from shop_ticket") == [
         (answer["result"]["ticket"], *MESSAGE.values())
     ]
 
 
 @both_modes
-def test_tools_and_slots_share_a_product_page(browser, shop):
-    page = browser.open(f"{shop.url}/products/morning-mug/")
+def test_tools_and_slots_share_a_product_page(webmcp_browser, shop):
+    page = webmcp_browser.open(f"{shop.url}/products/morning-mug/")
     page.call("add_to_cart", MUG)
     badge, reviews, delivery = look(page, TEXTS, ".badge, #reviews, #delivery")
     assert (badge, reviews[:4], delivery[:13]) == ("1", "Mina", "Free delivery")

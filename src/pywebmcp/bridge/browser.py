@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
@@ -54,6 +55,8 @@ class Browser:
         self.approvals = Approvals(settings, confirm, self.log)
         self.on_tools_changed: Callable[[], None] = lambda: None
         """Called whenever the tools of some tab may have changed."""
+        self.on_tab: Callable[[Tracker], None] = lambda tracker: None
+        """Called for each new tab, before any script runs in it."""
         self._confirm = confirm
         self._parent = parent
         self._shared = parent is not None
@@ -73,11 +76,11 @@ class Browser:
         self._adapters: Adapters | None = parent._adapters if parent else self._load_adapters()
 
     def _load_adapters(self) -> Adapters | None:
-        if not (self.settings.adapter or any(user_folder().glob("[!.]*"))):
+        if not (self.settings.adapter or (self.settings.personal and any(user_folder().glob("[!.]*")))):
             return None
         from pywebmcp.bridge.adapting import Adapters
 
-        return Adapters(self.settings.adapter, self._notify)
+        return Adapters(self.settings.adapter, self._notify, self.settings.personal)
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
@@ -113,10 +116,19 @@ class Browser:
         """Whether the browser that we are attaching to is asking its person for consent."""
         return self._launcher.awaiting_approval
 
-    def new_context(self, confirm: Confirm | None = None) -> Browser:
+    def new_context(self, confirm: Confirm | None = None, *, log: os.PathLike[str] | None = None) -> Browser:
         """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
         self._shared = True
-        return Browser(self.settings, confirm or self._confirm, self)
+        settings = replace(self.settings, log=os.fspath(log)) if log else self.settings
+        return Browser(settings, confirm or self._confirm, self)
+
+    async def cookies(self) -> list[dict[str, Any]]:
+        """All cookies, in the form that `add_cookies` takes. They may be as good as a password."""
+        return await (await self._running()).cookies(self._context)
+
+    async def add_cookies(self, cookies: Sequence[Mapping[str, Any]]) -> None:
+        """Set cookies, each with a `name`, a `value`, and a `url` or a `domain`."""
+        await (await self._running()).add_cookies(self._context, cookies)
 
     async def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
@@ -262,6 +274,7 @@ class Browser:
         self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
         if self._adapters:
             tab.scripts, tracker.flights.adapters = self._adapters.scripts, self._adapters
+        self.on_tab(tracker)
         tab.start(tracker)
         if opener := self.tracker_of(tab.opener):
             opener.adopt_popup(tracker)

@@ -61,21 +61,26 @@ class Settings:
     log: str | None = None
     json: bool = False
     adapter: tuple[str, ...] = ()
+    personal: bool = True
+    """Whether the user's own folder of adapters counts."""
 
 
-def load_settings(options: Options, *, lasting: bool = False) -> Settings:
-    """With `lasting`, the defaults are a window where there is a display, and the profile `default`."""
+def load_settings(options: Options, *, lasting: bool = False, personal: bool = True) -> Settings:
+    """With `lasting`, the defaults are a window where there is a display, and the profile `default`.
+
+    Without `personal`, nothing that the user has set up counts, except WEBMCP_BROWSER.
+    """
     given = {key: value for key, value in options.items() if value is not None}
     if unknown := given.keys() - Options.__annotations__:
         raise TypeError(
             f"Unknown option {min(unknown)!r}. The options are: {', '.join(Options.__annotations__)}."
         )
-    named = given.pop("config", None) or os.environ.get("WEBMCP_CONFIG")
+    named = given.pop("config", None) or (personal and os.environ.get("WEBMCP_CONFIG"))
     path = Path(str(named)).expanduser() if named else _default_config()
-    from_file, policy = read_config(path) if named or path.exists() else ({}, Policy())
+    from_file, policy = read_config(path) if named or (personal and path.exists()) else ({}, Policy())
 
     values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if lasting else {}
-    for layer in (from_file, _from_environment(), given):
+    for layer in (from_file, _from_environment(personal), given):
         if "profile" in layer:  # it outranks `isolated` in a lower layer
             values["isolated"] = False
         values |= layer
@@ -86,7 +91,7 @@ def load_settings(options: Options, *, lasting: bool = False) -> Settings:
     specs = values.get("adapter", ())
     specs = [specs] if isinstance(specs, str | os.PathLike) else specs
     values["adapter"] = tuple(anchored(spec) for spec in map(os.fspath, specs) if spec.strip())
-    settings = Settings(policy, path, **values)
+    settings = Settings(policy, path, personal=personal, **values)
     if not 0 < settings.timeout < MAX_TIMEOUT:
         raise ConfigError(f"The timeout is {settings.timeout}. Give a number of seconds above 0.")
     if settings.profile is not None:
@@ -112,9 +117,9 @@ def _default_config() -> Path:
     return platformdirs.user_config_path("pywebmcp", appauthor=False) / "config.toml"
 
 
-def _from_environment() -> dict[str, Any]:
+def _from_environment(personal: bool) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for key, kind in KEYS.items():
+    for key, kind in KEYS.items() if personal else [("browser", str)]:
         if text := os.environ.get(variable := f"WEBMCP_{key.upper()}", "").strip():
             if kind is list:
                 values[key] = text.splitlines()

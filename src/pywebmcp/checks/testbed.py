@@ -1,0 +1,112 @@
+"""What is behind the pytest fixtures: a session's browsers, and one test's share of them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from base64 import b64decode
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, cast
+
+from pywebmcp import aio
+from pywebmcp.bridge.settings import Options, load_settings
+from pywebmcp.checks.person import Person
+from pywebmcp.core.errors import ConfigError, WebMCPError
+from pywebmcp.core.masking import Masker
+from pywebmcp.core.text import inert, shorten
+from pywebmcp.core.tools import Json
+from pywebmcp.sync import Browser, Page
+
+_SHOWN_LINES = 30
+_SHOWN_CHARS = 500
+_NOT_OPTIONS = {
+    "native": "Use --webmcp-mode or the webmcp marker",
+    "profile": "Each test starts afresh: sign in with webmcp_cookies",
+    "log": "Each test has its own, which is kept if it fails",
+    "confirm": "Use webmcp_person",
+}
+
+
+class Testbed:
+    """One browser process for each mode, started when a test first needs it."""
+
+    def __init__(self, options: Mapping[str, Any], default_mode: str) -> None:
+        for name in options.keys() & _NOT_OPTIONS:
+            raise ConfigError(f"webmcp_options cannot set {name!r}. {_NOT_OPTIONS[name]}.")
+        self._options = options
+        self._default_mode = default_mode
+        self._browsers: dict[str, aio.Browser] = {}
+
+    def browser(self, mode: str) -> aio.Browser:
+        if mode not in self._browsers:
+            options = cast(Options, {**self._options, "native": mode == "native"})
+            self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
+        return self._browsers[mode]
+
+    def sign_in(self, step: Callable[[Browser], object]) -> list[Json]:
+        with Browser(self.browser(self._default_mode).new_context(lambda request: True)) as browser:
+            step(browser)
+            if cookies := browser.cookies():
+                return cookies
+        raise AssertionError(
+            "The sign-in step left no cookies. Check that it signs in. If the site keeps its session "
+            "in storage, override webmcp_browser and sign in there."
+        )
+
+    def close(self) -> None:
+        for browser in self._browsers.values():
+            Browser(browser).close()
+
+
+class Trial:
+    """The contexts of one test. They share a person and a call log."""
+
+    def __init__(self, shared: aio.Browser, person: Person, log: Path, output: Path, test: str) -> None:
+        self._shared, self._person, self._log = shared, person, log
+        self._browsers: list[Browser] = []
+        name = re.sub(r"[^A-Za-z0-9_]+", "-", test.partition("[")[0])[-80:]
+        self._folder = output / f"{name}-{sha256(test.encode()).hexdigest()[:8]}"
+        shutil.rmtree(self._folder, ignore_errors=True)  # it would pass for this run's
+
+    def new_browser(self, cookies: Sequence[Mapping[str, Any]] = ()) -> Browser:
+        context = self._shared.new_context(self._person, log=self._log)
+        context.approvals.how_to_allow = "Call webmcp_person.approve() first."
+        self._browsers.append(browser := Browser(context))
+        if cookies:
+            browser.add_cookies(cookies)
+        return browser
+
+    def keep_evidence(self) -> str:
+        """Save the call log and a picture of each tab, and say so. It never hides the test's own failure."""
+        lines = self._log.read_text(encoding="utf-8").splitlines() if self._log.exists() else []
+        said = [shorten(line, _SHOWN_CHARS) for line in lines[-_SHOWN_LINES:]]
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self._folder / ".gitignore").write_text("*\n")
+            if lines:
+                said.append(f"Call log: {shutil.copy(self._log, self._folder)}")
+            pages = [page for browser in self._browsers for page in browser.pages]
+            for number, page in enumerate(pages, 1):
+                said += self._picture(page, self._folder / f"tab-{number}.jpg")
+        except OSError as error:
+            said.append(f"{self._folder} cannot be written: {error.strerror}. Set --webmcp-output.")
+        return inert("\n".join(said))
+
+    def _picture(self, page: Page, path: Path) -> Iterator[str]:
+        if (dialog := page.dialog) and (id := page.dialog_id):
+            yield f"A dialog was open: {shorten(dialog.message, _SHOWN_CHARS)!r}"
+            with suppress(WebMCPError):
+                page.resume(id, "dismiss")
+        try:
+            path.write_bytes(b64decode(page.read(screenshot=True).images[0].data))
+        except WebMCPError as error:
+            yield f"No screenshot of {Masker().masked(page.url)}: {error}"
+        else:
+            yield f"Screenshot of {Masker().masked(page.url)}: {path}"
+
+    def close(self) -> None:
+        for browser in self._browsers:
+            browser.close()
