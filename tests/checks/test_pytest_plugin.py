@@ -30,6 +30,7 @@ def test_fresh(webmcp_browser, webmcp_mode, turn):
     assert seen == {"visits": 1, "cookie": "user=mina", "native": webmcp_mode == "native"}
     driver = webmcp_browser._inner._driver
     assert processes.setdefault(webmcp_mode, driver) is driver
+    assert webmcp_browser._inner._adapters is None
 
 @pytest.mark.webmcp(mode="polyfill", signed_in=False)
 def test_marked(webmcp_browser):
@@ -48,6 +49,7 @@ def test_a_users_suite(pytester, site, monkeypatch):
     site.respond("/login", body="Welcome", Set_Cookie="user=mina")
     config = pytester.mkdir("config") / "pywebmcp"
     (config / "adapters").mkdir(parents=True)
+    (config / "adapters/mine.yaml").write_text("name: mine")
     (config / "config.toml").write_text('origins = ["https://elsewhere.example"]')
     for name, value in {
         "SITE": site.url,

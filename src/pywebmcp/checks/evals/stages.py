@@ -1,0 +1,109 @@
+"""Where a case's calls go: to a live page, or to a tools file that only pretends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from pywebmcp.checks.evals.cases import Case, Expected
+from pywebmcp.checks.evals.values import difference
+from pywebmcp.core.errors import PageError
+from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.schema import InputCheck, encode_input
+from pywebmcp.core.tools import Json, Tool
+from pywebmcp.sync import Browser, Page
+
+
+class Stage(Protocol):
+    live: bool
+
+    def tools(self) -> list[Tool]: ...
+    def tool(self, name: str) -> Tool | None: ...
+    def run(self, tool: Tool, input: Json) -> Outcome: ...
+
+
+Opener = Callable[[Case], AbstractContextManager[Stage]]
+
+
+CallToTheEnd = Callable[[Browser, Page, str, Json, list[str]], Outcome]
+"""Carries a call past its forms and dialogs. Whoever faces the person knows how."""
+
+
+class _Live:
+    """Follows a call into the tab that it opens, and comes back when that one closes."""
+
+    live = True
+
+    def __init__(self, browser: Browser, page: Page, call: CallToTheEnd) -> None:
+        self._browser, self._trail, self._call = browser, [page], call
+
+    @property
+    def page(self) -> Page:
+        return next((page for page in reversed(self._trail) if not page.closed), self._trail[0])
+
+    def tools(self) -> list[Tool]:
+        if id := self.page.dialog_id:  # one that the page opened by itself
+            self.page.resume(id, "dismiss")
+        return self.page.tools()
+
+    def tool(self, name: str) -> Tool | None:
+        self.tools()
+        return self.page.tool(name)
+
+    def run(self, tool: Tool, input: Json) -> Outcome:
+        outcome = self._call(self._browser, self.page, tool.name, input, [])
+        if outcome.reason == "cancelled":  # only Ctrl-C cancels here
+            raise KeyboardInterrupt
+        if outcome.new_tab:
+            self._trail.append(self._browser.attach(outcome.new_tab))
+        return outcome
+
+
+def on_page(browser: Browser, url: str, call: CallToTheEnd) -> Opener:
+    """Each run gets a context of its own, with the browser's cookies so that a profile's sign-in holds."""
+
+    @contextmanager
+    def opened(case: Case) -> Iterator[Stage]:
+        with browser.new_context() as context:
+            context.add_cookies(browser.cookies())
+            stage = _Live(context, context.open(url), call)
+            if not stage.tools() and (why := stage.page.tools().diagnosis):  # or "no call" would always pass
+                raise PageError(f"The page has no tools. {why}", "no_tools")
+            yield stage
+
+    return opened
+
+
+class _Pretended:
+    live = False
+
+    def __init__(self, tools: Sequence[Tool], case: Case) -> None:
+        self._tools = list(tools)
+        self._expected = list(case.expected.leaves())
+        self._used: set[Expected] = set()
+
+    def tools(self) -> list[Tool]:
+        return self._tools
+
+    def tool(self, name: str) -> Tool | None:
+        return next((tool for tool in self._tools if tool.name == name), None)
+
+    def run(self, tool: Tool, input: Json) -> Outcome:
+        try:
+            InputCheck(tool)(encode_input(input))
+        except Refusal as refusal:
+            return refusal.outcome
+        if not (named := [each for each in self._expected if each.name == tool.name]):
+            return Outcome("ok", "completed", {})
+        best = min(named, key=lambda each: (bool(difference(each.arguments, input, "")), each in self._used))
+        self._used.add(best)
+        return Outcome("ok", "completed", best.mock_output)
+
+
+def on_tools(tools: Sequence[Tool]) -> Opener:
+    @contextmanager
+    def opened(case: Case) -> Iterator[Stage]:
+        yield _Pretended(tools, case)
+
+    return opened
