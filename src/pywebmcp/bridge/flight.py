@@ -36,6 +36,7 @@ class Flight:
     entry: Entry[Document]
     call: Call
     time_left: float
+    input: str = ""
     deadline: asyncio.TimerHandle | None = None
     silence: asyncio.TimerHandle | None = None
     popup: str | None = None
@@ -58,7 +59,7 @@ class Flights:
         self._pulse = pulse
 
     def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
-        flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout)
+        flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout, input)
         flight.relay = self.adapters.relay(self._tab, id, entry, input) if self.adapters else None
         entry.document.start_call(id, entry.registration, input, exact=exact, on_end=self._ender(flight))
         self._advance(flight)

@@ -12,6 +12,7 @@ from typing import Literal, Protocol
 from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source, polyfill_source
 from pywebmcp.browser.embedding import Embedding
 from pywebmcp.browser.loads import Loads
+from pywebmcp.browser.tap import Tap
 from pywebmcp.browser.wire import Session, WireError
 from pywebmcp.core.calls import Navigation, Request
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
@@ -73,6 +74,8 @@ class Tab:
         self.script_errors: list[str] = []
         self.scripts: list[str] = []
         """More of ours for each top document. Set it before `start`."""
+        self.tap: Tap | None = None
+        """Hears of everyone's calls. Set it before `start`."""
         self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
         self._may_open = may_open
         self._clicked: tuple[str, str] | None = None
@@ -135,6 +138,8 @@ class Tab:
         session.post(
             "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
         )
+        if self.tap:
+            self.tap.prepare(session)
         if not held:
             session.post("Log.enable")
         if self._may_open:
@@ -206,6 +211,8 @@ class Tab:
     def _dispatch(self, session: Session, method: str, event: Json) -> None:
         if handle := self._handlers.get(method):
             handle(session, event)
+        if self.tap:
+            self.tap.on_event(method, event)
 
     def _add(self, document: Document) -> None:
         self._drop(lambda each: each.frame == document.frame)

@@ -60,6 +60,10 @@ class Masker:
             return MASK if str(value) in self._values else value
         return self._text(str(value))
 
+    def secret_fields(self, schema: object) -> list[str]:
+        parts = (part for _, part in _walk(schema) if isinstance(part, dict))
+        return sorted({name for part in parts for name in properties(part) if self._is_secret(name)})
+
     def _is_secret(self, name: object) -> bool:
         return name in self._names or _SECRET_NAME.search(str(name)) is not None
 

@@ -1,0 +1,84 @@
+"""`webmcp inspect`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
+
+import click
+
+from pywebmcp.cli.options import browser_options, model_options, yes_option
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.settings import Options
+
+
+@click.command("inspect")
+@click.argument("url")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    default=0,
+    help="Listen here, not on any free port.",
+)
+@click.option("--open/--no-open", "show", default=True, help="With --no-open, only print the link.")
+@model_options
+@yes_option
+@browser_options
+def command(
+    url: str,
+    port: int,
+    show: bool,
+    model: str | None,
+    base_url: str | None,
+    yes: bool,
+    **options: Unpack[Options],
+) -> None:
+    """Look at a page's tools and call them, in a local web page.
+
+    \b
+    webmcp inspect https://rooms.example/
+    """
+    import asyncio
+    import webbrowser
+    from contextlib import suppress
+    from threading import Thread
+
+    from pywebmcp.agent.models import require_extra, resolve_model
+    from pywebmcp.bridge.browser import Browser
+    from pywebmcp.bridge.settings import load_settings
+    from pywebmcp.browser.find import has_display
+    from pywebmcp.cli.show import note
+    from pywebmcp.core.errors import ConfigError
+    from pywebmcp.inspector.requests import Requests
+    from pywebmcp.inspector.server import listen, serve
+    from pywebmcp.inspector.session import Session
+
+    if model:
+        try:
+            require_extra()
+        except ConfigError as error:
+            note(f"{error}\nUntil then, the inspector ranks tools by keywords.")
+            model = base_url = None
+    resolved = resolve_model(model, base_url) if model or base_url else None
+
+    def on_ready(link: str, once: str) -> None:
+        note("The inspector runs until Ctrl+C. Whoever has this link can act in the page:")
+        click.echo(link)
+        if show and has_display():
+            Thread(target=webbrowser.open, args=[once], daemon=True).start()
+
+    async def run() -> None:
+        with listen(port) as listener:
+            browser = Browser(load_settings(options))
+            session = Session(browser, yes=yes)
+            requests = Requests(session, resolved)
+            browser.permitted(url)
+            async with browser:
+                await requests.go(None, url)
+                for notice in browser.take_notices():
+                    note(notice)
+                await serve(session, requests, listener, on_ready)
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(run())

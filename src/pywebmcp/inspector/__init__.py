@@ -1,0 +1,1 @@
+"""`webmcp inspect`: a local web page that shows a browser's tools and calls."""

@@ -1,0 +1,169 @@
+"""What every open inspector page shares: the tabs, the timeline and the questions for the person."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+from itertools import count
+from typing import Any
+
+from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.pulse import Pulse
+from pywebmcp.bridge.watching import Overheard, Watch
+from pywebmcp.core.errors import CallError
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.text import inert, shorten
+from pywebmcp.core.tools import Json, Tool
+from pywebmcp.inspector.timeline import MAX_TEXT, Record, Timeline, as_text
+
+_BEFORE_CANCELLABLE = 0.5
+
+
+async def settled(step: Awaitable[Outcome]) -> Outcome:
+    try:
+        return await step
+    except CallError as error:
+        return error.outcome
+
+
+def summary(tool: Tool) -> Json:
+    hints = {
+        "read-only": tool.hints.read_only,
+        "consequential": tool.hints.consequential,
+        "untrusted": tool.hints.untrusted,
+        "debugging": tool.hints.debugging,
+        "form": tool.form == "auto",
+        "manual form": tool.form == "manual",
+    }
+    return {
+        "name": tool.name,
+        "label": inert(shorten(tool.name, 200)),
+        "origin": tool.origin,
+        "description": inert(shorten(tool.description, 300)),
+        "hints": [hint for hint, given in hints.items() if given],
+    }
+
+
+class Session:
+    def __init__(self, browser: Browser, *, yes: bool) -> None:
+        self.browser = browser
+        self.pulse = Pulse()
+        self.timeline = Timeline(self.pulse.beat)
+        self.watch = Watch(browser, self._changed, self._overhear)
+        self.changes = 0
+        """Grows whenever a tab's URL, tools or dialog may have changed."""
+        self.questions: dict[str, Json] = {}
+        self._answers: dict[str, asyncio.Future[bool]] = {}
+        self._numbers = count(1)
+        self._waiting: dict[int, tuple[Page, str]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._yes = yes
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Work that goes on when the inspector's page is reloaded."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def tabs(self) -> list[Json]:
+        await asyncio.gather(*(page.refresh() for page in self.browser.pages))
+        return [self._tab(page) for page in self.browser.pages]
+
+    def _tab(self, page: Page) -> Json:
+        frames = [
+            {"origin": frame.origin, "top": frame.top, "tools": list(map(summary, frame.tools))}
+            for frame in self.watch.frames(page)
+        ]
+        dialog = page.dialog and page.dialog.as_json() | {
+            "id": page.dialog_id,
+            "message": shorten(inert(self.timeline.masker.hide(page.dialog.message)), MAX_TEXT),
+        }
+        url = self.timeline.masker.masked(page.url)
+        return {"id": page.id, "url": url, "frames": frames, "dialog": dialog}
+
+    async def call(self, page: Page, name: str, origin: str, input: Json) -> Outcome:
+        """Follow a call through every pause to its end."""
+        record = self.timeline.add(page.id, origin, name, ours=True)
+        await self._show_input(record, page, name, input)
+        confirm = partial(self._ask, record, None)
+        outcome = await settled(
+            page.call(name, input, origin=origin, wait=_BEFORE_CANCELLABLE, confirm=confirm)
+        )
+        while outcome.status == "waiting" and (id := outcome.call_id):
+            self._waiting[record.shown["id"]] = page, id
+            self.timeline.show_outcome(record, outcome)
+            await self.watch.resumable(page, id)
+            confirm = partial(self._ask, record, partial(self.watch.over, page, id))
+            notices, outcome = (
+                outcome.notices,
+                await settled(page.resume(id, "accept", wait=0, confirm=confirm)),
+            )
+            outcome.notices = tuple(dict.fromkeys(notices + outcome.notices))
+        self._waiting.pop(record.shown["id"], None)
+        self.timeline.show_outcome(record, outcome)
+        return outcome
+
+    async def cancel(self, id: int) -> None:
+        if waiting := self._waiting.get(id):
+            await settled(waiting[0].resume(waiting[1], "cancel"))
+
+    async def answer(self, id: str, approved: bool) -> None:
+        if (answer := self._answers.get(id)) and not answer.done():
+            answer.set_result(approved)
+
+    async def _ask(
+        self, record: Record, moot: Callable[[], Awaitable[None]] | None, request: ApprovalRequest
+    ) -> bool | None:
+        """`moot` returns once there is nothing left to ask: the form was sent in the window, say."""
+        if self._yes:
+            return True
+        id = f"q{next(self._numbers)}"
+        answer = self._answers[id] = asyncio.get_running_loop().create_future()
+        shown = self.timeline.masker.masked(request.input) if request.kind == "call" else request.input
+        question = {"id": id, "text": str(request).partition("\n")[0], "input": as_text(shown)}
+        self.questions = self.questions | {id: question}
+        self.timeline.update(record, status="waiting")
+        ends: list[asyncio.Future[Any]] = [answer, *([asyncio.ensure_future(moot())] if moot else [])]
+        try:
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            return answer.result() if answer.done() else None
+        finally:
+            for end in ends:
+                end.cancel()
+            del self._answers[id]
+            self.questions = {key: each for key, each in self.questions.items() if key != id}
+            self.timeline.update(record, status="running")
+
+    async def learn_passwords(self, page: Page, name: str) -> bool:
+        """Whether the tool is known, and with it which of its fields are secret."""
+        named = [
+            each for each in await self.watch.registrations(page) if each.tool.name == name.split("@")[0]
+        ]
+        for registration in named:
+            self.timeline.masker.learn_names(registration)
+        return bool(named)
+
+    async def _show_input(self, record: Record, page: Page, name: str, input: object) -> None:
+        if await self.learn_passwords(page, name):
+            self.timeline.show_input(record, input)
+        else:
+            self.timeline.masker.learn_values(input)
+            self.timeline.show_input(record, "Not shown: the tool is not listed, so any field may be secret.")
+
+    def _overhear(self, call: Overheard) -> Callable[[Outcome], None]:
+        record = self.timeline.add(call.page.id, call.origin, call.tool, ours=False)
+        learning = self.start(self._show_input(record, call.page, call.tool, call.input))
+
+        def on_end(outcome: Outcome) -> None:
+            # The result may repeat a password, so it waits until those are known.
+            learning.add_done_callback(lambda task: self.timeline.show_outcome(record, outcome))
+
+        return on_end
+
+    def _changed(self) -> None:
+        self.changes += 1
+        self.pulse.beat()

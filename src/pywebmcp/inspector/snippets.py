@@ -1,0 +1,55 @@
+"""One call, written out so that it runs elsewhere."""
+
+from __future__ import annotations
+
+import shlex
+from pprint import pformat
+
+from pywebmcp.bridge.settings import Settings
+from pywebmcp.core.text import inert, shorten, to_json
+from pywebmcp.core.tools import Json, Tool
+
+_PYTHON = """\
+import pywebmcp
+
+
+def ask(request):
+    return input(f"{{request}} [y/N] ") == "y"
+
+
+with pywebmcp.launch(confirm=ask{options}) as browser:
+    page = browser.open({url!r})
+    outcome = page.call({name!r}, {input})
+    while outcome.status == "waiting":
+        outcome = page.resume(outcome.call_id, "accept")
+    print(outcome.output)
+"""
+
+
+def _options(settings: Settings) -> Json:
+    """Those that decide which tools a page has."""
+    given = {"profile": settings.profile, "adapter": list(settings.adapter), "debugging": settings.debugging}
+    return {key: each for key, each in given.items() if each} | ({} if settings.native else {"native": False})
+
+
+def as_python(settings: Settings, url: str, tool: Tool, input: Json) -> str:
+    options = "".join(f", {key}={value!r}" for key, value in _options(settings).items())
+    literal = pformat(input, sort_dicts=False, width=76).replace("\n", "\n" + " " * 8)
+    return _PYTHON.format(options=options, url=url, name=tool.name, input=literal)
+
+
+def as_command(settings: Settings, url: str, tool: Tool, input: Json) -> str:
+    words = ["--url", url, "--input", to_json(input)]
+    for key, value in _options(settings).items():
+        if isinstance(value, bool):
+            words.append(f"--{key}" if value else f"--no-{key}")
+        else:
+            words += [f"--{key}={each}" for each in (value if isinstance(value, list) else [value])]
+    words = [*words, "--", tool.name] if tool.name.startswith("-") else [tool.name, *words]
+    return inert(shlex.join(["webmcp", "call", *words]))
+
+
+def as_eval(tool: Tool, input: Json, request: str) -> str:
+    message = {"role": "user", "type": "message", "content": request or shorten(tool.description, 200)}
+    call = {"functionName": tool.name, "arguments": input}
+    return to_json([{"name": tool.name, "messages": [message], "expectedCall": [call]}], indent=2)

@@ -1,0 +1,45 @@
+import { $, complain } from "./dom.js";
+
+const WRONG_TOKEN = 4401;
+/** @type {Map<number, PromiseWithResolvers<Inspector.Loose>>} */
+const pending = new Map();
+let asked = 0;
+/** @type {WebSocket} */
+let socket;
+
+/** @param {(news: Inspector.Loose) => void} onNews */
+export function connect(onNews) {
+  // A fragment is never sent, and session storage, unlike a cookie, belongs to this port alone.
+  const token = location.hash.slice(1) || sessionStorage.getItem("token") || "";
+  history.replaceState(null, "", "/");
+  addEventListener("hashchange", () => location.reload());
+  socket = new WebSocket(`ws://${location.host}/`);
+  socket.onopen = () => socket.send(token);
+  socket.onmessage = ({ data }) => {
+    const news = JSON.parse(data);
+    if (news.hello) {
+      sessionStorage.setItem("token", news.hello.token);
+      $("link").textContent = "Live";
+      document.body.className = "live";
+    }
+    if (!news.reply) return onNews(news);
+    if (news.error) pending.get(news.reply)?.reject(new Error(news.error));
+    else pending.get(news.reply)?.resolve(news.value);
+    pending.delete(news.reply);
+  };
+  socket.onclose = ({ code }) => {
+    $("link").textContent = "Disconnected";
+    document.body.className = "";
+    $("app").inert = $("address").inert = true;
+    const cause = code === WRONG_TOKEN ? "This tab has no valid token." : "The connection has ended.";
+    complain("trouble", `${cause} Open the link that “webmcp inspect” printed.`);
+  };
+}
+
+/** @param {string} name @param {object} details @returns {Promise<Inspector.Loose>} */
+export function ask(name, details) {
+  const reply = Promise.withResolvers();
+  pending.set(++asked, reply);
+  socket.send(JSON.stringify([asked, name, details]));
+  return reply.promise;
+}

@@ -1,0 +1,70 @@
+"""The latest calls, as text with passwords masked."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+
+from pywebmcp.core.masking import Masker
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.text import inert, shorten, to_json
+from pywebmcp.core.tools import Json
+
+KEPT_CALLS = 200
+MAX_TEXT = 10_000
+
+
+@dataclass(eq=False)
+class Record:
+    shown: Json
+    revision: int = 0
+    began: float = field(default_factory=time.monotonic)
+
+
+def as_text(value: object) -> str:
+    """JSON is written here, since a script would round its long numbers."""
+    return inert(value) if isinstance(value, str) else to_json(value, indent=2)
+
+
+class Timeline:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.masker = Masker()
+        self.revision = 0
+        self._records: deque[Record] = deque(maxlen=KEPT_CALLS)
+        self._ids = count(1)
+        self._on_change = on_change
+
+    def since(self, revision: int) -> list[Json]:
+        return [record.shown for record in self._records if record.revision > revision]
+
+    def add(self, tab: str, origin: str, tool: str, *, ours: bool) -> Record:
+        """The record stays out of sight until `show_input`."""
+        shown = {"tab": tab, "origin": origin, "tool": inert(shorten(tool, 200)), "ours": ours}
+        record = Record(shown | {"id": next(self._ids), "at": time.time() * 1000, "status": "running"})
+        self._records.append(record)
+        return record
+
+    def show_input(self, record: Record, input: object) -> None:
+        self.masker.learn_values(input)
+        self.update(record, input=self._text(input))
+
+    def show_outcome(self, record: Record, outcome: Outcome) -> None:
+        result = outcome.error or (outcome.form if outcome.output is None else outcome.output)
+        self.update(
+            record,
+            status="running" if outcome.reason == "running" else outcome.status,
+            reason=outcome.reason,
+            result="" if result is None else self._text(result),
+            ms=None if outcome.status == "waiting" else round((time.monotonic() - record.began) * 1000),
+        )
+
+    def _text(self, value: object) -> str:
+        return shorten(as_text(self.masker.masked(value)), MAX_TEXT)
+
+    def update(self, record: Record, **fields: object) -> None:
+        self.revision = record.revision = self.revision + 1
+        record.shown |= fields
+        self._on_change()
