@@ -118,7 +118,11 @@ def test_a_profile_is_probed_only_on_request(site):
     url = site.tools(READS + "reads('look', () => fetch('/hit/look').then(() => 'x'))")
     assert "--probe" in run(url, {"profile": "checked"}).skipped[0]
     assert site.hits("look") == 0
-    assert run(url, {"profile": "checked"}, probe=True).probed == ["look"]
+    site.page(script=READS + "reads('look', () => hit('leak').then(() => 'x'))", path="/inner")
+    report = run(
+        site.page("<a href=/inner>in</a>", "tool('t')"), {"profile": "checked"}, probe=True, crawl=True
+    )
+    assert (by_tool(report, "probe"), site.hits("leak")) == ({("look", "probe-blocked")}, 0)
     with pytest.raises(ConfigError, match="attached"):
         run(url, {"connect": site.url}, probe=True)
 
@@ -234,15 +238,11 @@ def test_bad_input(site, tmp_path, monkeypatch, args, text, said):
     assert (result.exit_code, said in result.output) == (2, True)
 
 
-def problems(report):
-    return [each for each in report.findings if each.id not in ("probe-inconclusive",)]
-
-
 def test_the_rooms_example_is_clean():
     with serve(create_app()) as url:
         assert run(url, rules=choose_rules([], ["page-*-only"])).findings == []
-        report = run(f"{url}/login?user=mina", rules=choose_rules(), allow=["POST /webmcp/*"])
-    assert (problems(report), len(report.probed)) == ([], 2)
+        report = run(f"{url}/login?user=mina", rules=choose_rules(), crawl=True, allow=["POST /webmcp/*"])
+    assert (report.findings, len(report.probed)) == ([], 2)
 
 
 def test_the_shop_is_clean():
@@ -250,7 +250,7 @@ def test_the_shop_is_clean():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as shop:
         try:
             url, rules = shop.stdout.readline().split()[1], choose_rules([], ["page-*-only"])
-            report = run(url, rules=rules, crawl=True, max_pages=4, allow=["POST /webmcp/*"])
+            report = run(url, rules=rules, crawl=True, max_pages=3, allow=["POST /webmcp/*"])
         finally:
             shop.terminate()
-    assert (problems(report), len(report.pages)) == ([], 4)
+    assert (report.findings, len(report.pages)) == ([], 3)

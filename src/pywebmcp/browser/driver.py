@@ -97,8 +97,9 @@ class Driver:
 
     async def guard(self, judge: Judge, *, documents_only: bool) -> None:
         """From now on, a request from anywhere in the browser is sent only if `judge` says so."""
-        self._judge = judge
-        await intercept(self._wire.browser, documents_only=documents_only)
+        if self._judge is not judge:
+            self._judge = judge
+            await intercept(self._wire.browser, documents_only=documents_only)
 
     async def close_context(self, id: str) -> None:
         with suppress(WireError, TimeoutError):

@@ -35,6 +35,12 @@ class Run:
     outcome: Outcome
     seconds: float
 
+    @property
+    def conclusive(self) -> bool:
+        """It answered, or turned down input that was no guess of ours, as for an empty cart."""
+        declined = self.outcome.status == "refused" and not self.sample.guessed
+        return self.sample.valid and (self.outcome.status == "ok" or declined)
+
 
 def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> Iterator[Finding]:
     for method, address in dict.fromkeys((each.method, traffic.address(each)) for each in requests):
@@ -76,7 +82,7 @@ async def probe_tool(
     for run in runs:
         for each in _judge(tool, run, place):
             first.setdefault(each.id, each)
-    if not (first or own or any(run.sample.valid and run.outcome.status == "ok" for run in runs)):
+    if not (first or own or any(run.conclusive for run in runs)):
         said = f" It said {quote(runs[0].outcome.cause)}." if runs and runs[0].outcome.cause else ""
         found.append(finding("probe-inconclusive", place, f"No call succeeded.{said}"))
     return found + list(first.values())

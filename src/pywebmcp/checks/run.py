@@ -85,8 +85,6 @@ class _Check:
         report, plan = self._report, self._plan
         async with AsyncExitStack() as stack:
             browser = await stack.enter_async_context(Browser(self._settings))
-            if self._probing or plan.crawl or plan.contract:
-                await guard(browser, self._traffic, documents_only=not self._probing)
             if not self._signed_in:  # its end stops its service workers, while the guard still stands
                 browser = await stack.enter_async_context(browser.new_context())
             stack.push_async_callback(self._leave, browser)
@@ -104,12 +102,14 @@ class _Check:
         report.findings = tidy(found + ([] if report.tool_count else empty[:1]), plan.rules)
         return report
 
-    async def _open(self, browser: Browser, url: str, traffic: Traffic | None) -> Page | None:
-        """With `traffic`, the tab keeps within the crawl's bounds. None if it tried to leave them."""
+    async def _open(self, browser: Browser, url: str, *, fenced: bool) -> Page | None:
+        """A `fenced` tab keeps within the crawl's bounds. None if it tried to leave them."""
         page = await browser.open(BLANK)
         top = frames_of(page)[0]
-        if traffic:
-            traffic.fences[top] = self._frontier.permits
+        if fenced or self._probing:  # each time, since a browser that has crashed is started anew
+            await guard(browser, self._traffic, documents_only=not self._probing)
+        if fenced:
+            self._traffic.fences[top] = self._frontier.permits
         try:
             await page.goto(url)
             await dismiss_dialogs(page)
@@ -119,18 +119,18 @@ class _Check:
                 raise PageError(
                     f"{page.url} answered with HTTP {page.http_status}. Check the URL and rights."
                 )
-            if diagnosis and diagnosis.code == "sign_in_required" and not traffic:
+            if diagnosis and diagnosis.code == "sign_in_required" and not fenced:
                 raise PageError(str(diagnosis), diagnosis.code)
         except PageError:
             await page.close()
-            if traffic and top in traffic.strayed:
+            if top in self._traffic.strayed:
                 return None
             raise
         return page
 
     async def _look(self, browser: Browser) -> None:
         plan, report = self._plan, self._report
-        page = await self._open(browser, self._url, None)
+        page = await self._open(browser, self._url, fenced=False)
         assert page is not None
         report.url, self._polyfilled = page.url, await is_polyfilled(page._tab)
         frontier = self._frontier = Frontier(page.url, plan.exclude)
@@ -150,26 +150,29 @@ class _Check:
 
     async def _visit(self, browser: Browser, url: str) -> tuple[Page, Audit] | None:
         try:
-            page = await self._open(browser, url, self._traffic)
+            page = await self._open(browser, url, fenced=True)
             return page and (page, await audit_page(page))
         except PageError as error:
             self._found.append(finding("page-unreachable", Place(url), str(error)))
             return None
 
     async def _take(self, page: Page, audit: Audit) -> None:
-        """Judge a page. Its tab stays open if it has tools to probe."""
+        """Judge a page. Its tab stays open if it has tools to probe.
+
+        So does the first, since a browser with no tab drops its session cookies.
+        """
         pages, origin, wanted = self._report.pages, self._frontier.origin, len(self._targets)
-        tools = {offer.tool.name: offer.tool for offer in audit.offers}
+        first, tools = not pages, {offer.tool.name: offer.tool for offer in audit.offers}
         if origin_of(audit.url) == origin and path_of(audit.url) not in pages:
             pages[path_of(audit.url)] = terms(list(tools.values()), origin)
             self._found += lint(audit)
             if self._plan.crawl:
                 self._frontier.add(link for frame in audit.frames if frame.top for link in frame.links)
-                self._progress(f"[{len(pages)}/{len(pages) + len(self._frontier.waiting)}] {audit.url}")
+                self._progress(f"Page {len(pages)} of at most {self._plan.max_pages}: {audit.url}")
             for name in probeable(page):
                 if name in tools:
                     self._targets.setdefault(name, (page, tools[name], audit.url))
-        if not (self._probing and wanted < min(len(self._targets), self._plan.max_probes)):
+        if not (first or (self._probing and wanted < min(len(self._targets), self._plan.max_probes))):
             await page.close()
 
     async def _probe(self, browser: Browser) -> None:
@@ -198,9 +201,9 @@ class _Check:
 
     async def _leave(self, browser: Browser) -> None:
         """A page may write as it unloads, so it unloads while the guard still stands."""
+        for page in [] if self._settings.connect else browser.pages:
+            await page.close()
         if self._traffic.probing:
-            for page in browser.pages:
-                await page.close()
             await asyncio.sleep(_FOR_LAST_REQUESTS)
 
     async def _compare_runtimes(self) -> None:
@@ -208,26 +211,27 @@ class _Check:
         if settings.connect or (self._polyfilled and settings.native):
             report.skipped.append("Native and polyfilled WebMCP were not compared: only one is at hand.")
             return
-        traffic, turn = Traffic([]), asyncio.Semaphore(_AT_ONCE)
+        self._traffic, turn = Traffic([]), asyncio.Semaphore(_AT_ONCE)
 
-        async def again(url: str, path: str, fenced: Traffic | None) -> None:
+        async def again(url: str, path: str, *, fenced: bool) -> None:
             async with turn:
                 try:
-                    if page := await self._open(browser, url, fenced):
+                    if page := await self._open(browser, url, fenced=fenced):
                         for name in report.pages[path].keys() - {each.name for each in page.known_tools}:
                             if not await page.tool(name):  # one wait is enough for all that are late
                                 break
                         self._found += self._differences(path, {each.name for each in page.known_tools})
-                        await page.close()
+                        if fenced:
+                            await page.close()
                 except PageError as error:
                     report.skipped.append(f"{path} was not compared under the other runtime. {error}")
 
         async with Browser(replace(settings, native=not settings.native)) as browser:
-            await guard(browser, traffic, documents_only=True)
             for path in list(report.pages)[:1]:  # by the URL as given, which may sign in
-                await again(self._url, path, None)
+                await again(self._url, path, fenced=False)
             rest = list(report.pages)[1:]
-            await asyncio.gather(*(again(self._frontier.origin + path, path, traffic) for path in rest))
+            await asyncio.gather(*(again(self._frontier.origin + path, path, fenced=True) for path in rest))
+            await self._leave(browser)
 
     def _differences(self, path: str, other: set[str]) -> Iterator[Finding]:
         url, first = self._frontier.origin + path, set(self._report.pages[path])
