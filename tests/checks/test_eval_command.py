@@ -188,8 +188,9 @@ def test_a_wrong_command_line(evaluate, options, words):
     assert done.exit_code == 2 and words in done.output
 
 
-def test_a_replay_needs_no_extra(evaluate):
-    evaluate([case(node("find"))])
+def test_a_replay_needs_neither_the_extra_nor_utf_8(evaluate, monkeypatch):
+    evaluate([case(node("find")) | {"name": "찾기"}])
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     code = "import sys; sys.modules['pydantic_ai'] = None; from pywebmcp.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", code, "eval", "evals.json", "--tools", "tools.json", "--no-model"],

@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 import click
 
@@ -16,6 +16,7 @@ from pywebmcp.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from datetime import datetime
+    from io import TextIOWrapper
 
     from pywebmcp.bridge.settings import Options
 
@@ -117,6 +118,7 @@ def command(
                     note(f"{len(results)}/{len(cases)} {each.verdict}: {each.case.name}")
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+    cast("TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")  # a CI log may not be UTF-8
     table(report.HEADER, report.rows(results))
     click.echo(report.summary(results))
     if tools_file:
