@@ -13,7 +13,7 @@ from pywebmcp.examples.rooms.bookings import CLOSES, OPENS, Bookings, Slot, book
 from pywebmcp.examples.rooms.directory import Room, User, find_rooms
 from pywebmcp.site import Caller, Site, ToolError
 
-RoomName = Annotated[str, Field(description="Its name, as a search gives it", examples=["남산실"])]
+RoomName = Annotated[str, Field(description="Its name, as a search gives it", examples=["한라실"])]
 
 
 @dataclass
