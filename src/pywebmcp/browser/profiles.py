@@ -26,6 +26,7 @@ _PREFERENCES = {
     "credentials_enable_service": False,
     "net": {"network_prediction_options": 2},  # never load ahead, which would get past `origins`
     "profile": {"password_manager_leak_detection": False},  # it sends a hash of each password used
+    "session": {"restore_on_startup": _LAST_SESSION},  # or closing the last tab drops session cookies
 }
 
 

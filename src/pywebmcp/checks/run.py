@@ -157,12 +157,9 @@ class _Check:
             return None
 
     async def _take(self, page: Page, audit: Audit) -> None:
-        """Judge a page. Its tab stays open if it has tools to probe.
-
-        So does the first, since a browser with no tab drops its session cookies.
-        """
+        """Judge a page. Its tab stays open if it has tools to probe."""
         pages, origin, wanted = self._report.pages, self._frontier.origin, len(self._targets)
-        first, tools = not pages, {offer.tool.name: offer.tool for offer in audit.offers}
+        tools = {offer.tool.name: offer.tool for offer in audit.offers}
         if origin_of(audit.url) == origin and path_of(audit.url) not in pages:
             pages[path_of(audit.url)] = terms(list(tools.values()), origin)
             self._found += lint(audit)
@@ -172,7 +169,7 @@ class _Check:
             for name in probeable(page):
                 if name in tools:
                     self._targets.setdefault(name, (page, tools[name], audit.url))
-        if not (first or (self._probing and wanted < min(len(self._targets), self._plan.max_probes))):
+        if not (self._probing and wanted < min(len(self._targets), self._plan.max_probes)):
             await page.close()
 
     async def _probe(self, browser: Browser) -> None:
