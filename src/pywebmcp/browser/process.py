@@ -190,29 +190,24 @@ class BrowserProcess:
     else:
 
         def _spawn(self, command: list[str]) -> None:
-            import fcntl
-
             folder, throwaway = str(self.profile.folder), self.profile.throwaway
             self._socket, theirs = socket.socketpair()
-            with theirs, socket.socket(fileno=fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 5)) as pipe:
-                self._pid = os.posix_spawn(
-                    command[0],
-                    command,
+            with theirs:
+                self._browser = subprocess.Popen(
+                    # The pipe must be descriptors 3 and 4, which Popen cannot arrange. posix_spawn can,
+                    # but it cannot start a session in Pythons built for an old glibc, such as conda's.
+                    ["/bin/sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh", *command],
+                    stdin=theirs,
+                    stdout=subprocess.DEVNULL,
+                    stderr=self._errors,
                     # Chromium leaves files in TMPDIR when it is killed.
-                    dict(os.environ, TMPDIR=folder) if throwaway and len(folder) < 60 else os.environ,
+                    env=dict(os.environ, TMPDIR=folder) if throwaway and len(folder) < 60 else None,
                     # Its own session keeps Ctrl-C away until we have cancelled our calls.
-                    setsid=True,
-                    file_actions=[
-                        (os.POSIX_SPAWN_DUP2, self._errors.fileno(), 2),
-                        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                        (os.POSIX_SPAWN_DUP2, pipe.fileno(), 3),
-                        (os.POSIX_SPAWN_DUP2, pipe.fileno(), 4),
-                    ],
+                    start_new_session=True,
                 )
             grace = ["0", folder] if throwaway else [str(10 * _SECONDS_TO_SAVE), ""]
             self._reaper = subprocess.Popen(
-                ["/bin/sh", str(Path(__file__).with_name("reaper.sh")), str(self._pid), *grace],
+                ["/bin/sh", str(Path(__file__).with_name("reaper.sh")), str(self._browser.pid), *grace],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -228,7 +223,6 @@ class BrowserProcess:
             self._socket.close()
             assert self._reaper.stdin
             self._reaper.stdin.close()
-            with suppress(ChildProcessError):
-                os.waitpid(self._pid, 0)
+            self._browser.wait()
             self._reaper.wait()
             self._clear_up()
