@@ -26,7 +26,9 @@ class ModelError(WebMCPError):
 
 def require_extra() -> None:
     if not find_spec("pydantic_ai"):
-        raise ConfigError("Using a model needs the agent extra. Install it: pip install 'pywebmcp[agent]'")
+        raise ConfigError(
+            "Using a model needs the agent extra. In a clone of pywebmcp, run: pip install '.[agent]'"
+        )
 
 
 def _variable(name: str) -> str:

@@ -134,7 +134,7 @@ class RedisStore(Store):
         try:
             from redis import Redis
         except ImportError as error:
-            raise ConfigError("RedisStore needs redis. Run: pip install 'pywebmcp[redis]'") from error
+            raise ConfigError("RedisStore needs redis. Run: pip install redis") from error
         self._prefix = prefix
         self._milliseconds = max(1, round(ttl * 1000))
         # The client connects on first use, and again after a fork.
