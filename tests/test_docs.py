@@ -1,6 +1,7 @@
 """The examples in the README and the manual run, against the demo site."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
@@ -47,6 +48,8 @@ def test_python_examples(page, code, rooms, tmp_path):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_commands(line, rooms, tmp_path):
+    [(_, adapter)] = blocks("yaml", [ROOT / "README.md"])
+    (tmp_path / "rooms.yaml").write_text(rooms(adapter), encoding="utf-8")
     done = webmcp(*shlex.split(rooms(line), comments=True)[1:], cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout
@@ -61,7 +64,26 @@ def test_configuration_examples(page, text, tmp_path):
     assert values or policy != type(policy)()
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append((path, anchor))
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Manual")[2]
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in manual] == []
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "Run scripts/reference.py."
