@@ -60,6 +60,7 @@ def webmcp(*args):
         ),
         ("      - click", "\t- click", "line 11: .* Indent with spaces"),
         ("contains: Dune", "expect: a[", "line 20: .* is not JMESPath"),
+        ("role: button", "role: buton", "line 11: .* Did you mean button"),
         ("title: Words of the title", "title: {type: integer, default: x}", "line 8: title:"),
     ],
 )

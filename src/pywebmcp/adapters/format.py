@@ -7,7 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from pywebmcp.adapters.queries import parse_query
 from pywebmcp.adapters.reading import as_text
+from pywebmcp.adapters.roles import known_role
 from pywebmcp.core.tools import Json
 
 VERSION = 1
@@ -16,12 +18,7 @@ KINDS = (*ACTIONS, "wait", "assert", "extract", "http")
 
 
 def _jmespath(expression: str) -> str:
-    import jmespath
-
-    try:
-        jmespath.compile(expression)
-    except (jmespath.exceptions.JMESPathError, RecursionError):
-        raise ValueError(f"{expression!r} is not JMESPath. Write a number as `1`, and text as 'a'") from None
+    parse_query(expression)
     return expression
 
 
@@ -57,7 +54,7 @@ class Model(BaseModel):
 class Place(Model):
     short: ClassVar[str | None] = "css"
     css: Words | None = None
-    role: Words | None = None
+    role: Annotated[Words, AfterValidator(known_role)] | None = None
     """An ARIA role, such as button."""
     label: Words | None = None
     """The whole accessible name."""

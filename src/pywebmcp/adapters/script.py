@@ -6,9 +6,11 @@ import json
 from collections.abc import Sequence
 
 from pywebmcp import js
+from pywebmcp.adapters.format import Step
 from pywebmcp.adapters.loading import Adapter
+from pywebmcp.adapters.queries import parse_query
 from pywebmcp.core.tools import Json
-from pywebmcp.core.verdict import _SIGN_IN_PATH, _SIGN_IN_TITLE
+from pywebmcp.core.verdict import SIGN_IN_PATH, SIGN_IN_TITLE
 
 
 def page_script(adapters: Sequence[Adapter]) -> str:
@@ -26,11 +28,11 @@ def script_parts(adapters: Sequence[Adapter], name: str, report: str, check: str
     plan = {
         "origins": [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns],
         "tools": [_tool(adapter, tool) for adapter, tool in tools],
-        "signIn": {"path": _SIGN_IN_PATH.pattern, "title": _SIGN_IN_TITLE.pattern},
+        "signIn": {"path": SIGN_IN_PATH.pattern, "title": SIGN_IN_TITLE.pattern},
     }
     start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report}, {check});"
     return [
-        f"const {name} = (() => {{{js.source('adapter.min')}\n{start}}})();",
+        f"const {name} = (() => {{{js.source('labels')}\n{js.source('adapter.min')}\n{start}}})();",
         *(
             f"{name}?.define({index}, async function (input) {{\n{adapter.scripts[tool]}\n}});"
             for index, (adapter, tool) in enumerate(tools)
@@ -56,9 +58,14 @@ def _tool(adapter: Adapter, name: str) -> Json:
         "adapter": adapter.name,
         "base": adapter.base,
         "match": [[each.regex for each in some] for some in (adapter.patterns, adapter.patterns_of(name))],
-        "steps": [
-            {"kind": step.kind} | step.model_dump(by_alias=True, exclude_defaults=True) for step in tool.steps
-        ]
-        or [{"kind": "script", "script": tool.script}],
-        "output": tool.output,
+        "steps": [_step(step) for step in tool.steps] or [{"kind": "script", "script": tool.script}],
+        "output": parse_query(tool.output) if tool.output else None,
     }
+
+
+def _step(step: Step) -> Json:
+    dumped = step.model_dump(by_alias=True, exclude_defaults=True)
+    details = dumped[step.kind]
+    if isinstance(details, dict):
+        details |= {key: parse_query(details[key]) for key in ("that", "pick") if key in details}
+    return {"kind": step.kind} | dumped

@@ -117,7 +117,8 @@ class Document:
         """Ask the fallback's scripts, which a document gets when it first needs them."""
         if not self.equipped:
             self.equipped, parts = True, ", ".join(map(js.source, ("fallback", "outline", "aim")))
-            self._post(f"() => {AGENT}.equip({parts})", (), lambda value: None)
+            equip = f"() => {{{js.source('labels')}\nreturn {AGENT}.equip({parts})}}"
+            self._post(equip, (), lambda value: None)
         return await self.ask("fallback", method, *args)
 
     async def frame_in(self, number: int) -> str:

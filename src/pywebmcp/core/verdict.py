@@ -28,10 +28,8 @@ _UNKNOWN = {
 }
 
 _FAILED_ACTION = re.compile(r"(https?://schema\.org/|schema:)?FailedActionStatus")
-_SIGN_IN_PATH = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)", re.IGNORECASE)
-_SIGN_IN_TITLE = re.compile(
-    r"\b(log ?[io]n|sign[ -]?in|anmeld|connexion)|로그인|ログイン|登录", re.IGNORECASE
-)
+SIGN_IN_PATH = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)", re.IGNORECASE)
+SIGN_IN_TITLE = re.compile(r"\b(log ?[io]n|sign[ -]?in|anmeld|connexion)|로그인|ログイン|登录", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +45,8 @@ class Summary:
 
     def is_sign_in(self, *, redirected: bool) -> bool:
         """A password box alone is not enough: many pages have one in a corner."""
-        at_path = _SIGN_IN_PATH.search(urlsplit(self.url).path) is not None
-        titled = _SIGN_IN_TITLE.search(self.headings) is not None
+        at_path = SIGN_IN_PATH.search(urlsplit(self.url).path) is not None
+        titled = SIGN_IN_TITLE.search(self.headings) is not None
         if self.asks_password:
             return at_path or titled
         return at_path and (redirected or titled)

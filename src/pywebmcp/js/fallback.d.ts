@@ -12,6 +12,13 @@ interface Step {
   free: string[];
 }
 
+/** labels.js, which Python puts in the scope of outline.js and of the adapters' runner. */
+declare function labels(): {
+  tidy(text: unknown): string;
+  wordsOf(node: Node): string;
+  labelOf(element: Element): string;
+};
+
 interface Outline {
   read(): string;
   numberOf(element: Element): number;

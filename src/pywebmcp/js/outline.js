@@ -6,9 +6,12 @@
  * @returns {Outline}
  */
 function outline({ shadowOf }, { isPassword }) {
+  const { tidy, wordsOf, labelOf } = labels();
   const MAX_DEPTH = 1000;
   const MAX_LINES = 100_000;
   const MAX_URL = 200;
+  // A field can hide its form's methods.
+  const { getAttribute, hasAttribute, matches } = Element.prototype;
   const CELL = "\0";
   /** @param {string} text */
   const pairs = (text) =>
@@ -37,43 +40,18 @@ function outline({ shadowOf }, { isPassword }) {
     return number;
   }
 
-  /** @param {unknown} text */
-  const tidy = (text) => `${text ?? ""}`.replace(/\s+/g, " ").trim();
-
-  /** A label's own words, without those of the control that it wraps. @param {Node} node @returns {string} */
-  function wordsOf(node) {
-    if (node instanceof Text) return node.data;
-    if (/^(select|textarea|script|style|#comment)$/i.test(node.nodeName)) return "";
-    return [...node.childNodes].map(wordsOf).join("");
-  }
-
-  /** The name that does not come from the element's content. @param {any} element */
-  function labelOf(element) {
-    const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-    const named = ids.map((/** @type {string} */ id) => element.getRootNode().getElementById(id));
-    const pressed = element.localName === "input" && /^(submit|reset|button)$/.test(element.type);
-    return (
-      tidy(named.filter(Boolean).map(wordsOf).join(" ")) ||
-      tidy(element.getAttribute("aria-label")) ||
-      tidy(element.labels instanceof NodeList ? [...element.labels].map(wordsOf).join(" ") : "") ||
-      tidy(pressed ? element.value || element.type : "") ||
-      tidy(element.getAttribute("alt") ?? element.getAttribute("placeholder")) ||
-      tidy(element.localName === "svg" ? element.querySelector("title")?.textContent : "")
-    );
-  }
-
   /** @param {any} element @param {CSSStyleDeclaration} style @param {boolean} pointed under a pointer cursor */
   function roleOf(element, style, pointed) {
     const tag = element.localName;
-    const given = element.getAttribute("role")?.trim().split(" ")[0];
+    const given = getAttribute.call(element, "role")?.trim().split(" ")[0];
     if (given && !SILENT.test(given) && TAGS.get(tag) !== "frame") return given;
     if (tag === "input") return INPUTS.get(element.type) ?? "textbox";
-    if (tag === "a" && element.hasAttribute("href")) return "link";
-    if (element.hasAttribute("contenteditable") && element.isContentEditable) return "textbox";
+    if (tag === "a" && hasAttribute.call(element, "href")) return "link";
+    if (hasAttribute.call(element, "contenteditable") && element.isContentEditable) return "textbox";
     const role = TAGS.get(tag) ?? "";
     if (ACTIVE.has(role)) return role;
     const points = style.cursor === "pointer" && !pointed && !element.control?.checkVisibility?.();
-    if (points || element.hasAttribute("onclick") || element.getAttribute("tabindex") === "0")
+    if (points || hasAttribute.call(element, "onclick") || getAttribute.call(element, "tabindex") === "0")
       return "clickable";
     const scrolls = /auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight + 1;
     return scrolls ? "scrollable" : role;
@@ -99,16 +77,16 @@ function outline({ shadowOf }, { isPassword }) {
       const url = element.href.replace(`${here}#`, "#").replace(`${location.origin}/`, "/");
       if (/^(https?:|[/#])/.test(url) && url.length <= MAX_URL) details.push(url);
     }
-    if (tag === "form" && element.hasAttribute("toolname"))
-      details.push(`tool=${tidy(element.getAttribute("toolname"))}`);
+    if (tag === "form" && hasAttribute.call(element, "toolname"))
+      details.push(`tool=${tidy(getAttribute.call(element, "toolname"))}`);
     if (tag === "label" && element.control?.checked) details.push("checked");
     if (tag === "summary") details.push(`expanded=${!!element.parentNode.open}`);
     for (const state of STATES) {
-      const value = element.getAttribute(`aria-${state}`);
+      const value = getAttribute.call(element, `aria-${state}`);
       if (value && (value !== "false" || state === "expanded")) details.push(`${state}=${tidy(value)}`);
     }
-    if (element.matches(":disabled, [aria-disabled=true]")) details.push("disabled");
-    if (element.matches(":user-invalid") && !isPassword(element) && element.validationMessage)
+    if (matches.call(element, ":disabled, [aria-disabled=true]")) details.push("disabled");
+    if (matches.call(element, ":user-invalid") && !isPassword(element) && element.validationMessage)
       details.push(`(${tidy(element.validationMessage)})`);
     return details.join(" ");
   }
@@ -143,7 +121,7 @@ function outline({ shadowOf }, { isPassword }) {
       const { display } = style;
       if (
         display === "none" ||
-        element.matches("[aria-hidden=true], [inert], [hidden=until-found], noscript")
+        matches.call(element, "[aria-hidden=true], [inert], [hidden=until-found], noscript")
       )
         return;
       const visible = style.visibility === "visible";
@@ -155,7 +133,7 @@ function outline({ shadowOf }, { isPassword }) {
       else if (isCell && element.previousElementSibling) text += CELL;
       const start = lines.length;
       const active =
-        ACTIVE.has(role) || (role && element.matches("input, select, button, textarea, a[href]"));
+        ACTIVE.has(role) || (role && matches.call(element, "input, select, button, textarea, a[href]"));
       /** @type {Line | undefined} */
       const line = role
         ? [depth, active ? numberOf(element) : 0, role, labelOf(element), detailsOf(element, role)]
@@ -179,7 +157,8 @@ function outline({ shadowOf }, { isPassword }) {
         line[3] = line[3].includes(words) ? line[3] : tidy(`${line[3]} ${words}`);
         lines.length = start + 1;
       }
-      if (!line[3] && active) line[3] = tidy(element.getAttribute("title") ?? element.getAttribute("name"));
+      if (!line[3] && active)
+        line[3] = tidy(getAttribute.call(element, "title") ?? getAttribute.call(element, "name"));
       if (!active && !line[3] && !line[4] && lines.length === start + 1) lines.pop();
     }
 

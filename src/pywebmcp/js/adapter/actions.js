@@ -7,6 +7,9 @@ import { Drift, Fault, quote } from "./faults.js";
 import { plain } from "./find.js";
 import { asText } from "./template.js";
 
+// A field can hide its form's methods.
+const { hasAttribute } = Element.prototype;
+
 /** @param {Element} element @param {string} wanted */
 const wrongKind = (element, wanted) => new Drift(`it found <${element.localName}>, which is not ${wanted}`);
 
@@ -33,7 +36,7 @@ export function optionsFor(select, value) {
 
 /** @param {HTMLFormElement} form @param {Element | null} button */
 function requireValid(form, button) {
-  if (form.hasAttribute("novalidate") || button?.hasAttribute("formnovalidate")) return;
+  if (hasAttribute.call(form, "novalidate") || button?.hasAttribute("formnovalidate")) return;
   const bad = /** @type {HTMLInputElement[]} */ ([
     ...form.querySelectorAll(":is(input, select, textarea):invalid"),
   ]);

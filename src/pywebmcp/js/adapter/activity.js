@@ -4,6 +4,9 @@
  */
 import { Fault } from "./faults.js";
 
+// A field can hide its form's methods.
+const { getAttribute } = Element.prototype;
+
 export const { fetch, setTimeout } = globalThis;
 
 /** How long after an action a timer may still be part of its work. */
@@ -205,8 +208,8 @@ function watchTimers() {
 function watchForms() {
   /** @param {Element} form @param {Element | null} [button] */
   function forbidden(form, button) {
-    const method = button?.getAttribute("formmethod") ?? form.getAttribute("method") ?? "";
-    return /^post$/i.test(method) && forbids("POST", form.getAttribute("action") ?? "");
+    const method = button?.getAttribute("formmethod") ?? getAttribute.call(form, "method") ?? "";
+    return /^post$/i.test(method) && forbids("POST", getAttribute.call(form, "action") ?? "");
   }
   addEventListener("submit", (event) => {
     if (trace) trace.noticed = true;

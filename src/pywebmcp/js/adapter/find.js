@@ -1,12 +1,17 @@
 /** Finding elements, in the page or in HTML that was fetched. @import {Place, Plan, Values} from "./plan" */
-import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import { Drift, Fault, quote } from "./faults.js";
+import { roleOf } from "./roles.js";
 import { text } from "./template.js";
+
+// A field can hide its form's methods.
+const { getAttribute, matches } = Element.prototype;
 
 const SILENT = "script, style, template, noscript, [hidden]";
 const BLOCKS =
   "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6, section, article, header, footer, ul, ol, table, form";
-const NO_STYLE = () => /** @type {any} */ ({ getPropertyValue: () => "" });
+const NAMED_BY_CONTENT =
+  /^(button|link|heading|cell|gridcell|row|rowheader|columnheader|option|tab|menuitem\w*|treeitem|checkbox|radio|switch|tooltip)$/;
+const { labelOf, wordsOf } = labels();
 
 /** @param {Element} element */
 const isLive = (element) => element.ownerDocument === document;
@@ -27,7 +32,8 @@ export function isShown(element) {
   if (element instanceof HTMLInputElement && /checkbox|radio/.test(element.type)) {
     return [...(element.labels ?? [])].some((label) => label.checkVisibility());
   }
-  const boxless = element.matches("option, optgroup") || getComputedStyle(element).display === "contents";
+  const boxless =
+    matches.call(element, "option, optgroup") || getComputedStyle(element).display === "contents";
   return boxless && !!element.parentElement && isShown(element.parentElement);
 }
 
@@ -35,17 +41,21 @@ export function isShown(element) {
 function unrendered(node) {
   if (node instanceof Text)
     return node.parentElement?.closest("pre") ? node.data : node.data.replace(/\s+/g, " ");
-  if (!(node instanceof Element) || node.matches(SILENT)) return "";
+  if (!(node instanceof Element) || matches.call(node, SILENT)) return "";
   if (node instanceof HTMLImageElement) return node.alt;
   const inner = [...node.childNodes].map(unrendered).join("");
-  return node.matches(BLOCKS) ? `\n${inner}\n` : node.matches("td, th, option") ? `${inner} ` : inner;
+  return matches.call(node, BLOCKS)
+    ? `\n${inner}\n`
+    : matches.call(node, "td, th, option")
+      ? `${inner} `
+      : inner;
 }
 
 /** @param {Element} element */
 export function textOf(element) {
   const shown = isLive(element) && element instanceof HTMLElement ? element.innerText : unrendered(element);
   return (
-    element.querySelector("pre") || element.matches("pre")
+    element.querySelector("pre") || matches.call(element, "pre")
       ? shown.replace(/\n\s*\n/g, "\n")
       : shown.replace(/\s*\n\s*/g, "\n")
   ).trim();
@@ -61,8 +71,12 @@ function query(root, css) {
 
 /** @param {Element} element */
 function nameOf(element) {
-  const options = isLive(element) ? {} : { getComputedStyle: NO_STYLE };
-  return computeAccessibleName(element, options) || element.getAttribute("placeholder") || "";
+  const caption = matches.call(element, "fieldset, table, figure")
+    ? element.querySelector(":scope > :is(legend, caption, figcaption)")
+    : NAMED_BY_CONTENT.test(roleOf(element)) && element;
+  return (
+    labelOf(element) || (caption && wordsOf(caption).trim()) || (getAttribute.call(element, "title") ?? "")
+  );
 }
 
 /** @param {Place} place */
@@ -91,7 +105,7 @@ export function findAll(place, root, values, hidden = false) {
   const [role, label, words] = [place.role, place.label, place.text].map(
     (each) => each && plain(text(each, values)),
   );
-  if (place.role) found = found.filter((each) => getRole(each) === role);
+  if (place.role) found = found.filter((each) => roleOf(each) === role);
   if (place.text)
     found = found.filter(
       (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),
@@ -99,11 +113,11 @@ export function findAll(place, root, values, hidden = false) {
   const shown = found.filter(isShown);
   found = hidden && !shown.length ? found : shown;
   if (place.label)
-    found = found.filter((each) => !each.matches("label, legend") && plain(nameOf(each)) === label);
+    found = found.filter((each) => !matches.call(each, "label, legend") && plain(nameOf(each)) === label);
   if (place.css || place.role) return found;
   // A cell or heading takes its name from the control or label inside it.
   const controls = place.label
-    ? found.filter((each) => each.matches("input, select, textarea, button, a"))
+    ? found.filter((each) => matches.call(each, "input, select, textarea, button, a"))
     : [];
   const all = controls.length ? controls : found;
   return all.filter((each) => !all.some((other) => other !== each && each.contains(other)));

@@ -1,11 +1,14 @@
-/** The HTTP step. @import {Http, Scope, Values} from "./plan" */
-import { search } from "jmespath";
+/** The HTTP step. @import {Http, Query, Scope, Values} from "./plan" */
 import { formOf, isSubmitter, optionsFor } from "./actions.js";
 import { fetch } from "./activity.js";
 import { extract } from "./extract.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findAll, findOne, isSignIn, textOf } from "./find.js";
+import { evaluate } from "./query.js";
 import { address, asText, data, sameOrigin } from "./template.js";
+
+// A field can hide its form's methods.
+const { getAttribute } = Element.prototype;
 
 const MAX_BYTES = 32_000_000;
 
@@ -14,9 +17,7 @@ const MAX_BYTES = 32_000_000;
 /** Unlike DOMParser, this is no Trusted Types sink. It drops scripts, frames and event handlers.
  * @param {string} html @returns {Document} */
 function parse(html) {
-  const page = Reflect.get(Document, "parseHTML").call(Document, html, { sanitizer: {} });
-  // The library for accessible names refuses a document that has no window.
-  return Object.defineProperty(page, "defaultView", { value: window });
+  return Reflect.get(Document, "parseHTML").call(Document, html, { sanitizer: {} });
 }
 
 /** @param {Document} page */
@@ -118,7 +119,7 @@ function submission(spec, answer, values) {
   const element = findOne(spec.submit ?? {}, pageOf(answer), values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
   /** @param {string} name */
-  const setting = (name) => button?.getAttribute(`form${name}`) ?? form.getAttribute(name);
+  const setting = (name) => button?.getAttribute(`form${name}`) ?? getAttribute.call(form, name);
   const method = /^post$/i.test(setting("method") ?? "") ? "POST" : "GET";
   if (method !== (spec.method ?? "GET"))
     throw new Drift(`the form's method is ${method}, and the step's is not`);
@@ -214,13 +215,13 @@ const exactly = (_, value, context) =>
     ? context?.source
     : value;
 
-/** @param {unknown} value @param {string} expression */
-export function pick(value, expression, optional = false) {
-  const picked = search(value, expression);
+/** @param {unknown} value @param {Query} query */
+export function pick(value, query, optional = false) {
+  const picked = evaluate(query.tree, value);
   /** @param {unknown} each @returns {boolean} */
   const hollow = (each) =>
     each === null ||
     (typeof each === "object" && Object.keys(each).length > 0 && Object.values(each).every(hollow));
-  if (!optional && hollow(picked)) throw new Drift(`${quote(expression)} finds nothing in ${quote(value)}`);
+  if (!optional && hollow(picked)) throw new Drift(`${quote(query.text)} finds nothing in ${quote(value)}`);
   return picked;
 }

@@ -3,6 +3,18 @@
 // biome-ignore lint/suspicious/noExplicitAny: JSON whose shape the loader has checked
 export type Values = Record<string, any>;
 
+/** A node of the tree that Python's `jmespath` parses. A slice's children are its bounds. */
+export interface Tree {
+  type: string;
+  value?: Values[string];
+  children: Values[string][];
+}
+
+export interface Query {
+  text: string;
+  tree: Tree;
+}
+
 export interface Place {
   css?: string;
   role?: string;
@@ -14,7 +26,7 @@ export interface Place {
 export interface Condition extends Place {
   absent?: boolean;
   url?: string;
-  that?: string;
+  that?: Query;
   message?: string;
 }
 
@@ -42,7 +54,7 @@ export interface Http {
   accept?: number[];
   error?: Place;
   extract?: Extract;
-  pick?: string;
+  pick?: Query;
   optional?: boolean;
 }
 
@@ -63,7 +75,7 @@ export interface Tool {
   /** The URL must match one regular expression of each list. */
   match: string[][];
   steps: Step[];
-  output: string | null;
+  output: Query | null;
   script?: (input: Values, options: { signal: AbortSignal }) => Promise<unknown>;
 }
 

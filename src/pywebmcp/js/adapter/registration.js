@@ -1,6 +1,9 @@
 /** Keeps adapters' tools registered where their URLs match, and out of the way of the site's own. @import {Tool, Values} from "./plan" */
 import { setTimeout, wrap } from "./activity.js";
 
+// A field can hide its form's methods.
+const { getAttribute, removeAttribute, setAttribute } = Element.prototype;
+
 /** @param {Tool[]} tools @param {(tool: Tool, input: Values, signal?: AbortSignal) => Promise<unknown>} execute */
 export function register(tools, execute) {
   /** @type {Map<string, {tool: Tool, registration: AbortController, calls: number}>} */
@@ -71,12 +74,12 @@ export function register(tools, execute) {
     );
     const taken = new Set([...theirs].map(({ name }) => name));
     for (const form of forms()) {
-      const name = form.getAttribute("toolname") ?? "";
+      const name = getAttribute.call(form, "toolname") ?? "";
       taken.add(name);
       if (withdraw(name)) {
         // The form may have lost the name to us already, and tries again only when it changes.
-        form.removeAttribute("toolname");
-        form.setAttribute("toolname", name);
+        removeAttribute.call(form, "toolname");
+        setAttribute.call(form, "toolname", name);
       }
     }
     for (const [name, { tool, calls }] of ours) {
@@ -90,11 +93,11 @@ export function register(tools, execute) {
   let formNames = "";
   const observer = new MutationObserver(() => {
     const before = formNames;
-    formNames = `${forms().map((form) => form.getAttribute("toolname"))}`;
+    formNames = `${forms().map((form) => getAttribute.call(form, "toolname"))}`;
     if (formNames !== before) update();
   });
   function start() {
-    formNames = `${forms().map((form) => form.getAttribute("toolname"))}`;
+    formNames = `${forms().map((form) => getAttribute.call(form, "toolname"))}`;
     observer.observe(document, {
       subtree: true,
       childList: true,

@@ -5,6 +5,7 @@ import { extract } from "./extract.js";
 import { Drift, errorResult, Fault, quote } from "./faults.js";
 import { describe, findAll, findOne, isPlace, isSignIn, textOf } from "./find.js";
 import { http, pick } from "./http.js";
+import { evaluate, isTrue } from "./query.js";
 import { address, data, lookUp, text } from "./template.js";
 
 const TICK = 20;
@@ -224,10 +225,10 @@ export class Run {
   require(condition) {
     const { values } = this.progress;
     if (condition.that) {
-      if (!pick(values, `!(${condition.that})`)) return undefined;
+      if (isTrue(evaluate(condition.that.tree, values))) return undefined;
       throw condition.message
         ? new Fault(text(condition.message, values))
-        : new Drift(`${quote(condition.that)} is not true`);
+        : new Drift(`${quote(condition.that.text)} is not true`);
     }
     const found = isPlace(condition) ? findAll(condition, document, values) : undefined;
     const atUrl = !condition.url || location.href.includes(text(condition.url, values, encodeURIComponent));
