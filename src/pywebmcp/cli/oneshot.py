@@ -29,12 +29,13 @@ _MAX_DIALOGS = 20
 
 def list_tools(url: str, as_json: bool, options: Options) -> Json:
     with reporting(as_json, options, url), launch(**options) as browser:
-        page, notes = browser.open(url), list[str]()
-        tools = past_dialogs(page, page.tools, notes)
-        notes += browser.take_notices()
+        errand = new_errand(unwrap(browser.open(url)))
+        tools = run(errand.past_dialogs(aio.Page.tools))
+        notes = [*_dialog_notes(errand), *browser.take_notices()]
     if tools.diagnosis:
         notes.append(f"No tools ({tools.diagnosis.code}): {tools.diagnosis}")
-        notes.append("Without tools, `webmcp read URL` outlines the page.")
+        if not tools.diagnosis.needs_person:
+            notes.append("Without tools, `webmcp read URL` outlines the page.")
     return {"data": [tool.as_json() for tool in tools], "notes": notes, "json": wants_json(as_json, options)}
 
 

@@ -24,6 +24,11 @@ class Diagnosis:
     remedy: str
     """Never quotes the page."""
 
+    @property
+    def needs_person(self) -> bool:
+        """An agent must not be steered into the page: signing in is the person's to do."""
+        return self.code == "sign_in_required"
+
     def __str__(self) -> str:
         return f"{self.cause} {self.remedy}"
 

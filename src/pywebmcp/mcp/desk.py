@@ -163,7 +163,8 @@ class Desk:
         if tools.diagnosis:
             reply.pages["diagnosis"] = {"code": tools.diagnosis.code, "cause": tools.diagnosis.cause}
             reply.advise(tools.diagnosis.remedy)
-            reply.advise("Without tools, use read_page and act_on_page.")
+            if not tools.diagnosis.needs_person:
+                reply.advise("Without tools, use read_page and act_on_page.")
         if page.dialog:
             reply.ours |= {"status": "waiting", "reason": "dialog", "call_id": page.dialog_id}
             reply.pages["dialog"] = bounded(page.dialog.as_json())

@@ -56,7 +56,10 @@ async def _listing(visit: Visit, page: Page) -> Json:
     if found.diagnosis:
         data["diagnosis"] = found.diagnosis.as_json()
         notes.append(f"No tools ({found.diagnosis.code}): {found.diagnosis}")
-        notes.append(f"Without tools, use {visit.place.command('read')} and {visit.place.command('act')}.")
+        if not found.diagnosis.needs_person:
+            notes.append(
+                f"Without tools, use {visit.place.command('read')} and {visit.place.command('act')}."
+            )
     if page.dialog and (call_id := page.dialog_id):
         data |= {"status": "waiting", "reason": "dialog", "call_id": call_id, "dialog": page.dialog.as_json()}
         notes += [f"A dialog blocks the page: {page.dialog.message[:500]!r}"]
