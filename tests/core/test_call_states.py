@@ -17,7 +17,7 @@ EVENTS = st.one_of(
         st.just("on_answer"),
         st.builds(Answer, st.sampled_from(get_args(AnswerKind)), st.sampled_from(["text", "300"])),
     ),
-    st.tuples(st.just("navigate"), st.booleans()),
+    st.tuples(st.just("navigate"), st.booleans(), st.booleans()),
     st.tuples(st.just("land"), STATUSES, st.booleans(), st.sampled_from([None, "net::ERR_FAILED"])),
     st.tuples(st.just("on_request"), KEYS, st.builds(Request, st.booleans(), st.booleans())),
     st.tuples(st.just("on_response"), KEYS, STATUSES),

@@ -13,10 +13,11 @@ from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.tab import Cause, Tab
 from pywebmcp.core.calls import Answer, Call, Navigation
-from pywebmcp.core.origins import BLANK
+from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.tools import Json
+from pywebmcp.core.verdict import Summary
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.adapting import Adapters, Relay
@@ -44,6 +45,7 @@ class Flight:
     notices: list[str] = field(default_factory=list)
     logged_failures: list[str] = field(default_factory=list)
     """What the browser logged about failing tools while this call ran. The log names no call."""
+    summary: asyncio.Task[Summary | None] | None = None
     outcome: Outcome | None = None
     relay: Relay | None = None
     """Carries an adapter's call over page loads, each of which brings a new `call` and `entry`."""
@@ -57,6 +59,8 @@ class Flights:
         self.adapters: Adapters | None = None
         self._tab = tab
         self._pulse = pulse
+        self._leader = ""
+        """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
 
     def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
         flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout, input)
@@ -105,6 +109,10 @@ class Flights:
                 self._advance(flight)
 
     def on_form(self, document: Document, id: str, event: str, values: Json) -> None:
+        if event == "leads":
+            flight = self.active.get(id)
+            self._leader = "" if flight and flight.entry.document.origin != document.origin else id
+            return
         if event == "progress":
             if (flight := self.active.get(id)) and flight.relay and flight.entry.document is document:
                 flight.relay.progress = values
@@ -120,6 +128,10 @@ class Flights:
         def reaches(flight: Flight) -> bool:
             if cause == "form" and flight.entry.tool.form:
                 return flight.call.submitted or navigation.frame == flight.entry.document.frame
+            # A script may post to its site through a frame. Posts to other origins are mostly analytics.
+            plain_script = not (flight.relay or flight.conclude)
+            if cause == "form" and plain_script and origin_of(navigation.url) == flight.entry.document.origin:
+                return True
             in_sight = popup or navigation.frame in (self._tab.id, flight.entry.document.frame)
             return in_sight and not flight.call.awaits_person
 
@@ -128,11 +140,27 @@ class Flights:
         ]
         if cause == "form" or popup:
             suspects = [flight for flight in suspects if flight.call.submitted] or suspects
-        own = len(suspects) == 1 and cause != "other"
-        if popup and own:
-            suspects[0].popup = navigation.frame
-        if own or not popup:
-            self.each(lambda call: call.on_navigation(navigation, own), suspects.__contains__)
+        named, self._leader = "" if popup or cause == "other" else self._leader, ""
+        leader = self.active.get(named)
+        self.each(
+            lambda call: call.on_overtaken(navigation),
+            lambda flight: not (flight is leader or flight.relay or flight.conclude),
+        )
+        if cause == "other" or (navigation.contested and not popup):
+            owner = None
+        elif named or len(suspects) != 1:
+            owner = leader
+        else:
+            call = suspects[0].call
+            owner = None if call.is_form and not (call.submitted or popup) else suspects[0]
+        if popup and owner:
+            owner.popup = navigation.frame
+        for flight in suspects if owner or not popup else ():
+            # An adapter's steps and an act have their own account of how far they came.
+            led = flight is leader or bool(flight.relay or flight.conclude)
+            led |= cause == "form" and flight.call.submitted
+            flight.call.on_navigation(navigation, flight is owner, led)
+            self._advance(flight)
 
     def on_popup_navigation(self, navigation: Navigation) -> None:
         """A page may open its popup blank, to get past the popup blocker, and send it on afterwards."""

@@ -12,7 +12,7 @@ from pywebmcp.bridge.flight import Flight
 from pywebmcp.bridge.inspection import summarize
 from pywebmcp.core.outcome import Dialog, Outcome
 from pywebmcp.core.results import CHECK_FIRST
-from pywebmcp.core.verdict import judge, shows_result
+from pywebmcp.core.verdict import Summary, judge, shows_result
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.browser import Browser
@@ -57,6 +57,9 @@ class Follower:
 
     def park(self, flight: Flight) -> None:
         self.parked[flight.id] = flight
+        # By the time it is resumed, the tab may show another page.
+        if not (flight.summary or flight.conclude):
+            flight.summary = asyncio.create_task(self._read(flight))
         finished = [id for id, each in self.parked.items() if each.call.over]
         for id in finished[:-_KEPT_CALLS]:
             del self.parked[id]
@@ -74,13 +77,9 @@ class Follower:
         # A call can hear that its document has gone before the tab does.
         if entry.tool.form or call.document_gone:
             self._tracker.discovery.invalidate(entry.document)
-        popup, summary = self._browser.tracker_of(flight.popup), None
-        if shows_result(call):
-            tab = (popup or self._tracker).tab
-            document = tab.documents.get(call.navigation.frame) if call.navigation else entry.document
-            if document and self._browser.settings.policy.may_open(document.origin):
-                summary = await summarize(tab, document)
-        outcome = judge(call, summary)
+        popup = self._browser.tracker_of(flight.popup)
+        summary = asyncio.shield(flight.summary) if flight.summary else self._read(flight)
+        outcome = judge(call, await summary)
         if flight.relay:
             outcome = flight.relay.amend(call, outcome)
         outcome.untrusted = entry.tool.hints.untrusted
@@ -89,6 +88,19 @@ class Follower:
         outcome.new_tab = self._browser.page_of(popup).id if popup and not popup.tab.gone else None
         outcome.notices += tuple(flight.notices)
         return outcome
+
+    async def _read(self, flight: Flight) -> Summary | None:
+        """The page that holds the call's result, once the call is over."""
+        await self._tracker.pulse.until(lambda: flight.call.over)
+        call = flight.call
+        if not shows_result(call):
+            return None
+        tab = (self._browser.tracker_of(flight.popup) or self._tracker).tab
+        led_to = call.navigation if call.own_navigation else None
+        document = tab.documents.get(led_to.frame) if led_to else flight.entry.document
+        if document and self._browser.settings.policy.may_open(document.origin):
+            return await summarize(tab, document)
+        return None
 
     def waiting(self, flight: Flight) -> Outcome:
         if dialog := self.dialog_over(flight):

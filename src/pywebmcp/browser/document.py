@@ -42,7 +42,8 @@ def agent_source() -> str:
         "maxResult": limits.MAX_RESULT_CHARS,
     }
     first = f"typeof {SUPPLIED} !== 'undefined'"
-    parts = ", ".join([json.dumps(settings), first, *map(js.source, ("runtimes", "forms", "controls"))])
+    scripts = map(js.source, ("runtimes", "forms", "controls", "lineage"))
+    parts = ", ".join([json.dumps(settings), first, *scripts])
     return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
 
 

@@ -48,6 +48,8 @@ class Loads:
             load = self._loads[frame] = _Load(Navigation(frame, url))
         elif load.navigation.committed:
             load.navigation.redirected = True
+        else:
+            load.navigation.contested = True
         load.request = None
         load.started = load.requested = load.stopped = load.settled = False
         self._end_in(load, _TO_START)

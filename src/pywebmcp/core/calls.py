@@ -58,6 +58,8 @@ class Navigation:
     http_status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)
     redirected: bool = False
+    contested: bool = False
+    """Another was asked for before it had committed, and either may win."""
     committed: bool = False
     error: str | None = None
 
@@ -92,7 +94,9 @@ class Call:
     navigation: Navigation | None = None
     navigating: bool = False
     own_navigation: bool = False
-    """Whether nothing but this call can have started `navigation`."""
+    """Whether no other call, and no person, can have started `navigation`."""
+    led: bool = False
+    """Whether this call's own script or form was seen to start `navigation`."""
     requests: dict[Hashable, Request] = field(default_factory=dict)
     dismissed: bool = False
     """A question that the page put in a dialog was answered with no."""
@@ -145,9 +149,15 @@ class Call:
         self.answer = self.answer or answer
 
     @_event
-    def on_navigation(self, navigation: Navigation, own: bool) -> None:
+    def on_navigation(self, navigation: Navigation, own: bool, led: bool = False) -> None:
         if not self.navigating:
-            self.navigation, self.navigating, self.own_navigation = navigation, True, own
+            self.navigation, self.navigating, self.own_navigation, self.led = navigation, True, own, led
+
+    @_event
+    def on_overtaken(self, navigation: Navigation) -> None:
+        """Something else sent the frame elsewhere, so this call's request may never have left."""
+        if navigation is self.navigation and self.led and not navigation.committed:
+            self.own_navigation = False
 
     @_event
     def on_landed(self, navigation: Navigation) -> None:

@@ -92,7 +92,7 @@ def _took_effect(call: Call) -> bool:
     kind = call.answer.kind if call.answer else None
     if call.is_form:  # the person may have left by another form of the page
         return call.submitted or kind in ("navigates", "returned")
-    return kind != "interrupted" if kind else call.navigation is not None and call.navigation.committed
+    return kind != "interrupted" if kind else call.led and bool(call.navigation and call.navigation.committed)
 
 
 def _unknown(reason: str, cause: str | None = None) -> Outcome:
@@ -133,7 +133,7 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
     status = navigation.http_status or (page.http_status if page else None)
     outcome = answered or Outcome("ok", "navigated" if navigation.committed else "submitted")
     if not (answered or call.submitted):
-        outcome.advice = "The page moved on before the tool answered. Check that it shows what you meant."
+        outcome.advice = "The tool moved to this page and gave no answer. Check that it shows what you meant."
     if page and outcome.output is None:
         outcome.output = page.content
     elif page:
@@ -188,7 +188,8 @@ def _handled(call: Call, page: Summary | None) -> Outcome:
         return _unknown("dialog_dismissed")
     outcome = Outcome("ok", "submitted", page and page.content)
     sent = "" if call.requests else " It made no request."
-    outcome.advice = f"The form's script ran and gave no result.{sent} The output is the page as it is now."
+    shown = " The output is the page as it is now." if page else ""
+    outcome.advice = f"The form's script ran and gave no result.{sent}{shown}"
     requests = [request for request in call.requests.values() if request.same_origin]
     requests = [request for request in requests if request.writes] or requests
     requests = requests or [request for request in call.requests.values() if request.writes]

@@ -9,8 +9,10 @@
  * @param {(changed: () => void, wording: Wording, first: boolean) => Runtimes} findRuntimes
  * @param {(wording: Wording, controls: Controls) => Forms} driveForms
  * @param {() => Controls} handleControls
+ * @param {() => Lineage} trace
  */
-function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes, driveForms, handleControls) {
+function agent(settings, first, findRuntimes, driveForms, handleControls, trace) {
+  const { channel, maxTools, maxSchema, maxResult } = settings;
   const { parse, stringify } = JSON;
   const { AbortController, Map, Promise, setTimeout } = globalThis;
   /** @type {(payload: string) => void} */
@@ -66,8 +68,19 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
   let fallback;
   addEventListener("submit", (event) => fallback?.guard(event), true);
 
+  const lineage = trace();
+  /** @param {EventTarget | null} [form] */
+  function nameLeader(form) {
+    const id = lineage.current() || [...calls].find(([, call]) => form && call.form === form)?.[0];
+    send(stringify({ id: id ?? "", event: "leads", values: {} }));
+  }
+  // A form's `navigate` comes in a later task, when the script that submitted it has left the stack.
+  addEventListener("formdata", (event) => nameLeader(event.target), true);
   Reflect.get(globalThis, "navigation")?.addEventListener?.("navigate", (/** @type {any} */ event) => {
-    if (!event.destination.sameDocument) navigations++;
+    if (!event.destination.sameDocument) {
+      navigations++;
+      nameLeader();
+    }
     // DevTools reports the person's click on a link just as it does a script's.
     if (calls.size && event.userInitiated && event.sourceElement?.matches("a, area")) {
       send(stringify({ clicked: event.destination.url }));
@@ -106,10 +119,10 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
       untrusted: anyHas("untrustedContentHint"),
       debugging: anyHas("debugging"),
       hintsKept,
-      form: form && (form.hasAttribute("toolautosubmit") ? "auto" : "manual"),
+      form: form && (controls.member(form, "hasAttribute", "toolautosubmit") ? "auto" : "manual"),
       passwords: form && forms.passwords(form),
     };
-    const fingerprint = stringify(shown) + (form?.getAttribute("action") ?? "");
+    const fingerprint = stringify(shown) + (form ? controls.member(form, "getAttribute", "action") : "");
     const old = offers.get(tool.name);
     const version = old?.fingerprint === fingerprint ? old.listing.version : ++counter;
     const same = old?.listing.version === version && old.watched === watched && old.form === form;
@@ -148,8 +161,8 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
     return mine;
   }
 
-  /** @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
-  async function runScript({ tool, runtime, watched }, input, signal) {
+  /** @param {string} id @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
+  async function runScript(id, { tool, runtime, watched }, input, signal) {
     const navigationsBefore = navigations;
     /** @type {Expected["settled"]} */
     let settled;
@@ -159,6 +172,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
     const call = {
       input: watched ? stringify(parse(input)) : "",
       signal,
+      run: (work) => lineage.within(id, work),
       get settled() {
         return settled;
       },
@@ -172,8 +186,9 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
     };
     const entered = watched?.entered;
     watched?.expected.push(call);
+    lineage.begin();
     try {
-      runtime.execute(tool, input, signal).then(resolve, reject);
+      call.run(() => runtime.execute(tool, input, signal)).then(resolve, reject);
       const text = await result;
       // The browser words "nothing" and the empty string in its own way.
       const value = call.settled && "value" in call.settled ? call.settled.value : text;
@@ -198,6 +213,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
       if ("error" in call.settled) return ["threw", wording.message(call.settled.error)];
       return ["unreadable"];
     } finally {
+      lineage.end();
       const index = watched?.expected.indexOf(call) ?? -1;
       if (index >= 0) watched?.expected.splice(index, 1);
     }
@@ -242,7 +258,7 @@ function agent({ channel, maxTools, maxSchema, maxResult }, first, findRuntimes,
           calls.set(id, call);
           running = call.answer;
         }
-        const answer = await (running ?? runScript(offer, input, controller.signal));
+        const answer = await (running ?? runScript(id, offer, input, controller.signal));
         return (answer[1]?.length ?? 0) > maxResult ? ["oversized"] : answer;
       } finally {
         calls.delete(id);

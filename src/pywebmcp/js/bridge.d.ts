@@ -28,6 +28,8 @@ interface Watched {
 interface Expected {
   input: string;
   signal: AbortSignal;
+  /** Runs the tool as this call's work. */
+  run(work: () => unknown): Promise<unknown>;
   settled?: { value: unknown } | { error: unknown };
 }
 
@@ -38,6 +40,15 @@ interface Runtimes {
   registering(): boolean;
   failures: string[];
   history: { firstAt: number; announced: boolean; removals: Map<string, number> };
+}
+
+interface Lineage {
+  /** The id of the call that the running script belongs to, or "". */
+  current(): string;
+  within(id: string, work: () => unknown): Promise<unknown>;
+  /** Timers are followed only between these two. */
+  begin(): void;
+  end(): void;
 }
 
 interface Wording {

@@ -187,7 +187,7 @@ function runtimes(changed, { text, message }, first) {
     /** @param {Expected} call @param {Record<string, unknown>} input @param {{signal: AbortSignal} | undefined} options */
     async function executeForBridge(call, input, options) {
       try {
-        const value = await execute(input, options ?? { signal: call.signal });
+        const value = await call.run(() => execute(input, options ?? { signal: call.signal }));
         call.settled = { value };
         return value;
       } catch (error) {
