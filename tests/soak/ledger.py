@@ -1,0 +1,59 @@
+"""The site and its ledger. Each call carries a token, and each effect is counted under that token."""
+
+import asyncio
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+PAGE = Path(__file__).with_name("page.html").read_text()
+TOKEN = re.compile(r"tok(\d+)x")
+
+
+class Ledger:
+    def __init__(self, calls):
+        # Made at full size, so that the ledger does not show as growth of the process.
+        self.effects = bytearray(calls)
+        self.ends = [None] * calls
+        self._kinds = {}
+        self.counts = Counter()
+        self.violations = []
+        self.connections = set()
+
+    async def serve(self, reader, writer):
+        self.connections.add(asyncio.current_task())
+        with suppress(OSError, asyncio.IncompleteReadError):
+            while True:
+                head = (await reader.readuntil(b"\r\n\r\n")).decode()
+                length = re.search(r"content-length: (\d+)", head, re.IGNORECASE)
+                body = (await reader.readexactly(int(length[1]))).decode() if length else ""
+                writer.write(self._respond(head.split()[1], body).encode())
+        writer.close()
+        self.connections.remove(asyncio.current_task())
+
+    def _respond(self, path, body):
+        found = TOKEN.search(path + body)
+        token = found[0] if found else ""
+        if found and path.startswith(("/effect", "/submit")):
+            self.effects[int(found[1])] += 1
+        text = token if path == "/effect" else PAGE.replace("RECEIPT", f"Receipt {token}")
+        status = f"303 See Other\r\nLocation: /?{token}" if path.startswith("/submit") else "200 OK"
+        return f"HTTP/1.1 {status}\r\nContent-Type: text/html\r\nContent-Length: {len(text)}\r\n\r\n{text}"
+
+    def record(self, number, tool, reply):
+        status, reason = reply["status"], reply["reason"]
+        self.ends[number] = self._kinds.setdefault(end := (tool, status, reason), end)
+        self.counts[f"{status} {reason}"] += 1
+        said = {int(each) for each in TOKEN.findall(f"{reply.get('output')} {reply.get('error')}")}
+        if said - {number} or (reason == "completed" and not said):
+            self.violations.append(f"wrong answer: call {number} to {tool} got {reply}")
+        if reason == "timeout":  # every tool of the page ends well within it
+            self.violations.append(f"hang: call {number} to {tool} got {reply}")
+        if status == "ok" and not self.effects[number]:
+            self.violations.append(f"ok before any effect: call {number} to {tool} got {reply}")
+
+    def audit(self):
+        """Run when the browser has gone, so that a late effect counts too."""
+        for number, (effects, end) in enumerate(zip(self.effects, self.ends, strict=True)):
+            if end is None or effects not in {"ok": (1,), "refused": (0,)}.get(end[1], (0, 1)):
+                self.violations.append(f"call {number} ended as {end} with {effects} effects")
