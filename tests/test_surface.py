@@ -1,11 +1,48 @@
+import re
 import subprocess
 import sys
+from importlib import import_module
+
+import pytest
+from click.testing import CliRunner
 
 import pywebmcp
+from pywebmcp import sync
+from pywebmcp.cli import COMMANDS, main
+
+PUBLIC = {
+    "": "ApprovalRequest Browser BrowserError CallError Changes ConfigError Diagnosis Dialog Hints Image "
+    "OtherTab Outcome Page PageError Tool ToolList WebMCPError aio connect launch",
+    ".aio": "Browser Page connect launch",
+    ".sync": "Browser Page connect launch",
+    ".agent": "Call ModelError PageToolset Result Run Turn add_chat ask resolve_model",
+    ".checks.lint": "Finding Place lint_page",
+    ".site": "Caller RedisStore Site SqliteStore Store ToolError",
+    ".site.django": "ToolFormMixin urls",
+    ".site.fastapi": "mount publish",
+    ".site.flask": "mount",
+    ".site.headers": "origin_trial permissions_policy",
+    ".site.slots": "Slots",
+    ".site.starlette": "mount",
+}
 
 
-def test_every_public_name_exists():
-    assert all(getattr(pywebmcp, name) for name in pywebmcp.__all__)
+@pytest.mark.parametrize("path", PUBLIC)
+def test_the_public_names_are_these_and_exist(path):
+    module = import_module(f"pywebmcp{path}")
+    assert sorted(module.__all__) == PUBLIC[path].split()
+    assert all(getattr(module, name) for name in module.__all__)
+
+
+def test_the_package_gives_the_synchronous_classes_and_lists_what_it_loads_late():
+    assert (pywebmcp.Browser, pywebmcp.Page) == (sync.Browser, sync.Page)
+    assert set(pywebmcp.__all__) <= set(dir(pywebmcp))
+
+
+def test_help_shows_every_command_with_its_whole_summary():
+    shown = CliRunner().invoke(main, ["--help"], terminal_width=78).output.partition("Start here:")[2]
+    assert re.findall(r"^  (\w+) ", shown, re.MULTILINE) == list(COMMANDS)
+    assert "..." not in shown
 
 
 def test_help_loads_nothing_heavy():

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pywebmcp import aio
+    from pywebmcp.bridge.browser import OtherTab
+    from pywebmcp.bridge.page import ToolList
     from pywebmcp.core.diagnosis import Diagnosis
     from pywebmcp.core.errors import BrowserError, CallError, ConfigError, PageError, WebMCPError
     from pywebmcp.core.outcome import Dialog, Image, Outcome
@@ -30,17 +32,28 @@ __all__ = [
     "Dialog",
     "Hints",
     "Image",
+    "OtherTab",
     "Outcome",
     "Page",
     "PageError",
     "Tool",
+    "ToolList",
     "WebMCPError",
     "aio",
     "connect",
     "launch",
 ]
 
-_HOMES = ("core.errors", "core.tools", "core.outcome", "core.policy", "core.diagnosis", "sync")
+_HOMES = (
+    "core.errors",
+    "core.tools",
+    "core.outcome",
+    "core.policy",
+    "core.diagnosis",
+    "sync",
+    "bridge.browser",
+    "bridge.page",
+)
 
 if not TYPE_CHECKING:
 
@@ -53,3 +66,6 @@ if not TYPE_CHECKING:
                 globals()[name] = found
                 return found
         raise AttributeError(f"module 'pywebmcp' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

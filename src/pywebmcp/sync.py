@@ -23,6 +23,8 @@ from pywebmcp.bridge.settings import Options
 from pywebmcp.core.outcome import Dialog
 from pywebmcp.core.policy import ApprovalRequest
 
+__all__ = ["Browser", "Page", "connect", "launch"]
+
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
@@ -38,7 +40,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _run(work: Coroutine[Any, Any, R]) -> R:
+def run(work: Coroutine[Any, Any, R]) -> R:
     """Wait for work on the bridge's loop, doing whatever it hands back to this thread meanwhile."""
     inbox: SimpleQueue[Callable[[], None] | asyncio.Task[R]] = SimpleQueue()
     tasks: list[asyncio.Task[R]] = []
@@ -82,6 +84,11 @@ class _Face(Generic[T]):
         return repr(self._inner)
 
 
+def unwrap(face: _Face[T]) -> T:
+    """The asynchronous object behind a face. Its coroutines must be given to `run`."""
+    return face._inner
+
+
 def _blocking(
     method: Callable[Concatenate[T, P], Coroutine[Any, Any, R]],
 ) -> Callable[Concatenate[_Face[T], P], R]:
@@ -89,7 +96,7 @@ def _blocking(
     def blocking(self: _Face[T], /, *args: P.args, **kwargs: P.kwargs) -> R:
         if "confirm" in kwargs:
             kwargs["confirm"] = _on_callers_thread(kwargs["confirm"])  # type: ignore[arg-type]
-        return _run(method(self._inner, *args, **kwargs))
+        return run(method(self._inner, *args, **kwargs))
 
     return blocking
 
@@ -153,7 +160,7 @@ class Browser(_Face[aio.Browser]):
         async def listed() -> list[aio.Page]:
             return self._inner.pages
 
-        return [self._face(page) for page in _run(listed())]
+        return [self._face(page) for page in run(listed())]
 
     def take_notices(self) -> tuple[str, ...]:
         """What the user should be told about this browser. Each notice is given once."""
@@ -161,7 +168,7 @@ class Browser(_Face[aio.Browser]):
 
     def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
-        return self._face(_run(self._inner.open(url)))
+        return self._face(run(self._inner.open(url)))
 
     def new_context(self, confirm: Confirm | None = None) -> Browser:
         """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
@@ -169,7 +176,7 @@ class Browser(_Face[aio.Browser]):
 
     def attach(self, id: str) -> Page:
         """The tab with that id, one of `other_tabs` included. It is not reloaded."""
-        return self._face(_run(self._inner.attach(id)))
+        return self._face(run(self._inner.attach(id)))
 
 
 def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
@@ -177,7 +184,7 @@ def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Bro
 
     `confirm` asks a person about a request and returns whether they approve.
     """
-    return Browser(_run(aio.launch(confirm=_on_callers_thread(confirm), **options).__aenter__()))
+    return Browser(run(aio.launch(confirm=_on_callers_thread(confirm), **options).__aenter__()))
 
 
 def connect(endpoint: str, *, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:

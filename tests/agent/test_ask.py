@@ -19,7 +19,7 @@ FORM = "<form toolname=send tooldescription=d action=/hit/send method=post><inpu
 def ask(page, model, **options):
     from pywebmcp.agent import ask
 
-    return sync._run(ask(page._inner, "Do it", resolve_model(model.name, model.url), **options))
+    return sync.run(ask(sync.unwrap(page), "Do it", resolve_model(model.name, model.url), **options))
 
 
 def ends(run):

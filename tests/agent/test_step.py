@@ -83,5 +83,5 @@ def test_a_wrong_model_says_what_to_do(name, url, words):
 
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
-    with pytest.raises(ConfigError, match=r"pywebmcp\[agent\]"):
+    with pytest.raises(ConfigError, match=r"pip install .*\[agent\]"):
         resolve_model("openai:any")

@@ -142,6 +142,7 @@ def test_a_model_on_a_tools_file(evaluate, model, options, code):
     sent = model.requests[0]["messages"]
     assert [each["role"] for each in sent] == ["system", "user", "assistant", "tool", "tool", "user"]
     assert "Monday 2026-01-19" in sent[0]["content"]
+    assert sent[0]["content"].lower().count("today is") == 1
 
 
 def test_a_model_that_goes_wrong(evaluate, model):

@@ -1,19 +1,17 @@
-"""A tab in a model's hands: what it may call, and each call carried to its end."""
+"""A tab in a model's hands: what it may call, and what it is told of each call."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable
-from dataclasses import replace
 
 from pywebmcp.agent.offering import OURS
+from pywebmcp.bridge.errand import Errand
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.acts import ACT_TOOL, ACTS
-from pywebmcp.core.errors import CallError
-from pywebmcp.core.outcome import Outcome, Refusal, Status
+from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.schema import InputCheck, encode_input
 from pywebmcp.core.tools import Json, Tool
 
-_MAX_PAUSES = 20
 _TEXT = {"type": "string"}
 
 _READ = Tool(
@@ -40,69 +38,34 @@ _ACT = Tool(
 )
 
 
-async def _settled(work: Awaitable[Outcome]) -> Outcome:
-    try:
-        return await work
-    except CallError as error:
-        return error.outcome
+def _start(page: Page, tool: Tool, input: Json) -> Awaitable[Outcome]:
+    if tool.origin != OURS:
+        return page.call(tool.name, input, origin=tool.origin)
+    given = {name: value for name, value in input.items() if value is not None}
+    InputCheck(tool)(encode_input(given))
+    if tool is _READ:
+        return page.read(given.get("query", ""), offset=int(given.get("offset", 0)))
+    return page.act(**given)
 
 
 class Operator:
-    """Follows a call into the tab that it opens, and comes back when that one closes."""
-
     def __init__(self, page: Page, *, fallback: bool = True) -> None:
-        self._trail = [page]
+        self._errand = Errand(page)
         self._ours = [_READ, _ACT] if fallback else []
-        self._dismissed = False
-
-    @property
-    def page(self) -> Page:
-        return next((page for page in reversed(self._trail) if not page.closed), self._trail[0])
 
     async def tools(self) -> list[Tool]:
-        tools = await self.page.tools()
-        for _ in range(_MAX_PAUSES):
-            if not (self.page.dialog and (id := self.page.dialog_id)):
-                break
-            self._dismissed = True
-            await _settled(self.page.resume(id, "dismiss"))
-            tools = await self.page.tools()
-        return [*tools, *self._ours]
+        return [*await self._errand.past_dialogs(Page.tools), *self._ours]
 
     async def run(self, tool: Tool, input: Json) -> Outcome:
-        """Never `waiting`: the person is asked about forms and dialogs, and with nobody there it ends."""
-        page = self.page
+        errand = self._errand
         try:
-            outcome = await self._finish(page, await _settled(self._start(page, tool, input)))
+            outcome = await errand.finish(lambda page: _start(page, tool, input))
         except Refusal as refusal:
             return refusal.outcome
-        if outcome.new_tab:
-            self._trail.append(page._browser.page(outcome.new_tab))
-        if self._dismissed:
-            self._dismissed = False
+        # A model trusts notices, so a dialog's words stay out of them.
+        if errand.shown and not outcome.dialog:
+            outcome.dialog = errand.shown[-1]
+        if errand.dismissed:
+            errand.dismissed.clear()
             outcome.notices += ("The page opened a dialog by itself, which was dismissed.",)
         return outcome
-
-    def _start(self, page: Page, tool: Tool, input: Json) -> Awaitable[Outcome]:
-        if tool.origin != OURS:
-            return page.call(tool.name, input, origin=tool.origin)
-        given = {name: value for name, value in input.items() if value is not None}
-        InputCheck(tool)(encode_input(given))
-        if tool is _READ:
-            return page.read(given.get("query", ""), offset=int(given.get("offset", 0)))
-        return page.act(**given)
-
-    async def _finish(self, page: Page, outcome: Outcome) -> Outcome:
-        dialog, notices, pauses = None, outcome.notices, 0
-        while outcome.status == "waiting":
-            id, dialog, pauses = str(outcome.call_id), outcome.dialog or dialog, pauses + 1
-            if outcome.reason == "approval_needed" or pauses > _MAX_PAUSES:
-                ended = await _settled(page.resume(id, "cancel"))
-                status: Status = "refused" if ended.status == "refused" else "unknown"
-                cause = "It was cancelled while it waited for a person."
-                return replace(outcome, status=status, cause=cause, call_id=None)
-            # "Accept" decides nothing: the bridge asks the person.
-            for_person = outcome.dialog or outcome.reason == "form"
-            outcome = await _settled(page.resume(id, "accept" if for_person else "wait"))
-            notices += outcome.notices
-        return replace(outcome, dialog=outcome.dialog or dialog, notices=tuple(dict.fromkeys(notices)))

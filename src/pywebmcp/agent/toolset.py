@@ -36,14 +36,16 @@ class PageToolset(AbstractToolset[Any]):
 
     def __init__(self, page: sync.Page | aio.Page, *, fallback: bool = False) -> None:
         self._blocking = isinstance(page, sync.Page)
-        self._operator = Operator(page._inner if isinstance(page, sync.Page) else page, fallback=fallback)
+        self._operator = Operator(
+            sync.unwrap(page) if isinstance(page, sync.Page) else page, fallback=fallback
+        )
 
     @property
     def id(self) -> str | None:
         return None
 
     async def _on_pages_loop(self, work: Coroutine[Any, Any, R]) -> R:
-        return await (asyncio.to_thread(sync._run, work) if self._blocking else work)
+        return await (asyncio.to_thread(sync.run, work) if self._blocking else work)
 
     async def get_instructions(self, ctx: RunContext[Any]) -> str:
         return GROUND_RULES

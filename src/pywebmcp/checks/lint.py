@@ -16,6 +16,8 @@ from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.schema import properties
 from pywebmcp.core.text import shorten
 
+__all__ = ["Finding", "Place", "lint_page"]
+
 _MAX_TOOLS = 30
 _MAX_NAME = 40
 _DESCRIPTION_BYTES, _DESCRIPTION_CHARS = 15, 1024  # bytes, since Korean says as much in fewer characters

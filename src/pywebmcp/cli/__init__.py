@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
+import codecs
+import json
+import sys
 from importlib import import_module
+from io import TextIOWrapper
+from typing import cast
 
 import click
 
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.text import inert
 
-COMMANDS = (
-    "demo",
-    "serve",
-    "setup",
-    "open",
-    "tools",
-    "call",
-    "resume",
-    "read",
-    "act",
-    "tabs",
-    "close",
-    "login",
-    "doctor",
-    "check",
-    "inspect",
-    "eval",
-    "ask",
-    "adapter",
-    "polyfill",
-    "completion",
-)
+_GROUPS = {
+    "Start here": ("demo", "doctor"),
+    "Connect an agent": ("setup", "serve", "login", "ask"),
+    "Use a page": ("open", "tools", "call", "resume", "read", "act", "tabs", "close"),
+    "Build tools": ("check", "inspect", "eval", "adapter", "polyfill"),
+    "Your shell": ("completion",),
+}
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"{__name__}.{name}").command
+    return command
 
 
 class _Commands(click.Group):
@@ -38,10 +34,16 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        room = formatter.width - width - 4
+        for title, names in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), _command(name).get_short_help_str(room)) for name in names]
+                )
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -49,6 +51,12 @@ class _Commands(click.Group):
         except WebMCPError as error:
             click.echo(f"Error: {inert(str(error))}", err=True)
             ctx.exit(error.exit_code)
+
+
+def _escape(error: UnicodeError) -> tuple[str, int]:
+    """JSON's escapes, since those of `backslashreplace` would spoil the output of `--json`."""
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,3 +70,5 @@ def main() -> None:
     webmcp call search_rooms capacity=4
     webmcp setup codex
     """
+    codecs.register_error("pywebmcp.escape", _escape)
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="pywebmcp.escape")

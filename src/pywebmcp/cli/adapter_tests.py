@@ -9,10 +9,10 @@ from pywebmcp.adapters.finding import load_adapters
 from pywebmcp.adapters.format import Example
 from pywebmcp.adapters.loading import Adapter
 from pywebmcp.bridge.settings import Options
-from pywebmcp.cli.oneshot import call_to_the_end
+from pywebmcp.cli.oneshot import new_errand
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.tools import Json
-from pywebmcp.sync import Browser, launch
+from pywebmcp.sync import Browser, launch, run, unwrap
 
 
 def run_examples(specs: Sequence[str], writes: bool, options: Options) -> Iterator[Json]:
@@ -43,7 +43,7 @@ def _try(browser: Browser, adapter: Adapter, name: str, example: Example) -> str
         tool = page.tool(name)
         if tool and tool.description != adapter.file.tools[name].description:
             return "The site now has its own tool of this name, which wins. Remove or rename the adapter's."
-        outcome = call_to_the_end(browser, page, name, example.input, [])
+        outcome = run(new_errand(unwrap(page)).finish(lambda tab: tab.call(name, example.input)))
     finally:
         page.close()
     return f"{outcome.status}: {outcome.error}" if outcome.is_error else fault_in(outcome.output, example)

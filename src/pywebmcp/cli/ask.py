@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from pywebmcp.cli.options import browser_options, json_option, model_options, wants_json, yes_option
-from pywebmcp.cli.show import ask_in_terminal, finish, note, reporting
+from pywebmcp.cli.show import approver, finish, note, reporting
 from pywebmcp.core.text import inert, shorten, to_json
 
 if TYPE_CHECKING:
@@ -73,9 +73,9 @@ def command(
         resolved = resolve_model(model, base_url)
         from pywebmcp.agent.loop import ask
 
-        with sync.launch(confirm=(lambda request: True) if yes else ask_in_terminal, **options) as browser:
-            page = browser.open(url)._inner
-            run = sync._run(ask(page, text, resolved, max_steps=max_steps, fallback=fallback, watch=_show))
+        with sync.launch(confirm=approver(yes), **options) as browser:
+            page = sync.unwrap(browser.open(url))
+            run = sync.run(ask(page, text, resolved, max_steps=max_steps, fallback=fallback, watch=_show))
     steps = [
         {"tool": each.call.name, "input": each.call.input, "outcome": each.outcome.as_json()}
         for each in run.steps
@@ -83,7 +83,7 @@ def command(
     code, notes = 0, []
     if run.answer is None:
         code, notes = 1, [f"Stopped after {max_steps} steps, which stay done. Allow more with --max-steps."]
-    elif any(each.outcome.reason == "approval_needed" for each in run.steps):
+    elif any(each.outcome.reason in ("approval_needed", "dialog_unanswered") for each in run.steps):
         code, notes = 3, ["A step needed approval. Run this in a terminal, or with --yes."]
     elif not run.answer.strip():
         notes = ["The model ended without a word."]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
+from pywebmcp.cli.files import FILE, write_file
 from pywebmcp.cli.options import browser_options, json_option, wants_json
 from pywebmcp.cli.show import note, reporting, table
-from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import inert, shorten, to_json
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _list_rules(ctx: click.Context, parameter: click.Parameter, wanted: bool) -> None:
@@ -67,9 +66,9 @@ def _list_rules(ctx: click.Context, parameter: click.Parameter, wanted: bool) ->
     metavar="SECONDS",
     help="Wait on each page for late tools.",
 )
-@click.option("--contract", type=_FILE, help="Compare the tools with this saved contract.")
-@click.option("--save-contract", type=_FILE, help="Save the tools as a contract.")
-@click.option("--sarif", "sarif_file", type=_FILE, help="Also write the findings as SARIF.")
+@click.option("--contract", type=FILE, help="Compare the tools with this saved contract.")
+@click.option("--save-contract", type=FILE, help="Save the tools as a contract.")
+@click.option("--sarif", "sarif_file", type=FILE, help="Also write the findings as SARIF.")
 @json_option
 @browser_options
 def command(
@@ -113,9 +112,9 @@ def command(
         plan = Plan(rules, probe, allow, max_probes, crawl, max_pages, exclude, settle, saved)
         report = asyncio.run(check(load_settings(options), url, plan, progress))
         if save_contract:
-            _write(save_contract, dump_contract(report.pages))
+            write_file(save_contract, dump_contract(report.pages))
         if sarif_file:
-            _write(sarif_file, to_json(sarif(report.findings), indent=2) + "\n")
+            write_file(sarif_file, to_json(sarif(report.findings), indent=2) + "\n")
     counts = Counter(each.severity for each in report.findings)
     failed = bool(counts["error"] or (strict and counts["warning"]))
     if wants_json(as_json, options):
@@ -129,14 +128,6 @@ def command(
         scope = f"{_count(report.tool_count, 'tool')} on {_count(len(report.pages), 'page')}"
         click.echo(f"{found}: {scope}, {len(report.probed)} probed.")
     raise SystemExit(int(failed))
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be written: {error.strerror}. Choose another path.") from error
 
 
 def _count(number: int, noun: str) -> str:

@@ -6,28 +6,26 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
+from pywebmcp.cli.files import FILE, write_file
 from pywebmcp.cli.options import browser_options, model_options, yes_option
-from pywebmcp.cli.show import ask_in_terminal, note, table
-from pywebmcp.core.errors import ConfigError
+from pywebmcp.cli.show import approver, note, table
 
 if TYPE_CHECKING:
     from datetime import datetime
-    from io import TextIOWrapper
 
     from pywebmcp.bridge.settings import Options
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _FOR_A_MODEL = ("model", "base_url", "runs", "pass_rate", "allow_reads", "today")
 
 
 @click.command("eval")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option("--url", metavar="URL", help="Run the cases on this page.")
-@click.option("--tools", "tools_file", type=_FILE, help="Use the tools in this file. Nothing runs.")
+@click.option("--tools", "tools_file", type=FILE, help="Use the tools in this file. Nothing runs.")
 @click.option("--no-model", is_flag=True, help="Replay the expected calls and check their results.")
 @model_options
 @click.option("--runs", type=click.IntRange(1, 1000), default=3, show_default=True, help="Runs of each case.")
@@ -43,8 +41,8 @@ _FOR_A_MODEL = ("model", "base_url", "runs", "pass_rate", "allow_reads", "today"
     "--today", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="The date to tell the model."
 )
 @click.option("--case", "only", metavar="TEXT", default="", help="Only the cases with this in their name.")
-@click.option("--markdown", type=_FILE, help="Write the table as Markdown too.")
-@click.option("--junit", type=_FILE, help="Write JUnit XML too.")
+@click.option("--markdown", type=FILE, help="Write the table as Markdown too.")
+@click.option("--junit", type=FILE, help="Write JUnit XML too.")
 @yes_option
 @browser_options
 def command(
@@ -78,7 +76,7 @@ def command(
     """
     from pywebmcp.agent.models import resolve_model
     from pywebmcp.checks.evals import reading, report, running, stages
-    from pywebmcp.cli.oneshot import call_to_the_end
+    from pywebmcp.cli.oneshot import new_errand
     from pywebmcp.sync import launch
 
     _check_choices(url, tools_file, no_model, model)
@@ -91,7 +89,7 @@ def command(
     for path in filter(None, (markdown, junit)):
         if any(path.resolve() == read.resolve() for read in (file, tools_file) if read):
             raise click.UsageError(f"A report would overwrite {path}. Name another file.")
-        _write(path, "")  # before the runs are paid for, and so that no old report outlives an error
+        write_file(path, "")  # before the runs are paid for, and so that no old report outlives an error
 
     results = []
     try:
@@ -104,12 +102,10 @@ def command(
                 play = partial(measure, model=chosen, allow_reads=allow_reads, today=today)
             opener = stages.on_tools(tools)
             if url:
-                browser = stack.enter_context(
-                    launch(confirm=(lambda request: True) if yes else ask_in_terminal, **options)
-                )
+                browser = stack.enter_context(launch(confirm=approver(yes), **options))
                 for notice in browser.take_notices():
                     note(notice)
-                opener = stages.on_page(browser, url, call_to_the_end)
+                opener = stages.on_page(browser, url, new_errand)
             for each in running.run_cases(
                 cases, opener, play, runs=1 if no_model else runs, pass_rate=pass_rate
             ):
@@ -118,7 +114,6 @@ def command(
                     note(f"{len(results)}/{len(cases)} {each.verdict}: {each.case.name}")
     except KeyboardInterrupt:
         raise SystemExit(130) from None
-    cast("TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")  # a CI log may not be UTF-8
     table(report.HEADER, report.rows(results))
     click.echo(report.summary(results))
     if tools_file:
@@ -126,7 +121,7 @@ def command(
     title = f"{file.name}, {'replayed' if no_model else model or 'with a model'}"
     for target, render in ((markdown, report.markdown), (junit, report.junit)):
         if target:
-            _write(target, render(title, results))
+            write_file(target, render(title, results))
     raise SystemExit(0 if {each.verdict for each in results} - {"skip"} == {"pass"} else 1)
 
 
@@ -141,11 +136,3 @@ def _check_choices(url: str | None, tools_file: Path | None, no_model: bool, mod
     for name in _FOR_A_MODEL if no_model else ():
         if source(name) is click.core.ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--{name.replace('_', '-')} is for a model. Drop it, or --no-model.")
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be written: {error.strerror}. Name another.") from error

@@ -52,7 +52,7 @@ def command(
     yes: bool,
     **options: Unpack[Options],
 ) -> None:
-    """Serve the tools of web pages to an agent, as an MCP server on stdio or HTTP.
+    """Serve pages' tools to an agent by MCP, on stdio or HTTP.
 
     The browser starts when the agent first opens a page, or at once if you give a URL.
     `webmcp setup` configures a client to run this. HTTP needs a bearer token: those of

@@ -74,6 +74,11 @@ def ask_in_terminal(question: object) -> bool | None:
         return False
 
 
+def approver(yes: bool) -> Callable[[object], bool | None]:
+    """The `confirm` of a command that takes --yes."""
+    return (lambda request: True) if yes else ask_in_terminal
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:
     from rich import box
     from rich.console import Console

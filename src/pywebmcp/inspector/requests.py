@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.checks.lint import lint_page
 from pywebmcp.core.errors import ConfigError, PageError
@@ -14,7 +15,7 @@ from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector import snippets
-from pywebmcp.inspector.session import Session, settled, summary
+from pywebmcp.inspector.session import Session, summary
 from pywebmcp.inspector.suggesting import by_keywords, by_model
 from pywebmcp.inspector.timeline import MAX_TEXT, as_text
 

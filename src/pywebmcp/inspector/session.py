@@ -9,10 +9,10 @@ from itertools import count
 from typing import Any
 
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.watching import Overheard, Watch
-from pywebmcp.core.errors import CallError
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.text import inert, shorten
@@ -20,13 +20,6 @@ from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector.timeline import MAX_TEXT, Record, Timeline, as_text
 
 _BEFORE_CANCELLABLE = 0.5
-
-
-async def settled(step: Awaitable[Outcome]) -> Outcome:
-    try:
-        return await step
-    except CallError as error:
-        return error.outcome
 
 
 def summary(tool: Tool) -> Json:

@@ -53,8 +53,7 @@ def _troubles(calls: list[Made]) -> Iterator[str]:
 def measure(case: Case, stage: Stage, *, model: Model, allow_reads: bool, today: date | None) -> Run:
     messages, calls = _history(case.messages), list[Made]()
     limit = len(list(case.expected.leaves())) + SPARE_CALLS
-    instructions = f"In this conversation, today is instead {today:%A %Y-%m-%d}." if today else ""
-    while (turn := sync._run(step(model, messages, stage.tools(), instructions=instructions))).calls:
+    while (turn := sync.run(step(model, messages, stage.tools(), today=today))).calls:
         messages.append(turn)
         for call in turn.calls:
             if len(calls) == limit:

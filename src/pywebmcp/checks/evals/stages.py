@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
+from pywebmcp import aio
+from pywebmcp.bridge.errand import Errand
+from pywebmcp.bridge.page import ToolList
 from pywebmcp.checks.evals.cases import Case, Expected
 from pywebmcp.checks.evals.values import difference
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.schema import InputCheck, encode_input
 from pywebmcp.core.tools import Json, Tool
-from pywebmcp.sync import Browser, Page
+from pywebmcp.sync import Browser, run, unwrap
 
 
 class Stage(Protocol):
@@ -26,49 +29,31 @@ class Stage(Protocol):
 Opener = Callable[[Case], AbstractContextManager[Stage]]
 
 
-CallToTheEnd = Callable[[Browser, Page, str, Json, list[str]], Outcome]
-"""Carries a call past its forms and dialogs. Whoever faces the person knows how."""
-
-
 class _Live:
-    """Follows a call into the tab that it opens, and comes back when that one closes."""
-
     live = True
 
-    def __init__(self, browser: Browser, page: Page, call: CallToTheEnd) -> None:
-        self._browser, self._trail, self._call = browser, [page], call
+    def __init__(self, errand: Errand) -> None:
+        self._errand = errand
 
-    @property
-    def page(self) -> Page:
-        return next((page for page in reversed(self._trail) if not page.closed), self._trail[0])
-
-    def tools(self) -> list[Tool]:
-        if id := self.page.dialog_id:  # one that the page opened by itself
-            self.page.resume(id, "dismiss")
-        return self.page.tools()
+    def tools(self) -> ToolList:
+        return run(self._errand.past_dialogs(aio.Page.tools))
 
     def tool(self, name: str) -> Tool | None:
-        self.tools()
-        return self.page.tool(name)
+        return run(self._errand.past_dialogs(lambda page: page.tool(name)))
 
     def run(self, tool: Tool, input: Json) -> Outcome:
-        outcome = self._call(self._browser, self.page, tool.name, input, [])
-        if outcome.reason == "cancelled":  # only Ctrl-C cancels here
-            raise KeyboardInterrupt
-        if outcome.new_tab:
-            self._trail.append(self._browser.attach(outcome.new_tab))
-        return outcome
+        return run(self._errand.finish(lambda page: page.call(tool.name, input)))
 
 
-def on_page(browser: Browser, url: str, call: CallToTheEnd) -> Opener:
+def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]) -> Opener:
     """Each run gets a context of its own, with the browser's cookies so that a profile's sign-in holds."""
 
     @contextmanager
     def opened(case: Case) -> Iterator[Stage]:
         with browser.new_context() as context:
             context.add_cookies(browser.cookies())
-            stage = _Live(context, context.open(url), call)
-            if not stage.tools() and (why := stage.page.tools().diagnosis):  # or "no call" would always pass
+            stage = _Live(new_errand(unwrap(context.open(url))))
+            if why := stage.tools().diagnosis:  # or "no call" would always pass
                 raise PageError(f"The page has no tools. {why}", "no_tools")
             yield stage
 

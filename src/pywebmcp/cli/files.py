@@ -1,0 +1,19 @@
+"""Files that commands are told to read and write."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from pywebmcp.core.errors import ConfigError
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}. Choose another path.") from error
