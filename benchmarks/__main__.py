@@ -21,7 +21,7 @@ Contenders: {", ".join(sorted(CONTENDER_NAMES))}."""
 
 @click.command(epilog=_CHOICES)
 @click.option("--only", default="", metavar="A,B,...", help="Rows and contenders to run. Default: all.")
-@click.option("--rounds", default=5, type=click.IntRange(1), show_default=True)
+@click.option("--rounds", default=4, type=click.IntRange(1), show_default=True)
 @click.option(
     "--browser", envvar="WEBMCP_BROWSER", metavar="PATH", help="The browser that all contenders start."
 )

@@ -1,6 +1,6 @@
 """What is measured, and who takes part in each row."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ class Row(NamedTuple):
     title: str
     contenders: list[Contender]
     unit: str = "ms"
+    targets: Mapping[str, float] = {}
+    """The most that our figure may be, as a share of each of these peers'."""
 
     @property
     def name(self) -> str:
@@ -35,31 +37,45 @@ def _driver(name: str, module: str) -> Contender:
 
 
 US = "pywebmcp"
-_FLOOR = Contender("floor", turns.bare_pipe)
-_GIVEN_URL = _server("pywebmcp-given-url", servers.PywebmcpGivenUrl())
+GIVEN_URL = "pywebmcp-given-url"
+_DEVTOOLS, _AGENT_BROWSER, _PLAYWRIGHT = "chrome-devtools-mcp", "agent-browser", "playwright"
+_FLOORS = [
+    Contender("floor", partial(turns.bare_pipe, "domain")),
+    Contender("floor-executeTool", partial(turns.bare_pipe, "page")),
+]
+_GIVEN_URL = _server(GIVEN_URL, servers.PywebmcpGivenUrl())
 _MCP = [
     _server(US, servers.Pywebmcp()),
-    _server("chrome-devtools-mcp", servers.ChromeDevtools()),
+    _server(_DEVTOOLS, servers.ChromeDevtools()),
     _server("playwright-mcp", servers.PlaywrightMcp()),
-    _server("agent-browser", servers.AgentBrowser()),
+    _server(_AGENT_BROWSER, servers.AgentBrowser()),
 ]
-_CLI = [Contender(US, turns.pywebmcp_command), Contender("agent-browser", turns.agent_browser_command)]
-_OPEN_CLI = [Contender(US, turns.pywebmcp_open), Contender("agent-browser", turns.agent_browser_open)]
-_SYNC = [_driver(US, "pywebmcp_sync"), _driver("playwright", "playwright_sync"), _FLOOR]
-_ASYNC = [_driver(US, "pywebmcp_async"), _driver("playwright", "playwright_async"), _FLOOR]
+_CLI = [Contender(US, turns.pywebmcp_command), Contender(_AGENT_BROWSER, turns.agent_browser_command)]
+_OPEN_CLI = [Contender(US, turns.pywebmcp_open), Contender(_AGENT_BROWSER, turns.agent_browser_open)]
+_SYNC = [_driver(US, "pywebmcp_sync"), _driver(_PLAYWRIGHT, "playwright_sync"), *_FLOORS]
+_ASYNC = [_driver(US, "pywebmcp_async"), _driver(_PLAYWRIGHT, "playwright_async"), *_FLOORS]
+_WARM_TARGETS = {_DEVTOOLS: 0.9, "playwright-mcp": 0.01, _AGENT_BROWSER: 0.01}
 
 ROWS = [
-    Row("mcp", "warm", "MCP: warm call", [*_MCP, _FLOOR]),
-    Row("mcp", "navigate", "MCP: navigate, then call", [*_MCP, _FLOOR]),
-    Row("mcp", "large", "MCP: 1 MB result (our reply is capped)", [*_MCP, _FLOOR]),
-    Row("mcp", "start", "MCP: process start to first result", [_MCP[0], _GIVEN_URL, *_MCP[1:], _FLOOR]),
-    Row("mcp", "memory", "MCP: server memory", _MCP, "MB"),
+    Row("mcp", "warm", "MCP: warm call", [*_MCP, *_FLOORS], targets=_WARM_TARGETS),
+    Row("mcp", "navigate", "MCP: navigate, then call", [*_MCP, *_FLOORS], targets={_DEVTOOLS: 0.33}),
+    Row(
+        "mcp", "large", "MCP: 1 MB result (our reply is capped)", [*_MCP, *_FLOORS], targets={_DEVTOOLS: 0.5}
+    ),
+    Row(
+        "mcp",
+        "start",
+        "MCP: process start to first result",
+        [_MCP[0], _GIVEN_URL, *_MCP[1:], *_FLOORS],
+        targets={_AGENT_BROWSER: 0.9},
+    ),
+    Row("mcp", "memory", "MCP: server memory", _MCP, "MB", {_DEVTOOLS: 0.45}),
     Row("mcp", "list", "MCP: `tools/list`", _MCP, "B"),
-    Row("cli", "warm", "CLI: warm call, as a whole process", _OPEN_CLI),
-    Row("cli", "start", "CLI: one shot, from cold", [*_CLI, _FLOOR]),
-    Row("python", "start", "Python: process start to first result", _SYNC),
-    Row("python", "warm", "Python: warm call", _SYNC),
-    Row("python", "large", "Python: 1 MB result", _SYNC),
+    Row("cli", "warm", "CLI: warm call, as a whole process", _OPEN_CLI, targets={_AGENT_BROWSER: 0.25}),
+    Row("cli", "start", "CLI: one shot, from cold", [*_CLI, *_FLOORS], targets={_AGENT_BROWSER: 0.6}),
+    Row("python", "start", "Python: process start to first result", _SYNC, targets={_PLAYWRIGHT: 0.5}),
+    Row("python", "warm", "Python: warm call", _SYNC, targets={_PLAYWRIGHT: 0.35}),
+    Row("python", "large", "Python: 1 MB result", _SYNC, targets={_PLAYWRIGHT: 0.1}),
     Row("async", "start", "Async Python: process start to first result", _ASYNC),
     Row("async", "warm", "Async Python: warm call", _ASYNC),
     Row("async", "large", "Async Python: 1 MB result", _ASYNC),

@@ -79,21 +79,21 @@ def agent_browser_open(stage: Stage) -> Samples:
     return workload.samples
 
 
-def python_driver(module: str, stage: Stage) -> Samples:
+def python_driver(module: str, stage: Stage, **env: str) -> Samples:
     path = f"{peers.ROOT}:{peers.playwright_python()}" if "playwright" in module else str(peers.ROOT)
     arguments = [stage.browser, stage.url, str(time.monotonic()), *stage.works]
     printed = stage.run(
-        sys.executable, "-m", f"benchmarks.drivers.{module}", *arguments, env={"PYTHONPATH": path}
+        sys.executable, "-m", f"benchmarks.drivers.{module}", *arguments, env={"PYTHONPATH": path, **env}
     )
     samples: Samples = json.loads(printed)
     return samples
 
 
-def bare_pipe(stage: Stage) -> Samples:
+def bare_pipe(road: str, stage: Stage) -> Samples:
     # With other flags than ours, the floor would measure the flags.
     command = command_line(stage.browser, Profile(stage.scratch / "profile", throwaway=True), headless=True)
     (stage.scratch / "command.json").write_text(json.dumps(command))
-    return python_driver("pipe", stage)
+    return python_driver("pipe", stage, FLOOR_ROAD=road)
 
 
 def _megabytes(roots: list[int]) -> float:

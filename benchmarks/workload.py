@@ -11,7 +11,7 @@ Samples = dict[str, list[float]]
 
 # The most calls to discard and then to time. Each phase also ends with its seconds, for the slow peers.
 _CALLS = {"warm": (100, 500), "navigate": (3, 20), "large": (2, 10)}
-_SECONDS = (0.5, 2.0)
+_SECONDS = (0.3, 1.0)
 _ROWS_IN_A_MEGABYTE = 10_000
 
 

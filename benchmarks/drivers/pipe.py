@@ -9,8 +9,10 @@ from typing import Any
 from benchmarks.drivers import assignment
 from benchmarks.workload import Call
 
-_EXECUTE = """document.modelContext.getTools().then((tools) =>
-    document.modelContext.executeTool(tools.find((tool) => tool.name === %s), %s))"""
+_EXECUTE = """async (name, input) => {
+  globalThis.tools ??= await document.modelContext.getTools();
+  return document.modelContext.executeTool(tools.find((tool) => tool.name === name), input);
+}"""
 
 
 class Pipe:
@@ -51,19 +53,21 @@ class Pipe:
             pending += rest
 
 
-def _call(pipe: Pipe, frame: str, call: Call) -> object:
-    if call.url:
-        pipe.ask("Page.navigate", url=call.url)
-        pipe.event("Page.loadEventFired")
-    if call.work != "large":
-        pipe.ask("WebMCP.invokeTool", frameId=frame, toolName=call.tool, input=call.input)
-        return pipe.event("WebMCP.toolResponded")["output"]
-    # The page's own API is the faster road for a large result, once the domain stops sending a copy.
-    pipe.ask("WebMCP.disable")
-    expression = _EXECUTE % (json.dumps(call.tool), json.dumps(call.input))
-    return json.loads(
-        pipe.ask("Runtime.evaluate", expression=expression, awaitPromise=True)["result"]["value"]
+def _by_domain(pipe: Pipe, frame: str, call: Call) -> object:
+    pipe.ask("WebMCP.invokeTool", frameId=frame, toolName=call.tool, input=call.input)
+    return pipe.event("WebMCP.toolResponded")["output"]
+
+
+def _by_page(pipe: Pipe, window: str, call: Call) -> object:
+    arguments = [{"value": call.tool}, {"value": call.input}]
+    reply = pipe.ask(
+        "Runtime.callFunctionOn",
+        functionDeclaration=_EXECUTE,
+        objectId=window,
+        arguments=arguments,
+        awaitPromise=True,
     )
+    return json.loads(reply["result"]["value"])
 
 
 with assignment() as (_, workload), open("command.json") as command:
@@ -72,8 +76,15 @@ with assignment() as (_, workload), open("command.json") as command:
         target = pipe.ask("Target.createTarget", url="about:blank")["targetId"]
         pipe.session = pipe.ask("Target.attachToTarget", targetId=target, flatten=True)
         pipe.ask("Page.enable")
-        pipe.ask("WebMCP.enable")
+        if by_domain := os.environ["FLOOR_ROAD"] == "domain":
+            pipe.ask("WebMCP.enable")
+        road, place = _by_domain if by_domain else _by_page, target
         for call in workload:
-            workload.finish(call, _call(pipe, target, call))
+            if call.url:
+                pipe.ask("Page.navigate", url=call.url)
+                pipe.event("Page.loadEventFired")
+                if not by_domain:
+                    place = pipe.ask("Runtime.evaluate", expression="window")["result"]["objectId"]
+            workload.finish(call, road(pipe, place, call))
     finally:
         pipe.close()
