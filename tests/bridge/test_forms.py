@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 from support.faces import outcome_of
@@ -213,3 +214,23 @@ class TestWaitingForAPerson:
         site.open_gate("leave")
         site.await_request("/else")
         assert outcome_of(page.resume, call_id, confirm=lambda request: None).status == "unknown"
+
+
+def test_a_field_may_have_the_name_of_a_member_of_its_form(browser, site):
+    names = ["getAttribute", "hasAttribute", "closest", "matches", "getRootNode", "elements", "parentNode"]
+    page = browser.open(site.page(form("".join(f"<input name={name}>" for name in names)), ANSWER))
+    values = dict.fromkeys(names, "x")
+    assert page.call("send", values).output == values
+    button = re.search(r'\[(\w+)\] button "Go"', page.read().output)[1]
+    page.act("click", button)
+    site.await_hit("sent", 2)
+
+
+@pytest.mark.parametrize(("http_status", "status"), [(200, "ok"), (500, "failed")])
+def test_a_script_that_submits_into_a_frame_is_judged_by_that_frame(browser, site, http_status, status):
+    site.page("Answer", path="/save", status=http_status)
+    html = "<form id=f method=post action=/save target=sink></form><iframe name=sink></iframe>"
+    outcome = outcome_of(
+        browser.open(site.page(html, 'tool("save", () => { f.submit(); return "sent" })')).call, "save"
+    )
+    assert (outcome.status, outcome.http_status, outcome.output) == (status, http_status, "sent")

@@ -10,6 +10,13 @@ function aim({ shadowOf }, controls, outline) {
   const UNTYPED = /^(checkbox|radio|submit|reset|button|image|file)$/;
 
   const { setTimeout } = globalThis;
+  // A field can hide its form's members.
+  const { matches } = Element.prototype;
+  /** @param {any} node */
+  const parentOf = (node) =>
+    node instanceof HTMLFormElement
+      ? (controls.member(node, "assignedSlot") ?? controls.member(node, "parentNode"))
+      : (node.assignedSlot ?? node.parentNode ?? node.host);
 
   /** A frame that is out of sight gets no animation frames. */
   const nextFrame = () =>
@@ -21,7 +28,7 @@ function aim({ shadowOf }, controls, outline) {
   /** The element and those around it, as they are drawn. @param {any} element @returns {any[]} */
   function around(element) {
     const all = [];
-    for (let node = element; node; node = node.assignedSlot ?? node.parentNode ?? node.host) {
+    for (let node = element; node; node = parentOf(node)) {
       if (node instanceof Element) all.push(node);
       if (node === document) break;
     }
@@ -65,10 +72,10 @@ function aim({ shadowOf }, controls, outline) {
     const key = action === "press" ? text.replace("Shift+", "") : "";
     if (action !== "click" && key !== "Enter" && key !== "Space") return {};
     const path = around(element);
-    const link = key === "Space" ? undefined : path.find((each) => each.matches("a[href], area[href]"));
+    const link = key === "Space" ? undefined : path.find((each) => matches.call(each, "a[href], area[href]"));
     const button = path
       .map((each) => (each instanceof HTMLLabelElement && each.control) || each)
-      .find((each) => each.matches("button, input") && /^(submit|image|button)$/.test(each.type));
+      .find((each) => matches.call(each, "button, input") && /^(submit|image|button)$/.test(each.type));
     const implicit = !button && key === "Enter" && element.localName === "input" && element.type !== "reset";
     const form = button?.form ?? (implicit ? element.form : null);
     return {
@@ -113,7 +120,10 @@ function aim({ shadowOf }, controls, outline) {
     if (wrong) return { wrong };
     if (!element.checkVisibility({ visibilityProperty: true })) return { unready: "it is not visible" };
     if (action === "scroll") return {};
-    if (around(element).some((each) => each.matches("[aria-disabled=true]")) || element.matches(":disabled"))
+    if (
+      around(element).some((each) => matches.call(each, "[aria-disabled=true]")) ||
+      matches.call(element, ":disabled")
+    )
       return { unready: "it is disabled" };
     if (action === "type" && element.readOnly) return { unready: "it is read-only" };
     if (action === "select" && optionsFor(element, text).includes(undefined))
@@ -129,7 +139,7 @@ function aim({ shadowOf }, controls, outline) {
     if (!spot.reaches) return { unready: `it is covered by: ${outline.describe(spot.hit)}` };
     if (before !== JSON.stringify(element.getBoundingClientRect())) return { unready: "it keeps moving" };
     // In quirks mode, a bare :hover matches only links.
-    const hovered = spot.hit.matches(":not(_):hover");
+    const hovered = matches.call(spot.hit, ":not(_):hover");
     return { x: spot.x, y: spot.y, hovered, element: action === "click" ? spot.hit : element };
   }
 

@@ -27,9 +27,14 @@ function controls() {
     return passwords.has(element);
   }
 
-  /** Read through the prototype, since a field named `elements` hides the property.
-   * @param {HTMLFormElement} form @returns {any[]} */
-  const elements = (form) => [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+  /** Goes through the prototype, since a field named `elements` or `getAttribute` hides that member.
+   * @type {Controls["member"]} */
+  function member(form, key, ...args) {
+    const value = Reflect.get(HTMLFormElement.prototype, key, form);
+    return typeof value === "function" ? value.apply(form, args) : value;
+  }
+  /** @param {HTMLFormElement} form @returns {any[]} */
+  const elements = (form) => [...member(form, "elements")];
   /** @param {HTMLFormElement} form @returns {Control[]} */
   const fieldsOf = (form) =>
     elements(form).filter(
@@ -152,7 +157,7 @@ function controls() {
   /** The first button that Enter could press. `form.elements` leaves image buttons out.
    * @type {Controls["submitButton"]} */
   function submitButton(form) {
-    const root = /** @type {ParentNode} */ (form.getRootNode());
+    const root = /** @type {ParentNode} */ (member(form, "getRootNode"));
     return /** @type {HTMLButtonElement[]} */ ([...root.querySelectorAll("button, input")]).find(
       (each) => each.form === form && /^(submit|image)$/.test(each.type) && !each.matches(":disabled"),
     );
@@ -161,7 +166,7 @@ function controls() {
   /** All that an approval of a submission covers. @type {Controls["fingerprint"]} */
   const fingerprint = (form, button) =>
     stringify([
-      button?.getAttribute("formaction") ?? form.getAttribute("action"),
+      button?.getAttribute("formaction") ?? member(form, "getAttribute", "action"),
       button?.name ? [button.name, button.value] : [],
       fieldsOf(form).map((each) => [each.name, stateOf(each)]),
     ]);
@@ -171,6 +176,7 @@ function controls() {
     isPassword,
     watchPasswords,
     setState,
+    member,
     elements,
     fieldsOf,
     nameOf,

@@ -3,12 +3,14 @@
  * @param {string[]} apiNames
  */
 function facts(apiNames) {
+  // A field can hide its form's methods.
+  const { getAttribute, hasAttribute } = Element.prototype;
   /** @param {HTMLFormElement} form */
   function fault(form) {
-    const name = form.getAttribute("toolname");
+    const name = getAttribute.call(form, "toolname");
     if (name === null) return "one has no toolname";
     if (!/^[\w.-]{1,128}$/.test(name)) return `"${name}" is not a valid toolname`;
-    return form.hasAttribute("tooldescription") ? null : `"${name}" has no tooldescription`;
+    return hasAttribute.call(form, "tooldescription") ? null : `"${name}" has no tooldescription`;
   }
 
   const meant = "form:is([toolname], [tooldescription], [toolautosubmit], :has([toolparamdescription]))";

@@ -9,7 +9,7 @@
 function forms({ text, message }, controls) {
   const { parse } = JSON;
   const { MessageChannel, Promise } = globalThis;
-  const { elements, fieldsOf, nameOf, original, restore, valuesOf, violations } = controls;
+  const { elements, fieldsOf, member, nameOf, original, restore, valuesOf, violations } = controls;
   const LONGEST_TIMER_MS = 2000;
 
   /** @type {WeakMap<Element, ShadowRoot>} */
@@ -60,7 +60,7 @@ function forms({ text, message }, controls) {
     const input = parse(inputText);
     const fields = fieldsOf(form);
     const given = fields.filter((field) => Object.hasOwn(input, nameOf(field)));
-    const automatic = form.hasAttribute("toolautosubmit");
+    const automatic = member(form, "hasAttribute", "toolautosubmit");
     const execution = new AbortController();
     const listening = new AbortController();
     const listen = { capture: true, signal: listening.signal };
@@ -114,7 +114,7 @@ function forms({ text, message }, controls) {
         respondWith?.call(event, promise);
         response = Promise.resolve(promise);
       };
-      const method = event.submitter?.getAttribute("formmethod") ?? form.getAttribute("method");
+      const method = event.submitter?.getAttribute("formmethod") ?? member(form, "getAttribute", "method");
       const stopWatching = watchTimers();
       afterThisTask(() => {
         const timer = stopWatching();
@@ -126,7 +126,8 @@ function forms({ text, message }, controls) {
             )
             .catch(() => finish("unreadable"));
         } else if (event.defaultPrevented) finish("handled", timer?.toString());
-        else if (method?.toLowerCase() === "dialog") finish("closed", form.closest("dialog")?.returnValue);
+        else if (method?.toLowerCase() === "dialog")
+          finish("closed", member(form, "closest", "dialog")?.returnValue);
         else finish("navigates");
       });
     }
@@ -143,7 +144,7 @@ function forms({ text, message }, controls) {
       }
     }
 
-    const root = form.getRootNode();
+    const root = member(form, "getRootNode");
     const events = root === document ? window : root;
     events.addEventListener("submit", /** @type {EventListener} */ (onSubmit), listen);
     events.addEventListener("click", onClick, listen);
@@ -191,7 +192,8 @@ function forms({ text, message }, controls) {
         if (review().stamp !== approved) return withdraw("it changed after the person approved it.");
         const button = controls.submitButton(form);
         if (!button) return withdraw("its submit button is disabled.");
-        const invalid = form.hasAttribute("novalidate") || button.formNoValidate ? "" : violations(form);
+        const invalid =
+          member(form, "hasAttribute", "novalidate") || button.formNoValidate ? "" : violations(form);
         if (invalid) return withdraw(invalid);
         report("submitted", valuesOf(form));
         button.click();
@@ -222,7 +224,7 @@ function forms({ text, message }, controls) {
       const roots = wanted.size ? [document] : [];
       for (const root of roots) {
         for (const form of root.querySelectorAll("form[toolname][tooldescription]")) {
-          const name = form.getAttribute("toolname") ?? "";
+          const name = member(form, "getAttribute", "toolname") ?? "";
           if (wanted.delete(name)) found.set(name, /** @type {HTMLFormElement} */ (form));
         }
         if (!wanted.size) break;

@@ -49,9 +49,11 @@ export function isSame(a, b) {
 export function waitsForPerson(tool) {
   if (tool.origin !== origin) return false;
   const forms = (tool.window ?? window).document.querySelectorAll("form[toolname][tooldescription]");
-  const form = [...forms].find((each) => each.getAttribute("toolname") === tool.name);
+  // A field can hide its form's methods.
+  const { getAttribute, hasAttribute } = Element.prototype;
+  const form = [...forms].find((each) => getAttribute.call(each, "toolname") === tool.name);
   // A script's tool may hold the form's name, but a form's tool has no annotations.
-  return form !== undefined && !form.hasAttribute("toolautosubmit") && !tool.annotations;
+  return form !== undefined && !hasAttribute.call(form, "toolautosubmit") && !tool.annotations;
 }
 
 /** A runtime that drops `consequentialHint` leaves it undefined, so only `false` spares the question.

@@ -4,6 +4,9 @@ import { conclude } from "./list.js";
 import { finishUpdate } from "./page.js";
 import { KEY, post, STATUS } from "./request.js";
 
+// A field can hide its form's methods.
+const { getAttribute, hasAttribute } = Element.prototype;
+
 /** @param {HTMLFormElement} form */
 async function send(form) {
   const field = /** @type {HTMLInputElement | null} */ (form.querySelector(`[name=${KEY}]`));
@@ -11,10 +14,10 @@ async function send(form) {
   const key = field?.value;
   const body = new URLSearchParams(/** @type {any} */ (new FormData(form)));
   // Attributes, since a field called `action` hides the property.
-  const reply = await post(`${form.getAttribute("action")}`, body, key);
+  const reply = await post(`${getAttribute.call(form, "action")}`, body, key);
   if (field && reply.error?._meta[STATUS] !== "unknown") field.value = crypto.randomUUID();
   form.querySelector("[role=status]")?.replaceChildren(reply.error?.content[0].text ?? "Done.");
-  const name = `${form.getAttribute("toolname")}`;
+  const name = `${getAttribute.call(form, "toolname")}`;
   const answer = await conclude(name, Object.fromEntries(body), reply, key, form);
   finishUpdate();
   return answer;
@@ -23,7 +26,7 @@ async function send(form) {
 export function answerForms() {
   addEventListener("submit", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
-    if (!event.agentInvoked || event.defaultPrevented || !form.hasAttribute("data-webmcp-form")) return;
+    if (!event.agentInvoked || event.defaultPrevented || !hasAttribute.call(form, "data-webmcp-form")) return;
     event.preventDefault();
     event.respondWith?.(send(form));
   });

@@ -3,6 +3,9 @@
 import { announce, update } from "./page.js";
 import { asksSignIn, base, KEY, post } from "./request.js";
 
+// A field can hide its form's methods.
+const { getAttribute, removeAttribute, setAttribute } = Element.prototype;
+
 const BURST_MS = 100;
 
 /** @type {{tools: ToolDefinition[], exposedTo?: string[]}} */
@@ -62,14 +65,14 @@ const caller = (tool) => async (input, call) => {
 function reconcile() {
   const wanted = new Map(list.tools.map((tool) => [tool.name, tool]));
   for (const form of document.querySelectorAll("form[toolname][tooldescription]")) {
-    const name = `${form.getAttribute("toolname")}`;
+    const name = `${getAttribute.call(form, "toolname")}`;
     wanted.delete(name);
     if (!registered.has(name)) continue;
     registered.get(name)?.registration.abort();
     registered.delete(name);
     // Chromium does not try again by itself for a form whose name was taken.
-    form.removeAttribute("toolname");
-    form.setAttribute("toolname", name);
+    removeAttribute.call(form, "toolname");
+    setAttribute.call(form, "toolname", name);
   }
   for (const [name, { text, registration }] of registered) {
     if (text === JSON.stringify(wanted.get(name))) wanted.delete(name);
@@ -145,7 +148,7 @@ export function follow() {
   let forms;
   new MutationObserver(() => {
     moved();
-    const now = `${[...document.forms].map((form) => form.getAttribute("toolname"))}`;
+    const now = `${[...document.forms].map((form) => getAttribute.call(form, "toolname"))}`;
     if (now !== forms) reconcile();
     forms = now;
   }).observe(document, { subtree: true, childList: true, attributeFilter: ["toolname"] });
