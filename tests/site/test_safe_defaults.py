@@ -110,3 +110,41 @@ def test_the_error_of_a_read_does_not_speak_of_effects(web, browser):
     with pytest.raises(CallError) as caught:
         page.call("find")
     assert caught.value.outcome.error == "Too short."
+
+
+def test_visitors_who_hold_one_copy_of_a_form_do_not_share_its_key(app):
+    data = {KEY: "550e8400-e29b-41d4-a716-446655440000"}
+
+    def submit(cookie="", query=""):
+        headers = {"Origin": app.origin, "Sec-Fetch-Mode": "navigate", "Cookie": cookie or "a=b"}
+        return app.request("POST", f"/webmcp/form/order{query}", headers=headers, data=data)
+
+    for visitors in 1, 2:
+        first = submit()
+        assert first.status_code == 307 and len(app.ran) == visitors - 1
+        cookie, query = (
+            first.headers["set-cookie"].partition(";")[0],
+            "?" + first.headers["location"].partition("?")[2],
+        )
+        assert [submit(cookie, query).status_code, submit(cookie).status_code] == [200, 200]
+        assert len(app.ran) == visitors
+    without_cookies = [submit(query=query).status_code for _ in range(2)]
+    assert without_cookies == [200, 200] and len(app.ran) == 3
+
+
+@pytest.mark.parametrize("web", ["flask"], indirect=True)
+def test_a_browser_sends_a_public_form_once(app, browser):
+    url = app.page("/", app.site.form("order", autosubmit=True))
+    assert browser.open(url).call("order", {"count": 2}).http_status == 200
+    assert app.ran == [2]
+
+
+@pytest.mark.parametrize("web", ["flask"], indirect=True)
+def test_a_missing_or_bad_token_is_logged_without_the_token(web, caplog):
+    caplog.set_level(logging.INFO, "pywebmcp.site")
+    app = web.serve(Site(verify_token=lambda token: None))
+    for headers in {}, {"Authorization": "Bearer hunter2"}:
+        assert app.request("POST", "/webmcp/mcp", headers=headers, json={}).status_code == 401
+    records = [record.webmcp for record in caplog.records if record.name == "pywebmcp.site"]
+    assert [(each["via"], each["reason"]) for each in records] == [("server_agent", "token_required")] * 2
+    assert "hunter2" not in caplog.text

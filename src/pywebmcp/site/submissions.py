@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from dataclasses import replace
+from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, quote, urljoin
 
@@ -35,6 +37,8 @@ _FOR_A_PERSON = {
     "The site had an internal error. Check whether this took effect before you submit it again.",
 )
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_VISITOR = re.compile(r"(?:^|;)\s*webmcp-visitor-1=(\w{32})\b", re.ASCII)
+_SECOND_TRY = "webmcp-again"
 
 
 def from_script(request: Request) -> bool:
@@ -42,6 +46,27 @@ def from_script(request: Request) -> bool:
 
 
 async def submit(site: Site, host: Host, request: Request, tool: SiteTool) -> Response:
+    """Visitors who got one copy of a form from a shared cache hold one key, so a cookie tells them apart."""
+    if tool.hints.read_only or not tool.public or request.header("sec-fetch-mode") != "navigate":
+        return await _submit(site, host, request, tool, request.header("webmcp-visitor"))
+    action = quote(site.form_action(tool, request.root))
+    visitor = found[1] if (found := _VISITOR.search(request.header("cookie"))) else ""
+    if visitor or request.query == _SECOND_TRY:
+        response = await _submit(site, host, request, tool, visitor)
+    else:
+        # Nothing runs before the browser has the cookie, or a repeat would seem to be another visitor's.
+        response = Response(307, headers=PRIVATE | {"Location": f"{action}?{_SECOND_TRY}"})
+    scope = f"Path={action}; Max-Age={math.ceil(site.store.ttl)}; HttpOnly; SameSite=Lax"
+    cookie = {"Set-Cookie": f"webmcp-visitor-1={visitor or token_hex(16)}; {scope}"}
+    # A cookie that came late would give the key a new owner after it had been used.
+    return (
+        replace(response, headers=response.headers | cookie)
+        if visitor or response.status == 307
+        else response
+    )
+
+
+async def _submit(site: Site, host: Host, request: Request, tool: SiteTool, visitor: str) -> Response:
     try:
         sent = parse_qs((request.body or b"").decode(), keep_blank_values=True, errors="strict")
     except ValueError:
@@ -52,7 +77,7 @@ async def submit(site: Site, host: Host, request: Request, tool: SiteTool) -> Re
     if KEY in sent and not tool.hints.read_only:
         input[KEY] = sent[KEY][-1]
     caller = Caller(None, request.native, "page_agent" if from_script(request) else "person")
-    answer = await run(site, host, tool, caller, input, request.header("webmcp-visitor"))
+    answer = await run(site, host, tool, caller, input, visitor)
     if from_script(request):
         return answer_as_json(answer)
 
