@@ -1,5 +1,7 @@
 """Frames that speak the polyfill's protocol wrongly, or not at all."""
 
+import os
+
 import pytest
 
 # A frame with no polyfill that answers every question with `body`, and counts on nothing being checked.
@@ -102,3 +104,25 @@ def test_a_parent_may_load_the_polyfill_after_its_frame(polyfilled, bundle):
       return registered;
     }"""
     assert polyfilled.evaluate(script, bundle) == "ok"
+
+
+def test_random_messages_run_nothing_and_break_nothing(page):
+    """`FUZZ_RUNS` and `FUZZ_SEED` are as in tests/fuzz."""
+    script = """async ([count, seed]) => {
+      let runs = 0;
+      await offer("a", {execute: () => ++runs}, {exposedTo: [otherOrigin()]});
+      await offer("private", {execute: () => (runs += 1000)});
+      await inside(await embed(`${otherOrigin()}/bare`, {allow: "tools"}), async ([count, seed]) => {
+        const pick = (all) => all[(seed = (seed * 48271) % 2147483647) % all.length];
+        const atoms = [undefined, null, true, 0, -1, 0.5, NaN, 1n, "", "private", "{}", "{", "null", "__proto__",
+          "length", location.origin, new Map(), /x/, {toString: 1}, {length: 1e9}];
+        const value = (depth) => pick([0, 1]) && depth ? [value(depth - 1), value(depth - 1)] : pick(atoms);
+        const send = (...message) => parent.postMessage(["pywebmcp/1", ...message], "*");
+        while (count--) send(pick(["call", "call", "list", "allows", "changed", "reply", value(1)]), value(1), value(2));
+        send("call", "last", ["a", "{}"]);
+        await new Promise((resolve) => addEventListener("message", ({data}) => data[2] === "last" && resolve()));
+      }, [count, seed]);
+      return [runs, errors];
+    }"""
+    settings = [int(os.environ.get("FUZZ_RUNS", 200)), int(os.environ.get("FUZZ_SEED", 1))]
+    assert page(script, settings) == [1, []]

@@ -12,19 +12,21 @@ from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json
 
-_HEADER = re.compile(r"(?ms)^[ \t]*//[ \t]*==WebMCP==.*?^[ \t]*//[ \t]*==/WebMCP==")
-_ENTRY = re.compile(r"\s*//\s*@(\w+)\s+(.*\S)")
+_OPENING = re.compile(r"(?m)^[ \t]*//[ \t]*==WebMCP==")
+_CLOSING = re.compile(r"(?m)^[ \t]*//[ \t]*==/WebMCP==")
+_ENTRY = re.compile(r"\s*//\s*@(\w+)\s++(.*\S)")
 
 
 def read_header(text: str, path: Path) -> tuple[AdapterFile, Json]:
     """The script as an adapter of one tool, and that tool's input schema."""
-    if not (header := _HEADER.search(text)):
+    opening = _OPENING.search(text)
+    if not (opening and (closing := _CLOSING.search(text, opening.end()))):
         raise ConfigError(
             f"{path}, line 1: there is no `// ==WebMCP==` header. Add one, or name the script in an adapter."
         )
-    first = text.count("\n", 0, header.start()) + 1
+    first = text.count("\n", 0, opening.start()) + 1
     entries: dict[str, dict[int, str]] = defaultdict(dict)
-    for number, line in enumerate(header[0].split("\n"), first):
+    for number, line in enumerate(text[opening.start() : closing.end()].split("\n"), first):
         if entry := _ENTRY.match(line):
             entries[entry[1]][number] = entry[2]
 

@@ -14,6 +14,7 @@ from pywebmcp.adapters.matching import Pattern, base_of
 from pywebmcp.adapters.reading import Location, Mistake
 
 _PLACEHOLDER = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\.\w+)*\})|\{\{ *(\w+) *\}\}", re.ASCII)
+_MAX_REWORDED = 200  # looking for a similar key is slow, and few are shown
 _WANTED = {
     "string_type": "text",
     "bool_type": "true or false",
@@ -37,7 +38,7 @@ def _keys(model: type[Model]) -> set[str]:
 
 def reworded(error: ValidationError) -> list[Mistake]:
     mistakes, known = [], _keys(Model)
-    for each in sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden"):
+    for each in sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")[:_MAX_REWORDED]:
         where, kind = each["loc"], each["type"]
         names = [part for part in where if isinstance(part, str) and "[" not in part]
         key = next((name for name in reversed(names) if name not in ("int", "float", "str", "bool")), "it")
@@ -53,6 +54,7 @@ def reworded(error: ValidationError) -> list[Mistake]:
             problem = f"{key} has no value. Put quotes around text that begins with #"
         elif kind == "string_pattern_mismatch":
             problem = f"{each['input']!r} cannot be used here. A name has ASCII letters, digits and _"
+            problem += ", and that of a tool at most 128"
         elif kind in _WANTED:
             problem = f"{key} must be {_WANTED[kind]}"
         else:

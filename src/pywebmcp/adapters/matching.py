@@ -12,7 +12,7 @@ _PATTERN = re.compile(
     r"(https?|\*)://(\*\.)?([^\s/:*?#@\[\]]+|\[[0-9a-f:]+\])(?::(\d{1,5}|\*)|(\*))?(/.*)?", re.IGNORECASE
 )
 _KEPT = "%/:?#[]@!$&'()*+,;=|^"
-_MAX_WILDCARDS = 5
+_MAX_WILDCARDS = 8
 
 
 def normal(url: str) -> str:
@@ -49,7 +49,9 @@ class Pattern:
         if base and is_relative(text):
             text = (origin_of(base) if text.startswith("/") else base) + text
         match = _PATTERN.fullmatch(text)
-        if not match or origin_of(f"http://{match[3]}") == OPAQUE or text.count("*") > _MAX_WILDCARDS + 3:
+        if text.count("*") > _MAX_WILDCARDS:
+            raise ValueError(f"{text!r} is past the limit of {_MAX_WILDCARDS} wildcards. Use fewer")
+        if not match or origin_of(f"http://{match[3]}") == OPAQUE:
             raise ValueError(f'{text!r} is not a URL pattern. Write it like "https://rooms.example/*"')
         scheme, subdomains, host, port, any_port, path = match.groups()
         scheme, host = scheme.lower(), origin_of(f"http://{host}").removeprefix("http://")

@@ -60,11 +60,13 @@ def read_text(path: Path) -> str:
 class Source:
     def __init__(self, text: str, path: Path) -> None:
         self._path = path
+        self._chars = 0
         self._lines: dict[Location, int] = {(): 1}
         # Text that was copied from a web page has no-break spaces for its indentation and after its keys.
         lines = [line.replace("\xa0", " ").rstrip(" \t") for line in text.split("\n")]
         try:
-            root = yaml.compose("\n".join(lines), yaml.BaseLoader)
+            loader = yaml.BaseLoader("\n".join(lines))
+            root = loader.get_single_node()
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             begun = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -73,6 +75,9 @@ class Source:
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise self._error(line, "there is a control character. Save the file as UTF-8 text") from None
+        except (ValueError, OverflowError):
+            problem = "a number in an escape or a directive is out of range. Put \\ in single quotes"
+            raise self._error(loader.line + 1, problem) from None
         except RecursionError:
             raise self._error(1, f"it nests deeper than {MAX_DEPTH} levels") from None
         self.data: Any = self._plain(root, ()) if root else None
@@ -95,6 +100,10 @@ class Source:
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(each, (*where, index)) for index, each in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode):
+            self._chars += len(node.value)
+            if self._chars > MAX_CHARS:
+                limit = f"{MAX_CHARS:,} characters, aliases written out"
+                raise self._error(line, f"the file is past the limit of {limit}")
             return node.value if node.style else _scalar(node.value)
         mapping = {}
         for key, value in node.value:

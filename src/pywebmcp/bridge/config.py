@@ -32,6 +32,8 @@ KEYS: dict[str, type] = {
 }
 
 _MAX_CHARS = 1_000_000
+# `tomllib` takes time and memory by the square of a dotted key's length.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")
 _WANTED = {bool: "true or false", str: "text in quotes", float: "a number", list: "a list"}
 
 
@@ -50,6 +52,8 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
             text = file.read(_MAX_CHARS + 1)
         if len(text) > _MAX_CHARS:
             raise ConfigError(f"{path} is past the limit of {_MAX_CHARS:,} characters. Is it the right file?")
+        if _LONG_KEY.search(text):
+            raise ConfigError(f"{path} has a name of more than 100 dotted parts. Is it the right file?")
         values, policy = _interpret(tomllib.loads(text))
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from error

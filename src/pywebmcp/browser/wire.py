@@ -35,8 +35,13 @@ class Wire:
         self.browser = Session(self, None)
 
     def receive(self, data: bytes | str) -> None:
-        message = json.loads(data)
-        if session := self.sessions.get(message.get("sessionId")):
+        try:
+            message = json.loads(data)
+            session = self.sessions.get(message.get("sessionId"))
+        except (ValueError, RecursionError, AttributeError, TypeError):
+            self.close()  # it may have been a reply, for which someone would wait for ever
+            return
+        if session:
             try:
                 session.receive(message)
             except Exception as error:  # one odd message must not cost every tab its connection
@@ -93,7 +98,13 @@ class Session:
         if "id" not in message:
             self.on_event(message["method"], message.get("params", {}))
         elif on_reply := self._waiting.pop(message["id"], None):
-            on_reply(WireError(message["error"]["message"]) if "error" in message else message["result"])
+            match message:
+                case {"result": dict(result)}:
+                    on_reply(result)
+                case {"error": {"message": str(text)}}:
+                    on_reply(WireError(text))
+                case _:
+                    on_reply(WireError("The reply is not in the DevTools protocol"))
 
     def abandon(self) -> None:
         """Stop waiting for replies that a crashed or detached target will never send."""

@@ -44,9 +44,11 @@ def load_contract(path: Path) -> Contract:
         return ConfigError(f"The contract {path} {why}. Write it with --save-contract.")
 
     try:
-        if path.stat().st_size > _MAX_BYTES:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)  # a pipe has no size to ask for
+        if len(content) > _MAX_BYTES:
             raise bad(f"is over {_MAX_BYTES:,} bytes")
-        data = json.loads(path.read_bytes())  # from bytes, it takes UTF-8, UTF-16 and a BOM
+        data = json.loads(content)  # from bytes, it takes UTF-8, UTF-16 and a BOM
     except OSError as error:
         raise bad(f"cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

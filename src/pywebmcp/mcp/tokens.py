@@ -24,6 +24,7 @@ class Tokens:
 
     def __init__(self, entries: Iterable[tuple[str, list[str]]]) -> None:
         self._names: dict[bytes, str] = {}
+        taken: set[str] = set()
         for place, (*named, token) in entries:
             name = " ".join(named) or f"caller{len(self._names) + 1}"
             if not _NAME.fullmatch(name):
@@ -36,9 +37,10 @@ class Tokens:
                     "Make one with `openssl rand -hex 32`."
                 )
             digest = sha256(token.encode()).digest()
-            if digest in self._names or name in self._names.values():
+            if digest in self._names or name in taken:
                 raise ConfigError(f"{place}: this token or name is there twice. Give each caller its own.")
             self._names[digest] = name
+            taken.add(name)
 
     @property
     def names(self) -> list[str]:
