@@ -7,6 +7,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from threading import Thread
 from typing import Any
 
 from pywebmcp.bridge.settings import Settings
@@ -81,6 +83,8 @@ class Launcher:
 
     async def _launch(self, executable: str) -> Driver:
         process = await self._spawn(executable)
+        # The validator loads while this process would only wait for the browser.
+        Thread(target=import_module, args=["jsonschema_rs"]).start()
         return await self._drive(lambda driver: driver.adopt(process))
 
     async def _spawn(self, executable: str) -> BrowserProcess:

@@ -10,6 +10,8 @@ MAX_SCHEMA_CHARS = 1_000_000
 MAX_RESULT_CHARS = 64_000_000
 MAX_TOOLS = 10_000  # in one document
 
+_FLAT = frozenset({str, int, float, bool, type(None)})  # telling these by type halves the walk
+
 
 def too_deep(value: object) -> bool:
     """Whether lists and objects nest past `MAX_DEPTH`, found level by level with no recursion."""
@@ -21,6 +23,6 @@ def too_deep(value: object) -> bool:
             child
             for node in level
             for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, (dict, list))
+            if type(child) not in _FLAT and isinstance(child, (dict, list))
         ]
     return bool(level)

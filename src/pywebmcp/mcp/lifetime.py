@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -21,7 +22,10 @@ async def _orphaned(parent: int) -> None:
 
 async def _serve(desk: Desk) -> None:
     # The SDK takes as long to import as the browser to start, so the two overlap.
+    gc.disable()  # what it builds lasts as long as the process, so no collection need ever look at it
     server = await asyncio.to_thread(import_module, "pywebmcp.mcp.server")
+    gc.freeze()
+    gc.enable()
     await server.DeskServer(desk).serve_stdio()
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from pywebmcp.bridge.flight import new_call_id
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.replies import MAX_OUTPUT, Reply, about, fitting
-from pywebmcp.core.text import shorten, to_json
+from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Changes, Json, Tool
 from pywebmcp.mcp.filtering import run_filter
 
@@ -78,6 +78,16 @@ def add_changes(reply: Reply, changes: Changes | None) -> None:
     reply.pages["changes"] = {key: value for key, value in parts.items() if value}
 
 
+def _encoded(value: object) -> str:
+    """JSON from the SDK's encoder, which takes a quarter of the time over a large result."""
+    import pydantic_core
+
+    try:
+        return inert(pydantic_core.to_json(value).decode())
+    except pydantic_core.PydanticSerializationError:  # half of a surrogate pair
+        return to_json(value)
+
+
 @dataclass(frozen=True, slots=True)
 class _Kept:
     """Only the text is kept: the decoded value takes several times the memory."""
@@ -112,7 +122,7 @@ class Results:
     def add(self, reply: Reply, **parts: Any) -> None:
         """Put values in the reply: whole if they fit, and otherwise their start, keeping the rest."""
         value = parts if len(parts) > 1 else next(iter(parts.values()))
-        text = value if isinstance(value, str) else to_json(value)
+        text = value if isinstance(value, str) else _encoded(value)
         if len(text) <= MAX_OUTPUT and (text is not value or fitting(text, MAX_OUTPUT) == text):
             reply.pages |= parts
         else:
