@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 _MAX_COLUMNS = 8
 _MAX_ROWS = 500
+_MAX_INDENTED = 2_000_000  # characters; only a program reads more, and indenting is slow
 
 
 def note(text: str) -> None:
@@ -80,6 +81,12 @@ def approver(yes: bool) -> Callable[[object], bool | None]:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:
+    if len(rows) > _MAX_ROWS:  # laying so many out takes seconds, and they will be searched, not read
+        click.echo(
+            "\n".join("\t".join(" ".join(inert(cell).split()) for cell in row) for row in (header, *rows))
+        )
+        return
+
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -166,7 +173,8 @@ def show_value(value: Any) -> None:
             [[cell if isinstance(cell, str) else to_json(cell) for cell in row] for row in cells],
         )
     elif value is not None:
-        click.echo(to_json(value, indent=2))
+        text = to_json(value)
+        click.echo(text if len(text) > _MAX_INDENTED else to_json(value, indent=2))
 
 
 def show_outcome(outcome: Json, start_url: str) -> None:

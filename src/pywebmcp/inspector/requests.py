@@ -17,7 +17,7 @@ from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector import snippets
 from pywebmcp.inspector.session import Session, summary
 from pywebmcp.inspector.suggesting import by_keywords, by_model
-from pywebmcp.inspector.timeline import MAX_TEXT, as_text
+from pywebmcp.inspector.timeline import MAX_TEXT, as_text, beginning
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -93,7 +93,11 @@ class Requests:
         notes.append(f"HTTP {outcome.http_status}: {outcome.url}" if outcome.http_status else None)
         notes.append(outcome.new_tab and f"It opened the tab {outcome.new_tab}.")
         values = {"": outcome.output, "Page content": outcome.content, "Form values": outcome.form}
-        parts = {title: as_text(value) for title, value in values.items() if value is not None}
+        parts = {
+            title: as_text(beginning(value, _MAX_OUTPUT))
+            for title, value in values.items()
+            if value is not None
+        }
         if any(len(text) > _MAX_OUTPUT for text in parts.values()):
             notes.append(f"Only {_MAX_OUTPUT:,} characters are shown. Copy the call as CLI for the whole.")
         return {

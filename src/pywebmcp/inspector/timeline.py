@@ -29,6 +29,20 @@ def as_text(value: object) -> str:
     return inert(value) if isinstance(value, str) else to_json(value, indent=2)
 
 
+def beginning(value: object, characters: int) -> object:
+    """Enough of a value for its text to pass that length. Strings stay whole, so no password is split."""
+    room = iter(range(characters // 4 + 1))  # an indented line has at least four characters
+
+    def keep(node: object) -> object:
+        if isinstance(node, dict):
+            return {name: keep(child) for (name, child), _ in zip(node.items(), room, strict=False)}
+        if isinstance(node, list):
+            return [keep(child) for child, _ in zip(node, room, strict=False)]
+        return node
+
+    return keep(value)
+
+
 class Timeline:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.masker = Masker()
@@ -57,7 +71,7 @@ class Timeline:
             record,
             status="running" if outcome.reason == "running" else outcome.status,
             reason=outcome.reason,
-            result="" if result is None else self._text(result),
+            result="" if result is None else self._text(beginning(result, MAX_TEXT)),
             ms=None if outcome.status == "waiting" else round((time.monotonic() - record.began) * 1000),
         )
 
