@@ -13,7 +13,15 @@ from support.site import DEADLINE
 
 from pywebmcp.browser.find import find_browser
 
-FIXED = ["open_page", "list_page_tools", "call_page_tool", "resume_call", "read_page", "act_on_page", "manage_tabs"]
+FIXED = [
+    "open_page",
+    "list_page_tools",
+    "call_page_tool",
+    "resume_call",
+    "read_page",
+    "act_on_page",
+    "manage_tabs",
+]
 SLOW = """tool("quick"); tool("slow", async (input, {signal}) => {
   signal.onabort = () => hit("aborted"); await hit("began"); await gate("end"); return "done" })"""
 ODD = """

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable
 
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.errors import CallError, PageError
+from pywebmcp.core.errors import PageError
 from pywebmcp.core.outcome import Outcome, Refusal
 
 
@@ -66,10 +67,7 @@ class Cursor:
 
     async def follow(self, page: Page, work: Awaitable[Outcome]) -> tuple[Page, Outcome]:
         """A call's outcome, and the tab that it describes. One that the call opened becomes current."""
-        try:
-            outcome = await work
-        except CallError as error:
-            outcome = error.outcome
+        outcome = await settled(work)
         if outcome.new_tab:
             page = self.current = self.browser.page(outcome.new_tab)
         return page, outcome

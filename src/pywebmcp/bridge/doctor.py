@@ -65,7 +65,7 @@ async def _opened(browser: Browser, url: str) -> AsyncIterator[Page]:
 
 
 async def _working(page: Page) -> Link:
-    if await is_polyfilled(page._tab):
+    if await is_polyfilled(page):
         finding = f"{UNSUPPORTED.cause} A polyfill stands in."
         return Link("WebMCP", True, finding, "polyfilled", UNSUPPORTED.remedy)
     return Link("WebMCP", True, "on")

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from pywebmcp.browser.document import Document, DocumentGone
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
 from pywebmcp.core.results import decode
 from pywebmcp.core.verdict import Summary
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.page import Page
 
 _TO_ANSWER = 3.0
 
@@ -28,8 +32,9 @@ async def summarize(tab: Tab, document: Document | None) -> Summary | None:
     return None
 
 
-async def is_polyfilled(tab: Tab) -> bool:
+async def is_polyfilled(page: Page) -> bool:
     """Whether the top document has WebMCP only through a script, ours or its own."""
+    tab = page._tab
     if tab.top and not tab.dialog:
         with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
             return not (await asyncio.wait_for(tab.top.ask("troubles"), _TO_ANSWER))["native"]

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.calling import Caller
+from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.guard import Judge, Outgoing
-from pywebmcp.core.errors import CallError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import Policy
 from pywebmcp.core.registry import Entry
@@ -53,10 +53,7 @@ async def probe(page: Page, name: str, origin: str, input: Json, timeout: float)
     prober = _Prober(page._browser, page._tracker)
     if log := page._browser.log:
         log.write("call", tab=page.id, url=page.url, tool=name, origin=origin, input=input)
-    try:
-        outcome = await page._report(name, prober.call(name, input, origin, timeout, None, None))
-    except CallError as error:
-        outcome = error.outcome
+    outcome = await settled(page._report(name, prober.call(name, input, origin, timeout, None, None)))
     if outcome.status == "waiting" and outcome.call_id:
         with suppress(Refusal):
             await prober.resume(outcome.call_id, "cancel", None, timeout, None)

@@ -197,7 +197,7 @@ class BrowserProcess:
                     # The pipe must be descriptors 3 and 4, which Popen cannot arrange. posix_spawn can,
                     # but it cannot start a session in Pythons built for an old glibc, such as conda's.
                     ["/bin/sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh", *command],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=self._errors,
                     # Chromium leaves files in TMPDIR when it is killed.

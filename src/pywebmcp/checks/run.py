@@ -132,7 +132,7 @@ class _Check:
         plan, report = self._plan, self._report
         page = await self._open(browser, self._url, fenced=False)
         assert page is not None
-        report.url, self._polyfilled = page.url, await is_polyfilled(page._tab)
+        report.url, self._polyfilled = page.url, await is_polyfilled(page)
         frontier = self._frontier = Frontier(page.url, plan.exclude)
         self._traffic.origin = frontier.origin
         frontier.add_paths(path for path in plan.contract or () if path != path_of(page.url))
@@ -151,7 +151,7 @@ class _Check:
     async def _visit(self, browser: Browser, url: str) -> tuple[Page, Audit] | None:
         try:
             page = await self._open(browser, url, fenced=True)
-            return page and (page, await audit_page(page))
+            return (page, await audit_page(page)) if page else None
         except PageError as error:
             self._found.append(finding("page-unreachable", Place(url), str(error)))
             return None

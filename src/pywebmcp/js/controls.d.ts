@@ -2,6 +2,7 @@ type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
 /** What `controls.js` gives `forms.js`. A control's state is its value, tick or selection as text. */
 interface Controls {
+  // biome-ignore lint/suspicious/noExplicitAny: a property's value or a method's result
   member(form: Element, key: keyof HTMLFormElement, ...args: unknown[]): any;
   elements(form: HTMLFormElement): (HTMLButtonElement | Control)[];
   fieldsOf(form: HTMLFormElement): Control[];

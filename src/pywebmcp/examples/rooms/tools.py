@@ -66,7 +66,9 @@ def add_tools(site: Site, bookings: Bookings) -> None:
     def book_room(
         room: RoomName,
         day: date,
-        hour: Annotated[int, Field(ge=OPENS, lt=CLOSES, description=f"Its start, from {OPENS} to {CLOSES - 1}")],
+        hour: Annotated[
+            int, Field(ge=OPENS, lt=CLOSES, description=f"Its start, from {OPENS} to {CLOSES - 1}")
+        ],
         caller: Caller,
     ) -> Slot:
         """Book a room for one hour, in this user's name."""
