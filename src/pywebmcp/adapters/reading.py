@@ -57,6 +57,18 @@ def read_text(path: Path) -> str:
     return text
 
 
+class _Loader(yaml.BaseLoader):
+    """Stops at the limit, since parsing the rest of such a file takes many seconds."""
+
+    values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        self.values += index is not None  # a key has no index
+        if self.values > MAX_VALUES:
+            raise Mistake((), f"the file is past the limit of {MAX_VALUES:,} values")
+        return super().compose_node(parent, index)
+
+
 class Source:
     def __init__(self, text: str, path: Path) -> None:
         self._path = path
@@ -65,7 +77,7 @@ class Source:
         # Text that was copied from a web page has no-break spaces for its indentation and after its keys.
         lines = [line.replace("\xa0", " ").rstrip(" \t") for line in text.split("\n")]
         try:
-            loader = yaml.BaseLoader("\n".join(lines))
+            loader = _Loader("\n".join(lines))
             root = loader.get_single_node()
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
@@ -75,6 +87,8 @@ class Source:
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise self._error(line, "there is a control character. Save the file as UTF-8 text") from None
+        except Mistake as mistake:
+            raise self._error(loader.line + 1, str(mistake)) from None
         except (ValueError, OverflowError):
             problem = "a number in an escape or a directive is out of range. Put \\ in single quotes"
             raise self._error(loader.line + 1, problem) from None
