@@ -1,6 +1,7 @@
 """A navigation is the result of an unanswered call only if that call started it."""
 
 import pytest
+from support.browsers import eventually
 from support.faces import outcome_of
 
 pytestmark = pytest.mark.usefixtures("mode")
@@ -88,3 +89,19 @@ def test_a_form_does_not_own_a_navigation_that_began_before_it_was_sent(browser,
     script = """navigation.onnavigate = (event) => { if (event.formData) event.preventDefault() }"""
     outcome = outcome_of(browser.open(site.page(html, script)).call, "send", {"q": "a"})
     assert (outcome.status, site.hits("send")) == ("unknown", 0)
+
+
+def test_a_dialog_that_holds_back_the_next_page_does_not_hang_the_tab(browser, site):
+    site.page(path="/gate/next")
+    script = 'tool("go", async () => { location = "/gate/next"; await gate("ask"); alert(); return never() })'
+    page = browser.open(site.tools(script))
+    call, tab = page.call("go", wait=0), page._inner._tab
+    site.await_request("/gate/next")
+    site.open_gate("ask")
+    eventually(lambda: page.dialog)
+    site.open_gate("next")
+    eventually(lambda: tab.loads.of(tab.id).http_status)
+    outcome = outcome_of(page.resume, call.call_id, "accept", wait=20)
+    assert (outcome.status, len(site.requests["/gate/next"])) == ("unknown", 1)
+    page.goto(f"{site.url}/done")
+    assert page.call("after").output == "after"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from collections.abc import Callable
@@ -31,6 +32,7 @@ _CAUSES: dict[str, Cause] = {
     "formSubmissionPost": "form",
 }
 _KEPT_ERRORS = 5
+_DIALOG_TO_CLOSE = 1.0
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TOOL_FAILURE = re.compile(r"WebMCP tool execution failed: (?:Uncaught )?(?:Error: )?(.*)", re.DOTALL)
 
@@ -80,7 +82,8 @@ class Tab:
         self._may_open = may_open
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
-        self._asking = False
+        self._showing: Dialog | None = None
+        """Unlike `dialog`, it stays until the browser says that it has closed."""
         self._frames: dict[str, Session] = {}
         self._handlers: dict[str, Callable[[Session, Json], None]] = {
             "Runtime.executionContextCreated": self._on_context,
@@ -176,8 +179,21 @@ class Tab:
         self.loads.end(self.id)
 
     def answer_dialog(self, *, accept: bool, text: str = "") -> None:
-        self.session.post("Page.handleJavaScriptDialog", {"accept": accept, "promptText": text})
+        def on_reply(reply: Json | WireError) -> None:
+            if isinstance(reply, WireError) and not self.borrowed:
+                asyncio.get_running_loop().call_later(_DIALOG_TO_CLOSE, self._break_deadlock, showing)
+
+        showing = self._showing
+        self.session.post("Page.handleJavaScriptDialog", {"accept": accept, "promptText": text}, on_reply)
         self._set_dialog(None)
+
+    def _break_deadlock(self, showing: Dialog | None) -> None:
+        """Once the next page is ready, Chromium takes no answer for the dialog that holds it back.
+
+        Only another navigation closes that dialog. Asking for the same page could repeat its effect.
+        """
+        if showing and showing is self._showing and not self.gone:
+            self.navigate(BLANK)
 
     def close(self) -> None:
         browser = self.session.wire.browser
@@ -280,7 +296,7 @@ class Tab:
         if frame["id"] == self.id:
             self._url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.arrival = self.loads.of(self.id) or Navigation(self.id, self.url)
-            self.gone, self.script_errors = None, []
+            self.gone, self.script_errors, self._showing = None, [], None
         # A frame's first real document takes over the JavaScript context of its blank one.
         if document := self.documents.get(frame["id"]):
             self.listener.on_tools_changed(document)
@@ -298,11 +314,12 @@ class Tab:
     def _on_dialog(self, session: Session, event: Json) -> None:
         document = self.documents.get(event.get("frameId", ""))
         origin = document.origin if document else origin_of(event["url"])
-        self._asking = event["type"] in ("confirm", "prompt")
-        self._set_dialog(Dialog(event["type"], event["message"], origin, event.get("defaultPrompt", "")))
+        self._showing = Dialog(event["type"], event["message"], origin, event.get("defaultPrompt", ""))
+        self._set_dialog(self._showing)
 
     def _on_dialog_closed(self, session: Session, event: Json) -> None:
-        if self._asking and not event["result"]:
+        closed, self._showing = self._showing, None
+        if closed and closed.type in ("confirm", "prompt") and not event["result"]:
             self.listener.on_dismissed()
         self._set_dialog(None)
 
