@@ -105,8 +105,10 @@ def test_endless_dialogs_end_the_command(site):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_aborts_the_signal_and_reports_unknown(site, number):
+    # The request is synchronous because the browser ends as soon as the tool has heard the abort.
     url = site.tools("""tool("slow", (input, {signal}) => {
-      signal.onabort = () => hit("aborted"); hit("began"); return never() })""")
+      signal.onabort = () => { const request = new XMLHttpRequest(); request.open("POST", "/hit/aborted", false); request.send() };
+      hit("began"); return never() })""")
     command = [*WEBMCP, "call", "slow", "--url", url, "--json", "--yes"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         site.await_hit("began")
