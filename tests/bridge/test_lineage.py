@@ -4,6 +4,8 @@ import pytest
 from support.browsers import eventually
 from support.faces import outcome_of
 
+from pywebmcp import sync
+
 pytestmark = pytest.mark.usefixtures("mode")
 
 HTML = "<form id=f method=post action=/done></form><a id=a href=/done>Go</a>"
@@ -105,3 +107,12 @@ def test_a_dialog_that_holds_back_the_next_page_does_not_hang_the_tab(browser, s
     assert (outcome.status, len(site.requests["/gate/next"])) == ("unknown", 1)
     page.goto(f"{site.url}/done")
     assert page.call("after").output == "after"
+
+
+def test_a_navigation_that_nobody_was_heard_asking_for_is_not_the_calls(browser, site):
+    page = browser.open(site.tools('tool("go", () => { location = "/gate/pay"; return never() })'))
+    call, session = page.call("go", wait=0), page._inner._tab.session
+    site.await_request("/gate/pay")
+    sync._loop().call_soon_threadsafe(session.post, "Page.navigate", {"url": f"{site.url}/done"})
+    outcome = outcome_of(page.resume, call.call_id)
+    assert (outcome.status, outcome.url) == ("unknown", f"{site.url}/done")

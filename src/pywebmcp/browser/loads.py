@@ -59,6 +59,9 @@ class Loads:
         if event["navigationType"] in _SAME_DOCUMENT:
             return
         load = self._loads.get(event["frameId"])
+        if load and load.requested and load.request != event["loaderId"] and not load.navigation.committed:
+            # Once its successor is ready, a document can still navigate but is no longer heard asking.
+            load.navigation.replaced = True
         if load is None or load.started:
             self.expect(event["frameId"], event["url"])
         self._start(self._loads[event["frameId"]], event["loaderId"])

@@ -127,7 +127,7 @@ class Pipe(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         out = self._out or cast(asyncio.WriteTransport, transport)
-        self._wire.write = lambda message: out.write(message + b"\0")
+        self._wire.write = lambda message: None if out.is_closing() else out.write(message + b"\0")
         self._wire.hang_up = out.abort
 
     def data_received(self, data: bytes) -> None:

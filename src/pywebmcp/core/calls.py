@@ -60,6 +60,8 @@ class Navigation:
     redirected: bool = False
     contested: bool = False
     """Another was asked for before it had committed, and either may win."""
+    replaced: bool = False
+    """Another took its place, and nobody was heard asking for that one."""
     committed: bool = False
     error: str | None = None
 
@@ -163,6 +165,7 @@ class Call:
     def on_landed(self, navigation: Navigation) -> None:
         if navigation is self.navigation:
             self.navigating = False
+            self.own_navigation &= not navigation.replaced
 
     @_event
     def on_request(self, key: Hashable, request: Request) -> None:
