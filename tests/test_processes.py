@@ -88,7 +88,7 @@ def test_a_killed_browser_is_unknown_and_the_next_open_works(site, watched):
         )
         assert "started anew" in browser.open(site.url).call("who").notices[0]
         assert not first.exists()
-    assert not session_of(watched.pid) and not watched.profile.exists()
+    watched.await_gone()
 
 
 def test_an_attached_browser_is_left_running_and_its_loss_is_unknown(site, tmp_path):

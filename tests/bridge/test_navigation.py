@@ -8,6 +8,8 @@ from pywebmcp import sync
 
 pytestmark = pytest.mark.usefixtures("mode")
 
+# The next page waits for the tool's turn to end. On a starved machine it could otherwise overtake the answer.
+LEAVE = 'location = "/gate/go"; setTimeout(() => fetch("/open/go"))'
 LINKED_DATA = '<script type="application/ld+json">{"id": 12345678901234567890}</script>'
 SIGN_IN = "<title>Sign in</title><form><input name=user><input type=password name=password></form>"
 
@@ -29,8 +31,9 @@ def added(outcome):
 @pytest.mark.parametrize(("ending", "output"), [('"going"', "going"), ("never()", "Booked, thank you")])
 def test_a_tool_that_navigates_ends_on_the_new_page(browser, site, host, ending, output):
     target = f"{getattr(site, host)}/done"
+    site.respond("/gate/go", 302, Location=target)
     page = browser.open(
-        site.tools(f'tool("go", async () => {{ await hit("go"); location = "{target}"; return {ending} }})')
+        site.tools(f'tool("go", async () => {{ await hit("go"); {LEAVE}; return {ending} }})')
     )
     outcome = page.call("go")
     assert (outcome.status, outcome.output, outcome.url, outcome.http_status) == ("ok", output, target, 200)
@@ -110,9 +113,8 @@ def test_a_navigation_that_leaves_the_page_keeps_the_tools_answer(browser, site,
 
 
 def test_a_call_cut_off_by_another_calls_navigation_is_unknown(browser, site):
-    page = browser.open(
-        site.tools('tool("slow", never); tool("leave", () => { location = "/done"; return "bye" })')
-    )
+    page = browser.open(site.tools(f'tool("slow", never); tool("leave", () => {{ {LEAVE}; return "bye" }})'))
+    site.respond("/gate/go", 302, Location="/done")
     slow = page.call("slow", wait=0.05)
     assert page.call("leave").output == "bye"
     outcome = outcome_of(page.resume, slow.call_id)

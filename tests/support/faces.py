@@ -135,5 +135,5 @@ class McpFace:
 
     def call(self, name, input=None):
         reply = self.client("call_page_tool", name=name, input=input or {})
-        error = f"{reply['error']} {reply['next']}" if "error" in reply else None
+        error = f"{reply['error']} {reply.get('next', '')}" if "error" in reply else None
         return {"output": None} | reply | {"error": error}

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 DEADLINE = 20
 
-# `hit` counts on the server, `gate` waits until the test opens it, `tool` registers.
+# `hit` counts on the server, `gate` waits until the test or a request to /open/NAME opens it, `tool` registers.
 PRELUDE = """<!doctype html><meta charset=utf-8><link rel=icon href="data:,"><script>
 const hit = (name) => fetch(`/hit/${name}`, {method: "POST", keepalive: true});
 const gate = (name) => fetch(`/gate/${name}`);
@@ -30,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
         site, url = self.server.site, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         site.record(url.path, parse_qs(body or url.query, keep_blank_values=True))
+        if url.path.startswith("/open/"):
+            site.open_gate(url.path.removeprefix("/open/"))
         if url.path.startswith("/gate/"):
             site.gates[url.path.removeprefix("/gate/")].wait(60)
         default = (200 if url.path.startswith(("/hit/", "/gate/")) else 404, {}, b"nothing")

@@ -42,6 +42,7 @@ class Caller:
         self._flights = tracker.flights
         self._follower = Follower(browser, tracker)
         self.actor = Actor(browser, tracker, self._follower, self._require_ready)
+        self.keep_results = self._follower.keep_results
         self.resume = Resumer(browser, tracker, self._follower).resume
 
     def knows(self, call_id: str) -> bool:

@@ -64,6 +64,12 @@ class Follower:
         for id in finished[:-_KEPT_CALLS]:
             del self.parked[id]
 
+    async def keep_results(self) -> None:
+        """Finish reading the pages that hold the results of parked calls, before the tab leaves them."""
+        reads = [each.summary for each in self.parked.values() if each.summary and each.call.over]
+        if unfinished := [read for read in reads if not read.done()]:
+            await asyncio.wait(unfinished)
+
     async def outcome(self, flight: Flight) -> Outcome:
         if not flight.call.over:
             self.park(flight)
@@ -78,8 +84,10 @@ class Follower:
         if entry.tool.form or call.document_gone:
             self._tracker.discovery.invalidate(entry.document)
         popup = self._browser.tracker_of(flight.popup)
-        summary = asyncio.shield(flight.summary) if flight.summary else self._read(flight)
-        outcome = judge(call, await summary)
+        summary = await (asyncio.shield(flight.summary) if flight.summary else self._read(flight))
+        outcome = judge(call, summary)
+        if summary is None and outcome.output is None and outcome.status == "ok" and shows_result(call):
+            outcome.notices += ("The page that holds the result could not be read.",)
         if flight.relay:
             outcome = flight.relay.amend(call, outcome)
         outcome.untrusted = entry.tool.hints.untrusted

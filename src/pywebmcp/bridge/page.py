@@ -98,6 +98,7 @@ class Page:
     async def goto(self, url: str) -> None:
         """Go to a URL. Returns when the page has loaded, or when a dialog holds it up."""
         url, tab, tracker = self._browser.permitted(url), self._tab, self._tracker
+        await self._caller.keep_results()
         self._require_open()
         if tab.dialog:
             tab.answer_dialog(accept=False)
