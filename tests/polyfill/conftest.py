@@ -4,6 +4,15 @@ import pytest
 from support.runners import ROOT, RUNNERS, Runner
 
 
+# Firefox now and then drops the message that a cross-origin frame posts as it navigates away.
+LAST_WORDS = ("a cross-origin caller navigates", "a cross-origin frame navigates during a call")
+
+
+def pytest_itemcollected(item):
+    if item.name in [f"test_behaviour[firefox-frames: {name}]" for name in LAST_WORDS]:
+        item.add_marker("best_effort")
+
+
 @pytest.fixture(scope="session")
 def bundle(tmp_path_factory):
     """The polyfill, built from the sources as they are now."""

@@ -42,6 +42,7 @@ class Page:
         self._tracker = tracker
         self._tab = tracker.tab
         self._opened = BLANK
+        self._called = False
         self._shown_at: object = None
         self._caller = Caller(browser, tracker)
 
@@ -102,6 +103,7 @@ class Page:
         self._require_open()
         if tab.dialog:
             tab.answer_dialog(accept=False)
+        self._called = False
         self._opened, navigation = url, tab.navigate(url)
         await tracker.pulse.until(
             lambda: tab.loads.of(tab.id) is not navigation or tab.dialog, tracker.load_timeout
@@ -127,6 +129,9 @@ class Page:
         """The tools of the page and its frames, the page's own first."""
         self._require_open()
         tracker = self._tracker
+        if self._called:  # a polyfill can tell of a call's changes to its forms after the call has ended
+            self._called = False
+            tracker.discovery.invalidate_all()
         await tracker.catch_up()
         if not tracker.registry.entries and self.url != BLANK:
             await tracker.discovery.await_any()
@@ -269,6 +274,7 @@ class Page:
             if log:
                 log.write("outcome", tab=self.id, tool=tool, status="unknown", reason="cancelled")
             raise
+        self._called = True
         page = self._browser.page(outcome.new_tab) if outcome.new_tab else self
         tracker = page._tracker
         # A call that was cut short must not wait for the page that held it up.
