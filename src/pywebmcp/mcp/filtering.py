@@ -51,7 +51,9 @@ def _answer(request: str) -> str:
         answer = _TEXT + value if isinstance(value, str) else _JSON + to_json(value)
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         return _ERROR + shorten(str(error), 300)
-    return answer if len(answer) <= _MAX_OUTPUT else f"{_ERROR}it gives more than {_MAX_OUTPUT:,} characters"
+    if len(answer) - len(_TEXT) > _MAX_OUTPUT:
+        return f"{_ERROR}it gives more than {_MAX_OUTPUT:,} characters"
+    return answer
 
 
 if __name__ == "__main__":
