@@ -3,7 +3,6 @@ import subprocess
 import pytest
 from support.runners import ROOT, RUNNERS, Runner
 
-
 # Firefox now and then drops the message that a cross-origin frame posts as it navigates away.
 LAST_WORDS = ("a cross-origin caller navigates", "a cross-origin frame navigates during a call")
 
