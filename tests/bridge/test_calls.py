@@ -69,6 +69,7 @@ def test_content_results_are_unwrapped_with_their_images(face, site):
         ('"[not json"', "[not json"),
         ("42", "42"),
         ("undefined", None),
+        ("Symbol('which crashes executeTool')", "Symbol(which crashes executeTool)"),
         ("[1, {a: 0.1}]", [1, {"a": 0.1}]),
         ('({content: ["a post"], id: 3})', {"content": ["a post"], "id": 3}),
     ],
@@ -95,6 +96,27 @@ def test_a_tool_that_ran_is_not_failed_for_an_unreadable_result(browser, site):
     page = browser.open(site.tools('tool("t", async () => { await hit("t"); const a = {}; return a.a = a })'))
     outcome = page.call("t")
     assert (outcome.status, outcome.reason, site.hits("t")) == ("ok", "result_unreadable", 1)
+
+
+def test_an_outcome_has_what_the_tool_queued_before_it_returned(browser, site):
+    page = browser.open(
+        site.page(
+            f"<form action={site.respond('/sent', 500)}></form>",
+            """tool("adds", () => { setTimeout(() => tool("added")); return 1 });
+            tool("sends", () => { document.forms[0].submit(); return 1 })""",
+        )
+    )
+    assert [tool.name for tool in page.call("adds").changes.added] == ["added"]
+    assert outcome_of(page.call, "sends").http_status == 500
+
+
+def test_a_call_goes_through_the_browser_which_tells_the_page(browser, site):
+    page = browser.open(
+        site.tools("""tool("t"); const heard = (event) => hit(event.toolName);
+        for (const each of [window, document.modelContext]) each.addEventListener("toolactivated", heard)""")
+    )
+    assert page.call("t").output == "t"
+    site.await_hit("t")
 
 
 def test_input_arrives_exactly_or_not_at_all(browser, site):

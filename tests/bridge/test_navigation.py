@@ -176,8 +176,13 @@ def test_a_call_cut_off_by_goto_is_unknown(browser, site):
 
 @pytest.mark.parametrize("mode", ["native"], indirect=True)
 def test_a_tab_that_dies_in_mid_call_is_unknown_and_not_retried(face, site):
-    face.open(site.tools('tool("pay", async () => { await hit("pay"); return Symbol() })'))
-    outcome = face.call("pay")  # returning a symbol crashes the browser's own runtime
+    face.open(  # a symbol crashes the browser's own runtime
+        site.tools("""
+            const context = document.modelContext;
+            tool("crash", () => Symbol());
+            tool("pay", async () => { await hit("pay"); await context.executeTool((await context.getTools())[0]) })""")
+    )
+    outcome = face.call("pay")
     assert (outcome["status"], outcome["reason"], site.hits("pay")) == ("unknown", "tab_crashed", 1)
     assert "read the page's state" in outcome["error"]
 

@@ -15,6 +15,9 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
   const { channel, maxTools, maxSchema, maxResult } = settings;
   const { parse, stringify } = JSON;
   const { AbortController, Map, Promise, setTimeout } = globalThis;
+  // A page that was loaded before we came may have a `scheduler` of its own.
+  const { scheduler } = /** @type {any} */ (globalThis);
+  const postTask = scheduler?.postTask?.bind?.(scheduler);
   /** @type {(payload: string) => void} */
   const send = Reflect.get(globalThis, channel);
   const hideChannel = () => Reflect.deleteProperty(globalThis, channel);
@@ -24,7 +27,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
   /** @type {Wording} */
   const wording = {
     text: (value) =>
-      value === undefined ? null : typeof value === "object" ? stringify(value) : String(value),
+      ["undefined", "object", "function"].includes(typeof value) ? (stringify(value) ?? null) : String(value),
     message(/** @type {any} */ error) {
       try {
         const named = typeof error?.stack === "string" || error instanceof DOMException;
@@ -164,24 +167,19 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
   /** @param {string} id @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
   async function runScript(id, { tool, runtime, watched }, input, signal) {
     const navigationsBefore = navigations;
-    /** @type {Expected["settled"]} */
-    let settled;
     /** @type {PromiseWithResolvers<unknown>} */
-    const { promise: result, resolve, reject } = Promise.withResolvers();
+    const { promise: ended, resolve, reject } = Promise.withResolvers();
     /** @type {Expected} */
     const call = {
       input: watched ? stringify(parse(input)) : "",
       signal,
       run: (work) => lineage.within(id, work),
-      get settled() {
-        return settled;
-      },
-      // The browser passes a result through another process, where a navigation can overtake it.
-      set settled(end) {
-        settled = end;
-        if (!end || navigations === navigationsBefore) return;
-        if ("value" in end) resolve(end.value);
-        else reject(end.error);
+      // The browser passes a result through another process, which is slow, and where a navigation can
+      // overtake it. We only let the tasks that the tool queued run first: they may add tools or navigate.
+      end(answer) {
+        call.answer = answer;
+        if (navigations === navigationsBefore) postTask?.(resolve, { priority: "background" });
+        else resolve(null);
       },
     };
     const entered = watched?.entered;
@@ -189,29 +187,23 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     lineage.begin();
     try {
       call.run(() => runtime.execute(tool, input, signal)).then(resolve, reject);
-      const text = await result;
-      // The browser words "nothing" and the empty string in its own way.
-      const value = call.settled && "value" in call.settled ? call.settled.value : text;
-      if (text === "[object Object]" && typeof value === "object") return ["unreadable"];
-      return ["returned", wording.text(value === undefined || value === "" ? value : text)];
+      const text = await ended;
+      return call.answer ?? ["returned", wording.text(text)];
     } catch (error) {
       if (signal.aborted) {
         // The abort travels through the browser; once this is back, the tool has heard it.
         await runtime.tools();
         return ["interrupted"];
       }
-      if (!call.settled) {
-        const untouched = watched && watched.entered === entered && runtimes.watched(tool.name) === watched;
-        if (untouched) return ["not_run", wording.message(error)];
-        // A polyfill rejects its calls as the page unloads. If that is why, we never get past this.
-        await new Promise((resume) => setTimeout(resume));
-        if (watched) return ["interrupted"];
-        const { name, cause } = /** @type {Error} */ (error ?? {});
-        // For a tool registered before we came, the browser gives the message only to its log.
-        return ["threw", runtime.native && name === "UnknownError" ? null : wording.message(cause ?? error)];
-      }
-      if ("error" in call.settled) return ["threw", wording.message(call.settled.error)];
-      return ["unreadable"];
+      if (call.answer) return call.answer;
+      const untouched = watched && watched.entered === entered && runtimes.watched(tool.name) === watched;
+      if (untouched) return ["not_run", wording.message(error)];
+      // A polyfill rejects its calls as the page unloads. If that is why, we never get past this.
+      await new Promise((resume) => setTimeout(resume));
+      if (watched) return ["interrupted"];
+      const { name, cause } = /** @type {Error} */ (error ?? {});
+      // For a tool registered before we came, the browser gives the message only to its log.
+      return ["threw", runtime.native && name === "UnknownError" ? null : wording.message(cause ?? error)];
     } finally {
       lineage.end();
       const index = watched?.expected.indexOf(call) ?? -1;

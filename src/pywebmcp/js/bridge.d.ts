@@ -1,4 +1,4 @@
-// How the bridge's three scripts in a document fit together.
+// How the bridge's scripts in a document fit together.
 
 /** How a call ended in the page. `core/calls.py` lists the kinds. */
 type Answer = [kind: string, text?: string | null];
@@ -30,7 +30,9 @@ interface Expected {
   signal: AbortSignal;
   /** Runs the tool as this call's work. */
   run(work: () => unknown): Promise<unknown>;
-  settled?: { value: unknown } | { error: unknown };
+  /** Hears how the tool's own function ended, and keeps that as `answer`. */
+  end(answer: Answer): void;
+  answer?: Answer;
 }
 
 interface Runtimes {

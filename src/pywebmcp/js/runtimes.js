@@ -186,12 +186,15 @@ function runtimes(changed, { text, message }, first) {
     const { execute } = definition;
     /** @param {Expected} call @param {Record<string, unknown>} input @param {{signal: AbortSignal} | undefined} options */
     async function executeForBridge(call, input, options) {
+      let returned = false;
       try {
         const value = await call.run(() => execute(input, options ?? { signal: call.signal }));
-        call.settled = { value };
-        return value;
+        returned = true;
+        const result = text(value);
+        call.end(["returned", result]);
+        return result ?? undefined;
       } catch (error) {
-        call.settled = { error };
+        call.end(returned ? ["unreadable"] : ["threw", message(error)]);
         throw error;
       }
     }
