@@ -93,7 +93,7 @@ def test_a_killed_browser_is_unknown_and_the_next_open_works(site, watched):
 
 def test_an_attached_browser_is_left_running_and_its_loss_is_unknown(site, tmp_path):
     command = command_line(real_browser(), Profile(tmp_path, throwaway=True), headless=True)
-    command[command.index("--remote-debugging-pipe")] = "--remote-debugging-port=0"
+    command[command.index("--remote-debugging-pipe=cbor")] = "--remote-debugging-port=0"
     with running(*command, stderr=subprocess.PIPE, text=True) as theirs:
         port = next(match[1] for line in theirs.stderr if (match := re.search(r"ws://127.0.0.1:(\d+)", line)))
         with pywebmcp.connect(f"http://127.0.0.1:{port}", confirm=lambda request: True) as browser:

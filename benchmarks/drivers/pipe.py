@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmarks.drivers import assignment
 from benchmarks.workload import Call
+from pywebmcp.browser.cbor import ENVELOPE, decode, encode
 
 _EXECUTE = """async (name, input) => {
   globalThis.tools ??= await document.modelContext.getTools();
@@ -30,7 +31,7 @@ class Pipe:
     def ask(self, method: str, **params: object) -> Any:
         id = next(self._ids)
         message = {"id": id, "method": method, "params": params, **self.session}
-        os.write(self._output, json.dumps(message).encode() + b"\0")
+        os.write(self._output, encode(message))
         reply = next(message for message in self._messages if message.get("id") == id)
         if "error" in reply:
             raise RuntimeError(f"{method} gave {reply['error']}")
@@ -44,13 +45,9 @@ class Pipe:
         os.waitpid(self._pid, 0)
 
     def _read(self) -> Iterator[Any]:
-        pending = bytearray()
-        while chunk := os.read(self._input, 1 << 16):
-            *ends, rest = chunk.split(b"\0")
-            for end in ends:
-                yield json.loads(pending + end)
-                pending.clear()
-            pending += rest
+        with open(self._input, "rb", 1 << 16) as messages:
+            while head := messages.read(ENVELOPE.size):
+                yield decode(messages.read(ENVELOPE.unpack(head)[1]))
 
 
 def _by_domain(pipe: Pipe, frame: str, call: Call) -> object:

@@ -19,7 +19,9 @@ import pytest
 from pywebmcp import ConfigError
 from pywebmcp.adapters.loading import load_adapter
 from pywebmcp.bridge.config import read_config
-from pywebmcp.browser.wire import Pipe, Wire, WireError
+from pywebmcp.browser.cbor import encode
+from pywebmcp.browser.pipe import Pipe
+from pywebmcp.browser.wire import Wire, WireError
 from pywebmcp.checks.contracts import compare, load_contract
 from pywebmcp.checks.evals.reading import read_cases, read_tools
 
@@ -168,22 +170,32 @@ def test_the_wire_gives_the_same_replies_however_the_stream_is_cut():
         results = [{"text": "".join(rng.choices(SCRAPS, k=5))} for _ in range(4)]
         for _ in results:
             wire.browser.post("Ask", None, heard.append)
-        messages = [
-            json.dumps({"id": id, "result": each}, ensure_ascii=False) for id, each in enumerate(results, 1)
-        ]
-        feed(wire, "\0".join([*messages, ""]).encode(), rng)
+        feed(wire, b"".join(encode({"id": id, "result": each}) for id, each in enumerate(results, 1)), rng)
         assert heard == results
 
 
-def test_a_damaged_message_never_loses_a_waiting_command():
+def damaged_on_a_pipe(wire, message, rng):
+    stream = bytearray(encode(message))
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        at = rng.randrange(len(stream))
+        stream[at : at + rng.choice([0, 1, 1, 3])] = rng.randbytes(rng.choice([0, 1, 1, 1, 9]))
+    feed(wire, bytes(stream), rng)
+
+
+def damaged_on_a_socket(wire, message, rng):
+    wire.receive(damage(json.dumps(message), rng), json.loads)
+
+
+@pytest.mark.parametrize("send", [damaged_on_a_pipe, damaged_on_a_socket])
+def test_a_damaged_message_never_loses_a_waiting_command(send):
     async def run(rng):
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         for _ in range(RUNS):
             wire, heard = Wire(), []
             wire.browser.post("Ask", None, heard.append)
-            body = rng.choice(['"result": {"a": [1]}', '"error": {"message": "no"}'])
+            body = rng.choice([{"result": {"a": [1, 0.5, "한"]}}, {"error": {"message": "no"}}])
             with capped():
-                feed(wire, damage(f'{{"id": 1, {body}, "sessionId": null}}', rng) + b"\0", rng)
+                send(wire, {"id": 1, **body, "sessionId": None}, rng)
             wire.close()
             assert [isinstance(each, dict | WireError) for each in heard] == [True]
 

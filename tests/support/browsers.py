@@ -15,11 +15,12 @@ from pywebmcp.bridge.settings import load_settings
 from pywebmcp.browser.find import find_browser
 
 STUB = """#!{python}
-import json, os
-for message in iter(lambda: os.read(3, 65536), b""):
-    for command in map(json.loads, message.split(b"\\0")[:-1]):
-        reply = {{"id": command["id"], "result": {{"product": "Chrome/{version}.0.1.2", "userAgent": ""}}}}
-        os.write(4, json.dumps(reply).encode() + b"\\0")
+import os
+from pywebmcp.browser.cbor import ENVELOPE, decode, encode
+commands = open(3, "rb")
+while head := commands.read(ENVELOPE.size):
+    id = decode(commands.read(ENVELOPE.unpack(head)[1]))["id"]
+    os.write(4, encode({{"id": id, "result": {{"product": "Chrome/{version}.0.1.2", "userAgent": ""}}}}))
 """
 
 

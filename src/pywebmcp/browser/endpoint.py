@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from urllib.error import HTTPError, URLError
@@ -123,20 +124,20 @@ async def attach(
         socket = await _open_persons(on_waiting)
     else:
         socket = await _open_named(endpoint, headers, on_waiting)
-    outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
-    wire.write = outbox.put_nowait
+    outbox: asyncio.Queue[str | None] = asyncio.Queue()
+    wire.write = lambda message: outbox.put_nowait(json.dumps(message))
     wire.hang_up = lambda: outbox.put_nowait(None)
 
     async def write() -> None:
         with suppress(ConnectionClosed):
             while (message := await outbox.get()) is not None:
-                await socket.send(message, text=True)
+                await socket.send(message)
         await socket.close()
 
     async def read() -> None:
         with suppress(ConnectionClosed):
             async for message in socket:
-                wire.receive(message)
+                wire.receive(message, json.loads)
         wire.close()
 
     async def carry() -> None:

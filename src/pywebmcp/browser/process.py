@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import IO
 
 from pywebmcp.browser.find import how_to_get_one
+from pywebmcp.browser.pipe import Pipe
 from pywebmcp.browser.profiles import Profile
-from pywebmcp.browser.wire import Pipe, Wire
+from pywebmcp.browser.wire import Wire
 from pywebmcp.core.errors import BrowserError
 
 _SECONDS_TO_SAVE = 5
@@ -69,7 +70,7 @@ def _plain_flags(profile: Profile) -> list[str]:
 
 
 def command_line(executable: str, profile: Profile, *, headless: bool, native: bool = True) -> list[str]:
-    flags = ["--remote-debugging-pipe", "--no-startup-window", *_plain_flags(profile)]
+    flags = ["--remote-debugging-pipe=cbor", "--no-startup-window", *_plain_flags(profile)]
     # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
     flags.append(f"--{'enable' if native else 'disable'}-blink-features=WebMCP")
     if headless:

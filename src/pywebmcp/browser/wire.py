@@ -7,17 +7,15 @@ page went away" and the reverse are different outcomes.
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Callable
 from itertools import count
-from typing import cast
+from typing import Any, TypeVar
 
 from pywebmcp.core.tools import Json
 
 OnReply = Callable[["Json | WireError"], None]
 OnEvent = Callable[[str, Json], None]
-
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+Data = TypeVar("Data")
 
 
 class WireError(Exception):
@@ -26,7 +24,7 @@ class WireError(Exception):
 
 class Wire:
     def __init__(self) -> None:
-        self.write: Callable[[bytes], None] = lambda message: None
+        self.write: Callable[[Json], None] = lambda message: None
         self.hang_up: Callable[[], None] = lambda: None
         self.on_close: Callable[[], None] = lambda: None
         self.closed = False
@@ -34,9 +32,9 @@ class Wire:
         self.sessions: dict[str | None, Session] = {}
         self.browser = Session(self, None)
 
-    def receive(self, data: bytes | str) -> None:
+    def receive(self, data: Data, decode: Callable[[Data], Any]) -> None:
         try:
-            message = json.loads(data)
+            message = decode(data)
             session = self.sessions.get(message.get("sessionId"))
         except (ValueError, RecursionError, AttributeError, TypeError):
             self.close()  # it may have been a reply, for which someone would wait for ever
@@ -78,7 +76,7 @@ class Session:
             message["sessionId"] = self.id
         if on_reply:
             self._waiting[id] = on_reply
-        self.wire.write(_encode(message).encode())
+        self.wire.write(message)
 
     def send(self, method: str, params: Json | None = None) -> asyncio.Future[Json]:
         future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
@@ -115,28 +113,3 @@ class Session:
     def end(self) -> None:
         self.wire.sessions.pop(self.id, None)
         self.abandon()
-
-
-class Pipe(asyncio.Protocol):
-    """Messages separated by NUL bytes. `out` is for platforms with a pipe for each direction."""
-
-    def __init__(self, wire: Wire, out: asyncio.WriteTransport | None = None) -> None:
-        self._wire = wire
-        self._out = out
-        self._parts: list[bytes] = []
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        out = self._out or cast(asyncio.WriteTransport, transport)
-        self._wire.write = lambda message: None if out.is_closing() else out.write(message + b"\0")
-        self._wire.hang_up = out.abort
-
-    def data_received(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\0")
-        for end in ends:
-            message, self._parts = b"".join([*self._parts, end]), []
-            self._wire.receive(message)
-        if rest:
-            self._parts.append(rest)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._wire.close()
