@@ -7,6 +7,7 @@ import re
 
 # Terminal controls, line separators, direction overrides and halves of surrogate pairs.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def inert(text: str) -> str:
@@ -18,8 +19,7 @@ def inert(text: str) -> str:
 
 def to_json(value: object, indent: int | None = None) -> str:
     """Exact, readable JSON that is safe in a terminal and always encodes as UTF-8."""
-    separators = None if indent else (",", ":")
-    return inert(json.dumps(value, ensure_ascii=False, indent=indent, separators=separators))
+    return inert(json.dumps(value, ensure_ascii=False, indent=indent) if indent else _compact(value))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -83,9 +83,14 @@ def _encoded(value: object) -> str:
     import pydantic_core
 
     try:
-        return inert(pydantic_core.to_json(value).decode())
+        return pydantic_core.to_json(value).decode()
     except pydantic_core.PydanticSerializationError:  # half of a surrogate pair
         return to_json(value)
+
+
+def _fits(text: str, *, is_json: bool) -> bool:
+    """Whether it stays within the cap once it is escaped for the reply."""
+    return len(inert(text)) <= MAX_OUTPUT if is_json else fitting(text, MAX_OUTPUT) == text
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +128,7 @@ class Results:
         """Put values in the reply: whole if they fit, and otherwise their start, keeping the rest."""
         value = parts if len(parts) > 1 else next(iter(parts.values()))
         text = value if isinstance(value, str) else _encoded(value)
-        if len(text) <= MAX_OUTPUT and (text is not value or fitting(text, MAX_OUTPUT) == text):
+        if len(text) <= MAX_OUTPUT and _fits(text, is_json=text is not value):
             reply.pages |= parts
         else:
             self._keep(reply, text, text is not value)
