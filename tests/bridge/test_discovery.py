@@ -220,10 +220,14 @@ def test_a_page_cannot_fake_the_list_or_find_the_bridge(browser, site):
     assert page.call("look").output == []
 
 
-def test_two_thousand_tools(browser, site):
-    page = browser.open(site.tools("for (let i = 0; i < 2000; i++) tool(`t${i}`)"))
-    assert len(page.tools()) == 2000
-    assert page.call("t1999").output == "t1999"
+def test_ten_thousand_tools_are_listed_and_more_bring_a_notice(browser, site):
+    script = 'for (let i = 1; i < 10_000; i++) tool(`t${i}`); tool("more", () => void tool("z"))'
+    page = browser.open(site.tools(script))
+    assert len(page.tools()) == 10_000
+    assert (page.call("t9999").output, browser.take_notices()) == ("t9999", ())
+    assert "more than 10,000 tools" in page.call("more").notices[0]
+    assert len(page.tools()) == 10_000
+    browser.take_notices()
 
 
 def test_a_frame_that_never_answers_blocks_nothing_else(browser, site):

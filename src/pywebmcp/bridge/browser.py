@@ -262,7 +262,8 @@ class Browser:
             return driver
 
     def _notify(self, notice: str) -> None:
-        self._notices.append(notice)
+        if notice not in self._notices:
+            self._notices.append(notice)
 
     def _on_tab(self, tab: Tab) -> None:
         self._had_tabs = True
@@ -270,7 +271,7 @@ class Browser:
             if not tracker.tab.borrowed:
                 del self._ids[tracker.tab.id]
             del self._pages[tracker]
-        tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed())
+        tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed(), self._notify)
         self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
         if self._adapters:
             tab.scripts, tracker.flights.adapters = self._adapters.scripts, self._adapters

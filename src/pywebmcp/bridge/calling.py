@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import time
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pywebmcp.bridge.acting import Actor
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.flight import new_call_id
 from pywebmcp.bridge.following import ANSWER_DIALOG, Follower
-from pywebmcp.bridge.resuming import Action, Resumer, no_such_call
+from pywebmcp.bridge.resuming import Resumer
 from pywebmcp.browser.document import Document
 from pywebmcp.core.limits import MAX_DEPTH, MAX_SCHEMA_CHARS
 from pywebmcp.core.outcome import Outcome, Refusal
@@ -19,10 +19,9 @@ from pywebmcp.core.registry import Entry
 from pywebmcp.core.schema import encode_input
 
 if TYPE_CHECKING:
+    from pywebmcp.bridge.acting import Actor
     from pywebmcp.bridge.browser import Browser
     from pywebmcp.bridge.tracker import Tracker
-
-__all__ = ["Action", "Caller", "no_such_call"]
 
 _ATTEMPTS = 5
 _GONE = {
@@ -41,9 +40,14 @@ class Caller:
         self._tab = tracker.tab
         self._flights = tracker.flights
         self._follower = Follower(browser, tracker)
-        self.actor = Actor(browser, tracker, self._follower, self._require_ready)
         self.keep_results = self._follower.keep_results
         self.resume = Resumer(browser, tracker, self._follower).resume
+
+    @cached_property
+    def actor(self) -> Actor:
+        from pywebmcp.bridge.acting import Actor
+
+        return Actor(self._browser, self._tracker, self._follower, self._require_ready)
 
     def knows(self, call_id: str) -> bool:
         return call_id in self._follower.parked or call_id == self._tracker.dialog_id

@@ -10,6 +10,7 @@ from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.document import Document, DocumentGone, Listing
 from pywebmcp.browser.tab import Tab
+from pywebmcp.core.limits import MAX_TOOLS
 from pywebmcp.core.registry import Registry
 
 REGISTRATION_GRACE = 2.0
@@ -21,11 +22,12 @@ _ROUNDS = 5
 
 
 class Discovery:
-    def __init__(self, tab: Tab, pulse: Pulse, settings: Settings) -> None:
+    def __init__(self, tab: Tab, pulse: Pulse, settings: Settings, notify: Callable[[str], None]) -> None:
         self.registry: Registry[Document] = Registry(debugging=settings.debugging)
         self._tab = tab
         self._pulse = pulse
         self._policy = settings.policy
+        self._notify = notify
         self._dirty: set[Document] = set()
         self._registering: set[Document] = set()
         self._reads: dict[Document, tuple[asyncio.Task[None], float]] = {}
@@ -91,6 +93,10 @@ class Discovery:
             self._registering.discard(document)
         else:
             self.registry.update(document, listing.registrations)
+            if listing.cut:
+                self._notify(
+                    f"A document has more than {MAX_TOOLS:,} tools. The rest cannot be listed or called."
+                )
             (self._registering.add if listing.registering else self._registering.discard)(document)
         del self._reads[document]
         self._pulse.beat()

@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calling import Action, Caller
+from pywebmcp.bridge.calling import Caller
 from pywebmcp.bridge.inspection import gather_facts
+from pywebmcp.bridge.resuming import Action
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.tab import NOT_ALLOWED
 from pywebmcp.core.acts import ACT_TOOL, Act

@@ -22,10 +22,17 @@ _TO_ARRIVE = 30.0
 class Tracker:
     """A `TabListener`. `on_change` hears of anything that may have changed the tab's tools."""
 
-    def __init__(self, tab: Tab, pulse: Pulse, settings: Settings, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        tab: Tab,
+        pulse: Pulse,
+        settings: Settings,
+        on_change: Callable[[], None],
+        notify: Callable[[str], None],
+    ) -> None:
         self.tab = tab
         self.pulse = pulse
-        self.discovery = Discovery(tab, pulse, settings)
+        self.discovery = Discovery(tab, pulse, settings, notify)
         self.registry = self.discovery.registry
         self.flights = Flights(tab, pulse)
         self.opener: Tracker | None = None

@@ -65,6 +65,8 @@ class Listing:
     registrations: list[Registration]
     registering: bool
     """The page has said, through `waitForToolsUntil`, that more is coming."""
+    cut: bool = False
+    """It has more tools than we take."""
 
 
 @dataclass(eq=False)
@@ -139,7 +141,8 @@ class Document:
     async def list_tools(self) -> Listing:
         listing = await self.ask("list")
         try:
-            return Listing([self._registration(each) for each in listing["tools"]], listing["registering"])
+            registrations = [self._registration(each) for each in listing["tools"]]
+            return Listing(registrations, listing["registering"], listing["cut"] is True)
         except (TypeError, KeyError) as error:
             raise DocumentGone("The page's scripts garbled the list") from error
 

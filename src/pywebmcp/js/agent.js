@@ -55,6 +55,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
   let counter = 0;
   let navigations = 0;
   let denial = "";
+  let cut = false;
   // The bridge lists every new document, so it needs no word until it has.
   let stale = true;
   /** @type {Promise<void> | undefined} */
@@ -149,6 +150,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     let hintsKept = true;
     for (const runtime of found.size ? all : []) hintsKept &&= await runtime.keepsHints();
     const names = [...found.keys()].slice(0, maxTools);
+    cut = found.size > maxTools;
     const elements = forms.find(names.filter((name) => !runtimes.watched(name)));
     offers = new Map(
       names.map((name) => [name, offer(found.get(name) ?? [], hintsKept, elements.get(name))]),
@@ -217,6 +219,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
       return {
         tools: [...offers.values()].map(({ listing }) => listing),
         registering: runtimes.registering(),
+        cut,
       };
     },
 

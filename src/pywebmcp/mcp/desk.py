@@ -9,10 +9,10 @@ from functools import cache
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
-from pywebmcp.bridge.calling import Action, no_such_call
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.launcher import WAITING_FOR_APPROVAL
 from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.resuming import Action, no_such_call
 from pywebmcp.core.acts import Act
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal

@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calling import Action, no_such_call
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.resuming import Action, no_such_call
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.cli.arguments import Pairs, typed
 from pywebmcp.cli.background.place import Json, Place
