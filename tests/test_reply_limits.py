@@ -77,6 +77,13 @@ def all_are_mirrored(count):
     return len(Mirror(Policy()).of([SimpleNamespace(known_tools=tools(count))])) == count
 
 
+def mirrored_name_is_whole(size):
+    tool = Tool("t" * (size - len("a_123456__")), "d", ORIGIN)
+    [name] = Mirror(Policy()).of([SimpleNamespace(known_tools=[tool])])
+    assert len(name) == 48
+    return name.endswith(tool.name)
+
+
 def mirror_has_schema(size):
     return "a" in Mirror(Policy()).definition("t", with_schema(size))["inputSchema"].get("properties", {})
 
@@ -110,6 +117,7 @@ CUT = {
     "removed": (50, lambda n: "more_removed" not in changes(removed=("t",) * n)),
     "error": (4_000, error_is_whole),
     "mirrored tools": (40, all_are_mirrored),
+    "mirrored name": (48, mirrored_name_is_whole),
     "mirrored schema": (4_000, mirror_has_schema),
     "agent tools": (120, lambda n: len(offer(tools(n))) == n),
     "agent description": (2_000, lambda n: "x" * n in offered(Tool("t", "x" * n, ORIGIN)).description),

@@ -5,6 +5,7 @@ import pytest
 from support.faces import parse_reply
 
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.mcp.filtering import run_filter
 from pywebmcp.mcp.replies import Results
 
 ROWS = 'Array.from({length: 50000}, (_, id) => ({id, name: "한라실 " + id, note: "x".repeat(70)}))'
@@ -80,6 +81,20 @@ def test_plain_text_is_paged_exactly_and_old_results_are_dropped():
         asyncio.run(results.read(call_id, 0, "a"))
     newest = results.reply(Outcome("ok", "completed", "x" * 21_000_000)).ours["call_id"]
     assert (call_id in results, newest in results) == (False, True)
+
+
+def test_a_filter_has_bounds_on_its_memory_and_output():
+    def repeated(times, then):
+        """Gives a million characters that many times."""
+        joined = f"join('', [{', '.join('@' * times)}]) | {then}"
+        return asyncio.run(run_filter(joined, json.dumps("x" * 1_000_000)))[0]
+
+    assert repeated(100, "length(@)") == "100000000"
+    with pytest.raises(ValueError, match="too much memory"):
+        repeated(2200, "length(@)")
+    assert len(repeated(20, "@")) == 20_000_000
+    with pytest.raises(ValueError, match="more than 20,000,000"):
+        repeated(20, "join('', [@, 'x'])")
 
 
 @pytest.mark.parametrize("count", [200, 2000])
