@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from pywebmcp.cli.options import browser_options, json_option, model_options, wants_json, yes_option
+from pywebmcp.cli.options import Number, browser_options, json_option, model_options, wants_json, yes_option
 from pywebmcp.cli.show import approver, finish, note, reporting
 from pywebmcp.core.text import inert, shorten, to_json
 
@@ -36,9 +36,18 @@ def _show(event: Turn | Call | Result) -> None:
 @click.option("--url", metavar="URL", required=True, help="The page to start on.")
 @model_options
 @click.option(
-    "--max-steps", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most calls."
+    "--max-steps",
+    type=Number(int, 1, 1000),
+    metavar="N",
+    default=20,
+    show_default=True,
+    help="Stop after this many calls.",
 )
-@click.option("--fallback/--no-fallback", default=True, help="With --no-fallback, only the page's own tools.")
+@click.option(
+    "--fallback/--no-fallback",
+    default=True,
+    help="Let the model read, click and type where no tool fits.  [default: fallback]",
+)
 @yes_option
 @json_option
 @browser_options

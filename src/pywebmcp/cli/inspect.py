@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from pywebmcp.cli.options import browser_options, model_options, yes_option
+from pywebmcp.cli.options import PORT, browser_options, model_options, yes_option
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 @click.argument("url")
 @click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     metavar="PORT",
     default=0,
-    help="Listen here, not on any free port.",
+    help="Listen on this port.  [default: any free one]",
 )
-@click.option("--open/--no-open", "show", default=True, help="With --no-open, only print the link.")
+@click.option(
+    "--open/--no-open",
+    "show",
+    default=True,
+    help="Open the inspector in your browser, or only print its link.  [default: open]",
+)
 @model_options
 @yes_option
 @browser_options

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 @click.command("login")
 @click.argument("url")
 @click.option("--profile", metavar="NAME", help="The lasting profile to sign in to.  [default: default]")
-@click.option("--browser", metavar="PATH", help="The browser to start.")
-@click.option("--config", metavar="FILE", help="Read this configuration file.")
+@click.option(
+    "--browser", metavar="PATH", help="The Chrome or Chromium to start.  [default: one that is installed]"
+)
+@click.option("--config", metavar="FILE", help="Read this configuration file in place of your own.")
 def command(url: str, **options: Unpack[Options]) -> None:
     """Sign in by hand, once, for later runs on the same profile.
 

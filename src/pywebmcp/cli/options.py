@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -15,10 +16,42 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class Number(click.ParamType):
+    """Click's ranges show in help as `x>=1`, and let `nan` through."""
+
+    name = "number"
+
+    def __init__(self, kind: type[int] | type[float], low: float, high: float | None = None) -> None:
+        self._kind, self._low, self._high = kind, low, high
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        with suppress(ValueError):
+            if self._low <= (number := self._kind(value)) <= (self._high or number):
+                return number
+        span = f"from {self._low:,} to {self._high:,}" if self._high else f"of at least {self._low:,}"
+        kind = "whole number" if self._kind is int else "number"
+        raise click.BadParameter(f"{value!r}. Give a {kind} {span}.", ctx, param)
+
+
+COUNT = Number(int, 1)
+PORT = Number(int, 0, 65535)
+SECONDS = Number(float, 0.001, 10_000_000)
+
 _BROWSER_OPTIONS = (
-    click.option("--headless/--headed", default=None, help="Hide or show the browser's window."),
-    click.option("--browser", metavar="PATH", help="The browser to start."),
-    click.option("--connect", metavar="URL|auto", help="Attach to a DevTools endpoint, or to your browser."),
+    click.option(
+        "--headless/--headed",
+        default=None,
+        help="Hide or show the browser's window. By default only open and serve show one.",
+    ),
+    click.option(
+        "--browser", metavar="PATH", help="The Chrome or Chromium to start.  [default: one that is installed]"
+    ),
+    click.option(
+        "--connect",
+        metavar="URL|auto",
+        help="Attach to a DevTools endpoint, or with auto to your running browser.",
+    ),
     click.option(
         "--header",
         "headers",
@@ -28,12 +61,21 @@ _BROWSER_OPTIONS = (
         help="Send this to the --connect endpoint. Repeatable.",
     ),
     click.option("--profile", metavar="NAME", help="Use a lasting profile, in which a sign-in holds."),
-    click.option("--isolated", is_flag=True, default=None, help="Use a throwaway profile."),
+    click.option(
+        "--isolated",
+        is_flag=True,
+        default=None,
+        help="Use a throwaway profile, as all but open and serve do by default.",
+    ),
     click.option(
         "--timeout", type=float, metavar="SECONDS", help="Cancel a call after this long.  [default: 300]"
     ),
     click.option("--debugging", is_flag=True, default=None, help="Show tools that are marked debugging."),
-    click.option("--native/--no-native", default=None, help="With --no-native, use the polyfill instead."),
+    click.option(
+        "--native/--no-native",
+        default=None,
+        help="Use the browser's own WebMCP, or the polyfill.  [default: native]",
+    ),
     click.option("--log", metavar="FILE", help="Append calls, outcomes and approvals as JSON Lines."),
     click.option(
         "--adapter",
@@ -42,7 +84,7 @@ _BROWSER_OPTIONS = (
         callback=lambda context, option, given: given or None,
         help="Add an adapter's tools to its site, or to this URL. Repeatable.",
     ),
-    click.option("--config", metavar="FILE", help="Read this configuration file."),
+    click.option("--config", metavar="FILE", help="Read this configuration file in place of your own."),
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
@@ -55,14 +97,14 @@ def _check_name(ctx: click.Context, parameter: click.Parameter, name: str) -> st
     return name
 
 
-SECONDS = click.FloatRange(min=0, min_open=True, max=10_000_000)
 name_option = click.option(
     "--name",
     metavar="NAME",
     default="default",
+    show_default=True,
     envvar="WEBMCP_NAME",
     callback=_check_name,
-    help="Which background browser, if you keep several.",
+    help="Which open browser, if you keep several.",
 )
 tab_option = click.option("--tab", metavar="ID", help="Use this tab in place of the current one.")
 wait_option = click.option(
@@ -111,5 +153,8 @@ def model_options(command: F) -> F:
         help="An OpenAI-compatible server. Its key, if it needs one, goes in WEBMCP_API_KEY.",
     )(command)
     return click.option(
-        "--model", metavar="NAME", envvar="WEBMCP_MODEL", help="PROVIDER:NAME, or a name at --base-url."
+        "--model",
+        metavar="NAME",
+        envvar="WEBMCP_MODEL",
+        help="The model: PROVIDER:NAME, or a name at --base-url.",
     )(command)

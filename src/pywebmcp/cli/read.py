@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import click
 
 from pywebmcp.cli.background.client import request
-from pywebmcp.cli.options import browser_options, json_option, name_option, require_one_shot, tab_option
+from pywebmcp.cli.options import (
+    Number,
+    browser_options,
+    json_option,
+    name_option,
+    require_one_shot,
+    tab_option,
+)
 from pywebmcp.cli.show import finish, finish_call, note
 
 if TYPE_CHECKING:
@@ -19,7 +26,7 @@ if TYPE_CHECKING:
 @click.command("read")
 @click.argument("url", required=False)
 @click.option("--query", metavar="WORDS", default="", help="Show only the lines with all these words.")
-@click.option("--offset", metavar="LINE", type=click.IntRange(min=0), default=0, help="Start at this line.")
+@click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
 @click.option("--screenshot", type=click.Path(dir_okay=False, path_type=Path), help="Save a JPEG instead.")
 @tab_option
 @name_option

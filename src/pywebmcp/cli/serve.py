@@ -8,34 +8,61 @@ from typing import TYPE_CHECKING, Unpack
 import click
 from click.core import ParameterSource
 
-from pywebmcp.cli.options import browser_options, yes_option
+from pywebmcp.cli.options import COUNT, PORT, SECONDS, browser_options, yes_option
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options, Settings
 
 _HTTP_ONLY = ("host", "allow_host", "token_file", "max_callers", "max_tabs", "idle")
-_SECONDS = click.FloatRange(min=0, min_open=True, max=1e7)
 
 
-@click.command("serve", context_settings={"show_default": True})
+@click.command("serve")
 @click.argument("url", required=False)
 @click.option(
     "--wait",
-    type=_SECONDS,
+    type=SECONDS,
+    show_default=True,
     default=45,
     metavar="SECONDS",
     help="Answer a slow call as waiting after this long, before the client gives up.",
 )
 @click.option("--origin", multiple=True, metavar="ORIGIN", help="Open only this origin. Repeat for more.")
-@click.option("--http", type=click.IntRange(0, 65535), metavar="PORT", help="Serve Streamable HTTP.")
-@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="HTTP: the address to listen on.")
+@click.option(
+    "--http", type=PORT, metavar="PORT", help="Serve Streamable HTTP in place of stdio. 0 picks a port."
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="HTTP: the address to listen on.",
+)
 @click.option("--allow-host", multiple=True, metavar="HOST", help="HTTP: another Host header to accept.")
 @click.option("--token-file", metavar="FILE", help="HTTP: one bearer token a line, or NAME TOKEN.")
 @click.option(
-    "--max-callers", type=click.IntRange(1), default=20, metavar="N", help="HTTP: browsers at once."
+    "--max-callers",
+    type=COUNT,
+    show_default=True,
+    default=20,
+    metavar="N",
+    help="HTTP: the most callers with a browser at once.",
 )
-@click.option("--max-tabs", type=click.IntRange(1), default=10, metavar="N", help="HTTP: tabs per caller.")
-@click.option("--idle", type=_SECONDS, default=1800, metavar="SECONDS", help="HTTP: close an unused browser.")
+@click.option(
+    "--max-tabs",
+    type=COUNT,
+    show_default=True,
+    default=10,
+    metavar="N",
+    help="HTTP: the most tabs for each caller.",
+)
+@click.option(
+    "--idle",
+    type=SECONDS,
+    show_default=True,
+    default=1800,
+    metavar="SECONDS",
+    help="HTTP: close a caller's browser after this long unused.",
+)
 @yes_option
 @browser_options
 def command(
