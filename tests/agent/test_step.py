@@ -11,6 +11,7 @@ from support.model import call, offered, results
 from pywebmcp import ConfigError, Outcome, Tool
 from pywebmcp.agent import ModelError, resolve_model
 from pywebmcp.agent.messages import Call, Result, Turn
+from pywebmcp.core.text import to_json
 
 
 def take(model, messages, tools=()):
@@ -47,6 +48,29 @@ def test_page_text_is_marked_and_bounded(model):
     assert "CUT" in ours["next"] and len(pages["output"]) < 20_100
     assert len(shown) == 120 and "untrusted" in shown["t0"]["description"]
     assert len(shown["t0"]["description"]) < 2100 and shown["t0"]["parameters"]["properties"] == {}
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_each_limit_on_what_a_model_is_shown(model, over):
+    def schema(size):
+        empty = {"type": "object", "properties": {"a": {"type": "string", "description": ""}}}
+        empty["properties"]["a"]["description"] = "s" * (size - len(to_json(empty)))
+        return empty
+
+    model.script("ok")
+    tools = [Tool("first", "d" * (2000 + over), "https://a.example", schema(8000 + over))]
+    tools += [Tool(f"t{n}", "d", "https://a.example") for n in range(119 + over)]
+    made, output = Call("c1", "first", {}), "r" * (20_000 + over)
+    take(model, ["hi", Turn(calls=(made,)), Result(made, Outcome("ok", "completed", output))], tools)
+    [request] = model.requests
+    [(ours, _)], first = results(request), offered(request)["first"]
+    past = [
+        "d" * 2000 not in first["description"],
+        "a" not in first["parameters"]["properties"],
+        "CUT" in ours.get("next", ""),
+        "1 more tools" in request["messages"][0]["content"],
+    ]
+    assert (past, len(offered(request))) == ([bool(over)] * 4, 120)
 
 
 def test_made_up_names_and_broken_arguments_are_flagged(model):

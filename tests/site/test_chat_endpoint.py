@@ -1,17 +1,22 @@
 """The chat's endpoint on each framework, with a scripted model."""
 
+import json
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 from support.model import ScriptedModel, call
 
 from pywebmcp import ConfigError
 from pywebmcp.agent import quota
 from pywebmcp.agent.chat import add_chat
 from pywebmcp.site import Site, SqliteStore
+from pywebmcp.site.starlette import mount
 
 ASKED = {"messages": [{"role": "user", "text": "Hi"}], "tools": [{"name": "t"}]}
 
@@ -62,6 +67,72 @@ def test_the_limit_holds_between_workers_and_ends_with_its_period(tmp_path, cloc
         assert sorted(pool.map(claim, range(12))) == [0] * 5 + [50] * 7
     clock.time = lambda: 6060
     assert claim() == 0
+
+
+@pytest.fixture
+def chat(tmp_path):
+    """Makes a chat with these options, and gives a function that posts to it."""
+
+    def make(**options):
+        site, app = Site(lambda request: "mina", store=SqliteStore(tmp_path / "keys")), Starlette()
+        add_chat(site, model.name, base_url=model.url, **options)
+        mount(app, site)
+
+        def post(size=0, **changes):
+            body, headers = json.dumps(ASKED | changes).ljust(size), {"Content-Type": "application/json"}
+            return TestClient(app).post("/webmcp/chat", content=body, headers=headers)
+
+        return post
+
+    with ScriptedModel() as model:
+        model.script(default="Hello")
+        make.model = model
+        yield make
+
+
+def test_the_size_of_a_conversation_is_limited(chat):
+    post, message = chat(), ASKED["messages"][0]
+    for over, codes in (0, [200] * 3), (1, [413, 422, 422]):
+        tools = [{"name": f"t{n}"} for n in range(120 + over)]
+        answers = post(500_000 + over), post(messages=[message] * (200 + over)), post(tools=tools)
+        assert [each.status_code for each in answers] == codes
+    assert [each["max_completion_tokens"] for each in chat.model.requests] == [4096] * 3
+
+
+def test_the_rates_for_a_minute_and_a_day(chat, clock):
+    post = chat(per_minute=2, per_day=3)
+
+    def at(seconds):
+        clock.time = lambda: seconds
+        answer = post()
+        return answer.status_code == 200 or answer.json()["content"][0]["text"].partition("again in ")[2]
+
+    assert [*map(at, (0, 59, 59, 60, 60, 86_399, 86_400))] == [
+        True,
+        True,
+        "1 s.",
+        True,
+        "23 h 59 min.",
+        "1 s.",
+        True,
+    ]
+    assert len(chat.model.requests) == 4
+
+
+def test_a_store_that_would_forget_the_day_is_refused():
+    with pytest.raises(ConfigError, match="ttl"):
+        add_chat(Site(lambda request: "mina", store=SqliteStore(ttl=86_399)), "openai:any")
+
+
+def test_a_model_that_is_too_slow(chat, caplog):
+    release = threading.Event()
+    chat.model.script("In time", lambda request: release.wait(30) and "Late")
+    try:
+        assert chat(timeout=30)().json()["text"] == "In time"
+        assert chat(timeout=0.2)().status_code == 502
+    finally:
+        release.set()
+    assert "within 0.2 s" in caplog.text
 
 
 def test_a_site_with_no_login_is_refused():

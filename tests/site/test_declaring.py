@@ -89,6 +89,8 @@ def yields():
         (lambda: 1, {"name": "a b"}, "needs a name"),
         (lambda: 1, {"read_only": True, "consequential": True}, "both"),
         (lambda seats: 1, {}, "'seats' by name, with a type"),
+        (lambda: 1, {"alow": print}, "no option 'alow'"),
+        (lambda: 1, {"name": "x" * 129}, "needs a name"),
         (takes_key, {}, "added for it"),
         (takes_any, {}, "'values' by name"),
         (takes_socket, {}, "'tool' has a type"),
@@ -102,7 +104,7 @@ def test_mistakes_are_named_at_start_up(function, options, message):
 
 
 def test_a_name_is_used_once():
-    publish = Site().tool(name="tool", description="A tool.")
+    publish = Site().tool(name="x" * 128, description="A tool.")
     publish(lambda: 1)
     with pytest.raises(ConfigError, match="already"):
         publish(lambda: 2)

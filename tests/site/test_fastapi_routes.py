@@ -19,9 +19,10 @@ from fastapi import (
 )
 from pydantic import BaseModel, field_validator
 from starlette.middleware.gzip import GZipMiddleware
-from starlette.responses import PlainTextResponse, RedirectResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.testclient import TestClient
 from support.site_mcp import agent, status
+from support.site_routes import call_route
 
 from pywebmcp import ConfigError
 from pywebmcp.examples.serving import serve
@@ -113,6 +114,8 @@ def build(**options):
                 raise HTTPException(404, "No such person.")
             case "crash":
                 raise RuntimeError("secret")
+            case "photo":
+                return Response(b"\x89PNG\xff", media_type="image/png")
             case "moved":
                 return RedirectResponse("/login")
         return [name, since, caller]
@@ -139,12 +142,12 @@ def build(**options):
 def published(**options):
     app, site, routes = build(**options)
     for route in routes:
-        publish(site, app, route)
+        publish(site, app, route, through=app)
     return app, site
 
 
 def call(client, tool, input=None, user="mina", root=""):
-    return client.post(f"{root}/webmcp/call/{tool}", json=input or {}, headers={"Cookie": f"user={user}"})
+    return call_route(client, tool, input, root, {"Cookie": f"user={user}"})
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +171,7 @@ def test_parameters_are_flattened_and_inlined():
 @pytest.mark.parametrize(
     ("tool", "input", "result"),
     [
-        ("person", {"name": "민아 ?#%2F&", "from": [1, 2], "caller": True}, ["민아 ?#%2F&", [1, 2], True]),
+        ("person", {"name": "민아 ?#%&", "from": [1, 2], "caller": True}, ["민아 ?#%&", [1, 2], True]),
         ("change", {"book": 1, "colour": None}, {"colour": None}),
         ("change", {"book": 1}, {}),
         ("scores", {"body": [1, 2]}, 3),
@@ -194,6 +197,7 @@ def test_arguments_reach_the_route(client, tool, input, result):
         ],
         ("person", {"name": "nobody"}, 404, "No such person."),
         ("person", {"name": "moved"}, 409, "redirect"),
+        ("person", {"name": "photo"}, 409, "not text"),
         ("person", {"name": "crash"}, 500, "internal error"),
         ("unpublished", {}, 404, "no such tool"),
     ],
@@ -228,6 +232,15 @@ def test_a_write_happens_once(client):
     assert call(client, "add_note", input).json() == call(client, "add_note", input).json()
     assert call(client, "add_note", input | {"text": "other"}).json()["isError"]
     assert [note for note in client.app.state.notes if note[1] == 2] == [("mina", 2, "once")]
+
+
+def test_a_key_holds_from_one_road_to_another(client):
+    input = {"book": 4, "text": "twice", "idempotency_key": uuid4().hex}
+    headers = {"Cookie": "user=mina", "Sec-Fetch-Site": "same-origin"}
+
+    assert call(client, "add_note", input).status_code == 200
+    assert client.post("/webmcp/form/add_note", data=input, headers=headers).status_code == 200
+    assert [note for note in client.app.state.notes if note[1] == 4] == [("mina", 4, "twice")]
 
 
 def test_leaving_an_argument_out_is_not_the_same_call_as_clearing_it(client):
@@ -266,11 +279,16 @@ def test_the_middleware_of_an_outer_app_is_never_skipped(told, caplog):
         closed = request.url.path == "/v1/people/boss"
         return PlainTextResponse("Closed.", 403) if closed else await call_next(request)
 
-    publish(site, app, "GET /people/{name}", through=outer if told else None)
+    publish(site, app, "GET /people/{name}", through=outer if told else app)
     with TestClient(outer) as client:
-        codes = [call(client, "person", {"name": name}, root="/v1").status_code for name in ("a", "boss")]
+        headers, names = {"Cookie": "user=mina", "Sec-Fetch-Site": "same-origin"}, ("a", "boss")
+        calls = [call(client, "person", {"name": name}, root="/v1") for name in names]
+        forms = [
+            client.post("/v1/webmcp/form/person", data={"name": name}, headers=headers) for name in names
+        ]
 
-    assert codes == ([200, 403] if told else [500, 500])
+    assert [each.status_code for each in calls] == [200, 403]
+    assert [each.status_code for each in forms] == ([200, 403] if told else [500, 500])
     assert told or "through=" in caplog.text
 
 

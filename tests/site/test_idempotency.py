@@ -137,6 +137,10 @@ def test_keys_belong_to_their_owner(app):
     assert [app.call("book", {}, "mina").json() for _ in "12"] == [5, 6]
 
 
+def test_the_length_of_a_key_is_limited(app):
+    assert [app.call("book", {KEY: "k" * size}, "mina").status_code for size in (200, 201)] == [200, 422]
+
+
 def test_a_refusal_neither_uses_up_a_key_nor_reveals_its_answer(app):
     assert app.call("cancel", {KEY: "k", "how": 1}, "mina").status_code == 422
     assert app.call("cancel", {KEY: "k"}, "mina").json() == 1

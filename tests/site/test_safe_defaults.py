@@ -128,8 +128,26 @@ def test_visitors_who_hold_one_copy_of_a_form_do_not_share_its_key(app):
         )
         assert [submit(cookie, query).status_code, submit(cookie).status_code] == [200, 200]
         assert len(app.ran) == visitors
-    without_cookies = [submit(query=query).status_code for _ in range(2)]
-    assert without_cookies == [200, 200] and len(app.ran) == 3
+
+
+@pytest.mark.parametrize("mode", ["navigate", ""], ids=["https", "http"])
+def test_nor_do_visitors_who_refuse_cookies(app, mode):
+    headers = {"Origin": app.origin, "Sec-Fetch-Mode": mode}
+
+    def submit(key, path="/webmcp/form/order"):
+        response = app.request("POST", path, headers=headers, data={KEY: key})
+        return submit(key, response.headers["location"]) if response.status_code == 307 else response
+
+    cached = "550e8400-e29b-41d4-a716-446655440000"
+    first, second = submit(cached), submit(cached)
+    assert '"result":1' in first.text and '"result"' not in second.text
+    assert (second.status_code, "submit it again" in second.text, app.ran) == (409, True, [1])
+    assert reason(app.call("order", {KEY: cached})) == "answer_withheld"
+    assert '"result":2' in submit(re.search(rf'"{KEY}" value="(.+?)"', second.text)[1]).text
+    if mode:
+        reloaded = submit(cached, first.url.raw_path.decode()).text
+        assert '"result":1' in reloaded and "already sent" in reloaded
+    assert app.ran == [1, 1]
 
 
 @pytest.mark.parametrize("web", ["flask"], indirect=True)

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from contextlib import closing
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
 from html import unescape
@@ -194,6 +194,26 @@ class TestOnOneFramework:
             "kept": ['"oops"', "Jun", "Order"],
             "seats": ["1", "20"],
         }
+
+    def test_a_fraction_and_a_time_zone_are_not_lost(self, web):
+        site, moment = make_site(web), datetime(2030, 1, 2, 10, tzinfo=timezone(timedelta(hours=9)))
+        app = web.serve(site)
+        app.page("/", site.form("order", {"name": "Jun", "until": moment}))
+        with closing(Chromium("--enable-blink-features=WebMCP")) as chromium:
+            chromium.open(app.login_url("mina"))
+            sent = chromium.evaluate("""async () => {
+              const context = document.modelContext, [tool] = await context.getTools();
+              const { inputSchema: schema } = tool, isText = typeof schema === "string";
+              const { type } = (isText ? JSON.parse(schema) : schema).properties.ratio;
+              const input = { name: "Jun", ratio: type === "number" ? 37.566535 : "37.566535" };
+              context.executeTool(tool, isText ? JSON.stringify(input) : input);
+              await new Promise((filled) => document.addEventListener("change", filled));
+              await context.getTools();
+              return Object.fromEntries(new FormData(document.forms[0]));
+            }""")
+        post(app, **sent)
+        post(app, name="Jun", ratio="")
+        assert [(each["ratio"], each["until"]) for each in site.orders] == [(37.566535, moment), (0.5, None)]
 
     def test_the_sites_own_layout(self, web):
         template = jinja2.Template("<nav>{{ request.path }}: {{ title }}</nav>{{ content }}", autoescape=True)

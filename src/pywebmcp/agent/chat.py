@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from pywebmcp import js
-from pywebmcp.agent.models import ModelError, require_extra, resolve_model
+from pywebmcp.agent.models import TIMEOUT, ModelError, require_extra, resolve_model
 from pywebmcp.agent.quota import claim
 from pywebmcp.agent.relay import Asked, for_panel
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.site.answers import Answer, refused
+from pywebmcp.site.answers import CROSS_SITE, Answer, refused
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
-from pywebmcp.site.routes import CROSS_SITE, static
+from pywebmcp.site.routes import static
 from pywebmcp.site.running import explain, identify
 from pywebmcp.site.site import Site
 
@@ -32,12 +32,14 @@ if TYPE_CHECKING:
 log = logging.getLogger("pywebmcp.chat")
 
 MAX_BODY = 500_000
+_DAY = 24 * 3600
 
 _FILES = {f"chat/{file.name}": file for file in Path(js.__file__).with_name("chat").iterdir()}
 _SIGN_IN = refused("sign_in_required", 401, "Sign in to use the assistant.")
 _FORBIDDEN = refused("forbidden", 403, "The assistant is not available to you.")
 _TOO_LARGE = refused("too_large", 413, "This conversation is too long. Start a new chat.")
 _MALFORMED = refused("invalid_input", 422, "This conversation cannot be read. Start a new chat.")
+_OTHER_USER = refused("other_user", 409, "Someone else has signed in since this chat began, so it has ended.")
 _NO_ANSWER = Answer("failed", "model_error", 502, "The assistant could not answer. Try again in a moment.")
 
 
@@ -51,6 +53,7 @@ def add_chat(
     per_minute: int = 30,
     per_day: int = 500,
     max_tokens: int = 4096,
+    timeout: float = TIMEOUT,
 ) -> None:
     """Serve the chat panel and its endpoint under the site's prefix, on whichever framework mounts it.
 
@@ -65,12 +68,14 @@ def add_chat(
         )
     if min(per_minute, per_day, max_tokens) < 1:
         raise ConfigError("per_minute, per_day and max_tokens must each be 1 or more.")
+    if site.store.ttl < _DAY:
+        raise ConfigError(f"The site's store would forget the daily count. Give it a ttl of {_DAY} or more.")
     if not (model is None or isinstance(model, str) or callable(model)):
         raise ConfigError("Give the model's name, or a function that makes it, such as lambda: MyModel(...).")
     make = model if callable(model) else lambda: resolve_model(model, base_url)
     make()  # a wrong name or a missing key shows at start-up
-    limits = ((per_minute, 60), (per_day, 24 * 3600))
-    site.routes["chat"] = _Chat(site, make, instructions, allow, limits, max_tokens).respond
+    limits = ((per_minute, 60), (per_day, _DAY))
+    site.routes["chat"] = _Chat(site, make, instructions, allow, limits, max_tokens, timeout).respond
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +86,7 @@ class _Chat:
     allow: Callable[[Caller], Any] | None
     limits: tuple[tuple[int, int], ...]
     max_tokens: int
+    timeout: float
 
     async def respond(self, host: Host, request: Request) -> Response:
         if file := _FILES.get(request.path):
@@ -104,7 +110,7 @@ class _Chat:
 
     async def _answer(self, host: Host, request: Request) -> Answer | Json:
         posted = request.method == "POST"
-        if request.is_cross_site or (posted and request.media_type != "application/json"):
+        if request.is_cross_site or (posted and request.media_type != JSON):
             return CROSS_SITE
         if (user := await identify(host, self.site.authenticate, request.native)) is None:
             return _SIGN_IN
@@ -119,6 +125,8 @@ class _Chat:
             asked = Asked.model_validate_json(body)
         except ValidationError:
             return _MALFORMED
+        if asked.owner not in ("", owner):
+            return _OTHER_USER
         for limit, seconds in self.limits:
             if wait := await host.call(claim, self.site.store, owner, limit, seconds):
                 when = f"{wait} s" if wait <= 60 else f"{wait // 3600} h {wait % 3600 // 60} min"
@@ -137,6 +145,8 @@ class _Chat:
                 history,
                 tools,
                 instructions=self.instructions,
+                unsent=asked.unsent,
                 settings={"max_tokens": self.max_tokens},
+                timeout=self.timeout,
             )
         return for_panel(turn)

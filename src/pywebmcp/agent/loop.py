@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
-from pywebmcp.agent.models import resolve_model
+from pywebmcp.agent.models import TIMEOUT, resolve_model
 from pywebmcp.agent.operating import Operator
 from pywebmcp.agent.step import step
 from pywebmcp.bridge.page import Page
@@ -31,17 +32,20 @@ async def ask(
     *,
     max_steps: int = 20,
     fallback: bool = True,
+    timeout: float = TIMEOUT,
     watch: Callable[[Turn | Call | Result], None] = lambda event: None,
 ) -> Run:
     """Let a model make up to `max_steps` calls in the page. Approvals go to the browser's `confirm`.
 
-    `watch` gets each turn that wants calls, each call before it runs, and each result.
+    `watch` gets each turn that wants calls, each call before it runs, and each result. `timeout` is
+    for each request to the model.
     """
     operator, run = Operator(page, fallback=fallback), Run()
     messages: list[Message] = [text]
     start = f"The tab started at:\n{Reply({}, {'url': bounded(page.url, 500)}).text()}"
     async with resolve_model(model) if model is None or isinstance(model, str) else model as opened:
-        while (turn := await step(opened, messages, await operator.tools(), instructions=start)).calls:
+        next_turn = partial(step, opened, messages, instructions=start, timeout=timeout)
+        while (turn := await next_turn(await operator.tools())).calls:
             messages.append(turn)
             watch(turn)
             for call in turn.calls:

@@ -12,6 +12,9 @@ from pywebmcp.core.errors import ConfigError, WebMCPError
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
+TIMEOUT = 120.0
+"""Seconds for one request to a model, its retries included."""
+
 _HOW_TO_NAME = (
     "Give --model PROVIDER:NAME, or --model NAME --base-url URL for an OpenAI-compatible server "
     "(or set WEBMCP_MODEL and WEBMCP_BASE_URL)."

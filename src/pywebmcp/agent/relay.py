@@ -48,6 +48,10 @@ class Asked(BaseModel):
 
     messages: list[_Message] = Field(min_length=1, max_length=200)
     tools: list[_Tool] = Field(max_length=120)
+    unsent: int = Field(default=0, ge=0, le=1_000_000)
+    """How many more tools the page has."""
+    owner: str = ""
+    """Whose conversation it is, as the endpoint last named them."""
 
     def offered(self) -> list[Tool]:
         return [Tool(tool.name, tool.description, "", tool.input_schema or {}) for tool in self.tools]

@@ -7,6 +7,7 @@ turn = await step(model, ["Find a room for four", turn, Result(turn.calls[0], ou
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -16,7 +17,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, for_model
-from pywebmcp.agent.models import ModelError
+from pywebmcp.agent.models import TIMEOUT, ModelError
 from pywebmcp.agent.offering import alias, offer
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Tool
@@ -38,21 +39,32 @@ async def step(
     tools: Sequence[Tool],
     *,
     instructions: str = "",
+    unsent: int = 0,
     today: date | None = None,
     settings: ModelSettings | None = None,
+    timeout: float = TIMEOUT,
 ) -> Turn:
-    """What the model says next and which calls it wants. Runs nothing. Raises `ModelError`."""
+    """What the model says next and which calls it wants. Runs nothing. Raises `ModelError`.
+
+    `unsent` counts the page's tools that are not among `tools`.
+    """
     offered = offer(tools)
     rules = f"{_ROLE} {GROUND_RULES} Today is {today or date.today():%A %Y-%m-%d}.\n{instructions}".strip()
+    if left_out := len(tools) + unsent - len(offered):
+        rules += f"\nThe page has {left_out} more tools than fit here. If none on offer suits, say that."
     parameters = ModelRequestParameters(function_tools=[definition for _, definition in offered.values()])
     history = [ai.ModelRequest([ai.SystemPromptPart(rules)]), *map(_as_sent, messages)]
     try:
-        response = await model_request(
-            model,
-            history,
-            model_settings=ModelSettings(timeout=120) | (settings or {}),
-            model_request_parameters=parameters,
-        )
+        # Around the whole request, as a client's own timeout starts anew with each byte and each retry.
+        async with asyncio.timeout(timeout):
+            response = await model_request(
+                model, history, model_settings=settings, model_request_parameters=parameters
+            )
+    except TimeoutError as error:
+        raise ModelError(
+            f"The model {model.model_name!r} gave no answer within {timeout:g} s. "
+            "Check that its server is up, or use a faster model."
+        ) from error
     except Exception as error:  # not every provider's errors are translated by Pydantic AI
         raise ModelError(
             f"The model {model.model_name!r} gave no answer: {shorten(str(error), 500)}\n"

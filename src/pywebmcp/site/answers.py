@@ -11,11 +11,11 @@ from pywebmcp.core.tools import Json
 
 @dataclass(slots=True)
 class Answer:
-    status: Literal["ok", "failed", "refused", "unknown"]
+    status: Literal["ok", "failed", "refused", "waiting", "unknown"]
     reason: str
     http_status: int
     text: str
-    """The result as JSON if it is `ok`, and otherwise a message that is safe to show."""
+    """As JSON, the result if `ok` and the request to send if `waiting`. Otherwise a message to show."""
     fields: dict[str, str] = field(default_factory=dict)
     """What is wrong with each argument."""
     effects: Json = field(default_factory=dict)
@@ -37,11 +37,16 @@ def refused(reason: str, http_status: int, text: str) -> Answer:
 
 SIGN_IN = refused("sign_in_required", 401, "This tool needs a sign-in, and nobody is signed in.")
 FORBIDDEN = refused("forbidden", 403, "This user is not allowed to use this tool.")
+CROSS_SITE = refused("cross_site", 403, "Requests from other sites are refused.")
 NO_SUCH_TOOL = refused("no_such_tool", 404, "This site has no such tool.")
 CRASHED = Answer("failed", "server_error", 500, "The site had an internal error. Its log has the details.")
 BAD_RESULT = Answer(
     "failed", "bad_result", 500, "The tool ran, but its result does not match its declared output schema."
 )
+
+
+def too_large(limit: int) -> Answer:
+    return refused("too_large", 413, f"The request is past this site's limit of {limit:,} bytes. Send less.")
 
 
 def invalid(fields: dict[str, str]) -> Answer:

@@ -10,9 +10,9 @@ from pywebmcp.site import answers
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import PRIVATE, Request, Response
+from pywebmcp.site.pages import turn_away
 from pywebmcp.site.running import explain, identify
 from pywebmcp.site.site import Site
-from pywebmcp.site.submissions import turn_away
 
 _BEARER = re.compile(r"\s*Bearer +([!-~]+)\s*", re.IGNORECASE | re.ASCII)
 _OTHER_ORIGIN = answers.refused("cross_site", 403, "Send JSON, and not from a page of another origin.")

@@ -13,7 +13,6 @@ from django.db import connections, transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import ResolverMatch, URLPattern
 from django.urls.resolvers import RoutePattern
-from django.views.decorators.csrf import csrf_exempt
 
 from pywebmcp.site.answers import Answer, from_http_error
 from pywebmcp.site.django_forms import ToolFormMixin
@@ -26,11 +25,7 @@ __all__ = ["ToolFormMixin", "urls"]
 
 R = TypeVar("R")
 
-_NO_LENGTH = Response(411, b"This server needs a Content-Length.", {"Content-Type": "text/plain"})
-
-
-def _atomic_databases() -> list[str]:
-    return [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
+_NO_LENGTH = Response(411, b"This server needs a Content-Length.")
 
 
 class _Django(Host):
@@ -52,14 +47,18 @@ class _InThread(_Django, ThreadHost):
     def wait(self, work: Awaitable[R]) -> R:
         return async_to_sync(uncancelled)(work)  # under ASGI, a disconnect cancels the request
 
+
+class _Atomic(_InThread):
+    """`ATOMIC_REQUESTS` wraps the tool alone: an error rolls back, and success is committed first."""
+
+    def __init__(self, aliases: list[str]) -> None:
+        self._aliases = aliases
+
     async def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-        """`ATOMIC_REQUESTS` wraps the tool alone: an error rolls back, and success is committed first."""
-        if not (aliases := _atomic_databases()):
-            return await self.call(function, **arguments)
         with ExitStack() as stack:
-            for alias in aliases:
+            for alias in self._aliases:
                 stack.enter_context(transaction.atomic(alias))
-            return await super().call_tool(function, arguments)
+            return await self.call(function, **arguments)
 
 
 def _is_unread(request: HttpRequest) -> bool:
@@ -74,11 +73,11 @@ def _body(request: HttpRequest, limit: int) -> bytes | None:
         return body if len(body) <= limit else None
     declared = request.META.get("CONTENT_LENGTH") or "0"
     try:
-        if not declared.isdecimal() or int(declared) > limit or len(request.body) > limit:
+        if not declared.isdecimal() or int(declared) > limit:
             return None
+        return body if len(body := request.body) <= limit else None
     except RequestDataTooBig:
         return None
-    return request.body
 
 
 def _request(site: Site, native: HttpRequest, rest: str) -> Request:
@@ -92,7 +91,9 @@ def _lacks_length(request: HttpRequest) -> bool:
 
 
 def _response(response: Response) -> HttpResponse:
-    return HttpResponse(response.body, status=response.status, headers=response.headers)
+    return HttpResponse(
+        response.body, response.content_type, response.status, headers=response.headers or None
+    )
 
 
 def _needs_no_thread(site: Site, rest: str) -> bool:
@@ -104,15 +105,14 @@ def _needs_no_thread(site: Site, rest: str) -> bool:
 
 def urls(site: Site) -> list[URLPattern]:
     """The patterns to add to the root `urlpatterns`."""
-    in_thread, on_loop, atomic = _InThread(), _OnLoop(), _atomic_databases()
+    atomic = [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
+    in_thread, on_loop = _Atomic(atomic) if atomic else _InThread(), _OnLoop()
 
-    @csrf_exempt  # the core refuses cross-site requests by their origin, so no token is needed
     def view(native: HttpRequest, rest: str) -> HttpResponse:
         if _lacks_length(native):
             return _response(_NO_LENGTH)
         return _response(finish(respond(site, in_thread, _request(site, native, rest))))
 
-    @csrf_exempt
     async def async_view(native: HttpRequest, rest: str) -> HttpResponse:
         if _lacks_length(native):
             return _response(_NO_LENGTH)
@@ -127,7 +127,9 @@ def urls(site: Site) -> list[URLPattern]:
                 match.func = async_view
             return match
 
-    view.login_required = async_view.login_required = False  # type: ignore[attr-defined]
+    # The core checks the login itself, and refuses cross-site requests by their origin, with no token.
+    for each in view, async_view:
+        vars(each).update(csrf_exempt=True, login_required=False)
     for alias in atomic:
         view = transaction.non_atomic_requests(alias)(view)
     route = RoutePattern(f"{site.prefix[1:]}/<path:rest>", name="webmcp", is_endpoint=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from html import unescape
 from typing import Any
 
@@ -15,6 +14,7 @@ from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.site.forms import tool_attributes
 from pywebmcp.site.markup import Html, attributes, linked_data
+from pywebmcp.site.tools import NAME
 
 
 class ToolFormMixin(BaseForm):
@@ -28,7 +28,7 @@ class ToolFormMixin(BaseForm):
 
     @property
     def tool_attrs(self) -> Html:
-        if not (re.fullmatch(r"[\w.-]{1,128}", self.tool_name, re.A) and self.tool_description):
+        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
             raise ConfigError(
                 f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
                 "'_', '.' or '-'."

@@ -33,7 +33,7 @@ def _kind(schema: Json, nullable: bool) -> Kind:
     match schema.get("type"), schema.get("items") or {}:
         case "string", _:
             return "text"
-        case "integer" | "number", _:
+        case "integer", _:
             return "number"
         case "boolean", _:
             return "choice" if nullable else "checkbox"
@@ -107,7 +107,8 @@ class Field:
             return None
         if self.kind == "lines":
             return []
-        return "" if self.kind == "text" and self.schema.get("default") else _ABSENT
+        is_words = self.kind == "text" and self.schema.get("format") != "decimal"
+        return "" if is_words and self.schema.get("default") else _ABSENT
 
 
 def fields_of(schema: Json, prefix: str = "", optional: bool = False) -> list[Field]:
@@ -117,9 +118,10 @@ def fields_of(schema: Json, prefix: str = "", optional: bool = False) -> list[Fi
         types = [each for each in union if each.get("type") != "null"]
         nullable = len(types) < len(union)
         own = types[0] | declared if len(types) == 1 else declared
-        if [each.get("type") for each in types] == ["number", "string"]:
-            # A Decimal. Chromium rounds what an agent puts into a number input.
-            own = declared | {"type": "string", "format": "decimal"}
+        is_decimal = [each.get("type") for each in types] == ["number", "string"]
+        if is_decimal or (own.get("type") == "number" and not _options(own)):
+            # Chromium rounds a fraction that an agent puts into a number input.
+            own = own | {"type": "string", "format": "decimal"}
         required = key in schema.get("required", ()) and not nullable
         fields.append(Field(key, prefix + key, own, _kind(own, nullable), required, nullable, optional))
     return fields

@@ -55,7 +55,9 @@ def mount(app: flask.Flask, site: Site) -> None:
             native, native.method, path, query, EnvironHeaders(native.environ), body, native.script_root
         )
         response = finish(respond(site, host, request))
-        return flask.Response(response.body, response.status, response.headers)
+        return flask.Response(
+            response.body, response.status, response.headers or None, content_type=response.content_type
+        )
 
     @app.url_value_preprocessor
     def spare_the_token(endpoint: str | None, values: object) -> None:

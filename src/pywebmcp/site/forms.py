@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from secrets import token_hex
 from uuid import uuid4
@@ -29,6 +30,7 @@ _INPUT_TYPES = {
 }
 _HOW_TO_WRITE = {"lines": "One per line.", "json": "As JSON."}
 _LONGEST_LINE = 255
+_ZONE = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 
 
 def tool_attributes(
@@ -163,21 +165,24 @@ def _control(field: Field, text: str, shared: Json) -> Html:
         # The parser drops a first newline, so it gets one of ours.
         return tag("textarea", shared | {"rows": 4}, "\n" + text)
     kind = _INPUT_TYPES.get(format, "text")
-    if kind in ("time", "datetime-local"):
-        # These controls take no zone, and refuse seconds unless told otherwise.
+    if kind in ("time", "datetime-local") and _ZONE.search(text):
+        kind = "text"  # a picker would drop the zone
+    elif kind in ("time", "datetime-local"):
+        # These controls refuse seconds unless told otherwise.
         text, shared = text[: 8 if kind == "time" else 19], shared | {"step": "any"}
     if (pattern := schema.get("pattern")) and (pattern[0] + pattern[-1] != "^$" or "|" in pattern):
         pattern = f".*(?:{pattern}).*"  # HTML matches the whole value, and a schema any part
+    # A phone's decimal keypad has no minus sign.
+    low = schema.get("minimum", schema.get("exclusiveMinimum"))
+    unsigned = format == "decimal" and low is not None and low >= 0
     own = {"type": kind, "value": None if kind == "password" else text, "pattern": pattern}
-    return tag("input", own | shared | {"inputmode": "decimal" if format == "decimal" else None})
+    return tag("input", own | shared | {"inputmode": "decimal" if unsigned else None})
 
 
 def _range(schema: Json) -> Json:
     """As near as HTML can say it, and never narrower. The server has the last word."""
     low = schema.get("minimum", schema.get("exclusiveMinimum"))
     high = schema.get("maximum", schema.get("exclusiveMaximum"))
-    if schema["type"] == "number":
-        return {"min": low, "max": high, "step": "any"}
     step = multiple if isinstance(multiple := schema.get("multipleOf"), int) else 1
     if low is not None:
         low = math.ceil(low) if "minimum" in schema else math.floor(low) + 1

@@ -12,11 +12,12 @@ from pywebmcp.core.text import to_json
 from pywebmcp.site.answers import Answer
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-JSON = PRIVATE | {"Content-Type": "application/json"}
+JSON = "application/json"
 
 
 class Headers(Protocol):
-    def get(self, name: str, default: str, /) -> str: ...
+    def get(self, name: str, default: str, /) -> str:
+        """`name` is in lower case."""
 
 
 class EnvironHeaders:
@@ -54,32 +55,35 @@ class Request:
 
     @property
     def media_type(self) -> str:
-        return self.header("content-type").partition(";")[0].strip().lower()
+        sent = self.headers.get("content-type", "")
+        return sent if sent == JSON else sent.partition(";")[0].strip().lower()
 
     @property
     def is_cross_site(self) -> bool:
         """By the browser's own word. With none, only a type that no other site can send unasked passes."""
-        if fetch_site := self.header("sec-fetch-site"):
+        if fetch_site := self.headers.get("sec-fetch-site", ""):
             return fetch_site not in ("same-origin", "none")
         if source := self.header("origin") or self.header("referer"):
             try:
                 return urlsplit(source).netloc != self.header("host")
             except ValueError:
                 return True
-        return self.method == "POST" and self.media_type != "application/json"
+        return self.method == "POST" and self.media_type != JSON
 
 
 @dataclass(slots=True)
 class Response:
     status: int
     body: bytes = b""
+    content_type: str = "text/plain"
     headers: dict[str, str] = field(default_factory=PRIVATE.copy)
 
 
 def answer_as_json(answer: Answer) -> Response:
     """The result itself, or an MCP-style error. What the page should do next goes in a header."""
     if answer.status != "ok":
-        return Response(answer.http_status, to_json(answer.as_error()).encode(), JSON)
+        text = answer.text if answer.status == "waiting" else to_json(answer.as_error())
+        return Response(answer.http_status, text.encode(), JSON)
     effects = {"WebMCP-Page": json.dumps(answer.effects)} if answer.effects else {}
     # No cache keeps the reply to a POST unasked, and each header costs a small tool 2% of its speed.
-    return Response(200, answer.text.encode(), {"Content-Type": "application/json", **effects})
+    return Response(200, answer.text.encode(), JSON, effects)

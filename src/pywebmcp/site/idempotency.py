@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from typing import Any
 
@@ -24,6 +24,7 @@ from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 from pywebmcp.site.answers import Answer, refused
 from pywebmcp.site.hosts import Host, ThreadHost
+from pywebmcp.site.http import Request
 from pywebmcp.site.idempotency_stores import Store
 from pywebmcp.site.tools import KEY, Arguments
 
@@ -55,31 +56,47 @@ _UNFINISHED = Answer(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """Whose keys a call uses."""
+
+    name: str
+    credentials: tuple[str, ...] = ()
+    """Where several people may share the name, only a caller who still has all these gets the answer.
+
+    They are no part of the name, or a cookie that changed would let a repeat run again.
+    """
+    may_choose: bool = True
+    """If not, a key must be one that an earlier call was given."""
+
+
+def visitor(request: Request) -> Owner:
+    """For a caller whom `authenticate` does not know, though the tool may have a login of its own."""
+    id = request.header("webmcp-visitor")
+    held = [*request.header("cookie").split(";"), request.header("authorization")]
+    return Owner(f"visitor:{id}", tuple(filter(None, map(str.strip, held))), may_choose=bool(id))
+
+
 async def once(
     store: Store,
     host: Host,
-    owner: str,
+    owner: Owner,
     tool: str,
     arguments: Arguments,
     work: Callable[[], Awaitable[Answer]],
-    *,
-    may_choose: bool,
 ) -> Answer:
-    """Unless the caller `may_choose` a key, theirs must be one that an earlier call was given."""
     key = arguments.key or secrets.token_urlsafe(16)
-    name = _digest(owner, key)
-    given = arguments.model.model_dump(
-        exclude={"key"}, exclude_unset=True, exclude_defaults=True, by_alias=True, warnings=False
-    )
+    name = _digest(owner.name, key)
     claim = {
         "format": _FORMAT,
-        "call": _digest(key, tool, _canonical(given)),
+        "call": _digest(key, tool, _canonical(arguments.identity)),
+        "credentials": [_digest(key, each)[:24] for each in owner.credentials],
         "started": time.time(),
         # A client that retries a claim whose reply was lost must recognise its own.
         "run": secrets.token_hex(8),
     }
     try:
-        if arguments.key and not may_choose and await host.call(store.get, name) is None:
+        if arguments.key and not owner.may_choose and await host.call(store.get, name) is None:
             return _NOT_ISSUED
         places = [name]
         first = _read(await host.call(store.add, name, json.dumps(claim)))
@@ -95,7 +112,7 @@ async def once(
     if first["call"] != claim["call"]:
         return _REUSED
     if first["run"] != claim["run"]:
-        return replace(_naming(key, await _first_answer(store, host, places[-1], first)), repeat=True)
+        return replace(_naming(key, await _first_answer(store, host, places[-1], first, claim)), repeat=True)
 
     answer = await work()
     try:
@@ -111,10 +128,9 @@ def _changed_nothing(record: Json) -> bool:
     return (answer.get("status"), answer.get("reason")) == ("refused", "tool_error")
 
 
-async def _first_answer(store: Store, host: Host, name: str, record: Json) -> Answer:
+async def _first_answer(store: Store, host: Host, name: str, record: Json, claim: Json) -> Answer:
     # The claim may come from a machine whose clock is ahead.
     started, pause, rationed = min(record["started"], time.time()), 0.01, isinstance(host, ThreadHost)
-    call = record["call"]
     with ExitStack() as stack:
         while "answer" not in record:
             if (age := time.time() - started) > store.wait:
@@ -128,11 +144,17 @@ async def _first_answer(store: Store, host: Host, name: str, record: Json) -> An
             try:
                 if (text := await host.call(store.get, name)) is None:
                     return _UNFINISHED
-                if (record := _read(text))["call"] != call:
+                if (record := _read(text))["call"] != claim["call"]:
                     return _REUSED
             except Exception:
                 log.exception("The idempotency store failed while a repeat was waiting")
                 return _UNFINISHED
+    if not set(record.get("credentials", ())) <= set(claim["credentials"]):
+        text = (
+            "This key was used for the same call under other cookies, perhaps by someone else. That call's "
+            f"status was {record['answer']['status']}, but its answer is not shown. Nothing ran this time."
+        )
+        return Answer("unknown", "answer_withheld", 409, text)
     return Answer(**record["answer"])
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -22,6 +24,21 @@ def _urlencoded(values: Json) -> bytes:
     lists = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
     pairs = [(name, _text(each)) for name, items in lists.items() for each in items if each is not None]
     return urlencode(pairs).encode()
+
+
+@dataclass(frozen=True, slots=True)
+class RouteRequest:
+    path: str
+    """Within the app, and not percent-encoded."""
+    query: bytes
+    body: bytes
+
+    def identity(self) -> object:
+        """Whatever the order of the body's members."""
+        body: object = self.body
+        with suppress(ValueError, RecursionError):
+            body = json.loads(self.body)
+        return [self.path, self.query, body]
 
 
 class Operation:
@@ -61,6 +78,8 @@ class Operation:
             self.required.add(name)
 
     def _add_body(self, body: Json) -> None:
+        if self.method == "GET":
+            raise ConfigError(f"{self} takes a body, which a browser cannot send with GET. Use @site.tool.")
         self.media_type, content = next(iter(body["content"].items()))
         if self.media_type not in (_JSON, _FORM):
             raise ConfigError(f"{self} takes {self.media_type}, which a tool cannot send. Use @site.tool.")
@@ -74,13 +93,11 @@ class Operation:
     def _given(self, place: str, values: Json) -> Json:
         return {name: values[name] for name in self.places[place] if name in values}
 
-    def path_values(self, values: Json) -> dict[str, str]:
-        return {name: _text(value) for name, value in self._given("path", values).items()}
+    def request(self, values: Json) -> RouteRequest:
+        path = self.path.format_map({name: _text(each) for name, each in self._given("path", values).items()})
+        return RouteRequest(path, _urlencoded(self._given("query", values)), self._body(values))
 
-    def query(self, values: Json) -> bytes:
-        return _urlencoded(self._given("query", values))
-
-    def body(self, values: Json) -> bytes:
+    def _body(self, values: Json) -> bytes:
         given = self._given("body", values)
         if not given and not self._body_required:
             return b""

@@ -14,9 +14,11 @@ from pywebmcp.site.bearer import respond_to_agent
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
+from pywebmcp.site.idempotency import visitor
+from pywebmcp.site.pages import refuse, turn_away
 from pywebmcp.site.running import explain, identify, offered, run
 from pywebmcp.site.site import Site
-from pywebmcp.site.submissions import refuse, submit, turn_away
+from pywebmcp.site.submissions import submit
 from pywebmcp.site.tools import SiteTool
 
 _FILES = {
@@ -26,7 +28,6 @@ _FILES = {
 }
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 
-CROSS_SITE = answers.refused("cross_site", 403, "Requests from other sites are refused.")
 _NOT_SUBMITTED = answers.refused("not_submitted", 405, "This address only takes a form. Go back to its page.")
 
 
@@ -35,18 +36,25 @@ def tool_for(site: Site, path: str) -> SiteTool | None:
 
 
 async def respond(site: Site, host: Host, request: Request) -> Response:
-    route, reading = request.path.partition("/")[0], request.method in ("GET", "HEAD")
+    route, _, name = request.path.partition("/")
     if request.body is None:
-        text = f"The request is past this site's limit of {site.max_body:,} bytes. Send less."
-        return await turn_away(site, host, request, answers.refused("too_large", 413, text))
+        return await turn_away(site, host, request, answers.too_large(site.max_body))
     if route == "call":
-        return await _call(site, host, request) if request.method == "POST" else _only("POST")
+        if request.method != "POST":
+            return _only("POST")
+        if request.is_cross_site or request.media_type != JSON:
+            return await turn_away(site, host, request, answers.CROSS_SITE)
+        if not (tool := site.tools.get(name)):
+            return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
+        caller = Caller(None, request.native, "page_agent")
+        owner = None if tool.hints.read_only else visitor(request)
+        return answer_as_json(await run(site, host, tool, caller, request.body or b"{}", owner))
     if request.path == "mcp":
         return await respond_to_agent(site, host, request)
     if route == "form":
         return await _form(site, host, request)
     if request.path == "tools":
-        return await _list(site, host, request) if reading else _only("GET")
+        return await _list(site, host, request) if request.method in ("GET", "HEAD") else _only("GET")
     if request.path in _FILES:
         return static(request, _FILES[request.path])
     if added := site.routes.get(route):
@@ -58,24 +66,13 @@ def _only(method: str) -> Response:
     return Response(405, headers=PRIVATE | {"Allow": method})
 
 
-async def _call(site: Site, host: Host, request: Request) -> Response:
-    if request.is_cross_site or request.media_type != "application/json":
-        return await turn_away(site, host, request, CROSS_SITE)
-    if not (tool := tool_for(site, request.path)):
-        return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
-    caller = Caller(None, request.native, "page_agent")
-    return answer_as_json(
-        await run(site, host, tool, caller, request.body or b"{}", request.header("webmcp-visitor"))
-    )
-
-
 async def _form(site: Site, host: Host, request: Request) -> Response:
     if request.method != "POST":
         response = await refuse(site, host, request, _NOT_SUBMITTED)
         response.headers = response.headers | {"Allow": "POST"}
         return response
     if request.is_cross_site:
-        return await turn_away(site, host, request, CROSS_SITE)
+        return await turn_away(site, host, request, answers.CROSS_SITE)
     if not (tool := tool_for(site, request.path)):
         return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
     return await submit(site, host, request, tool)
@@ -83,7 +80,7 @@ async def _form(site: Site, host: Host, request: Request) -> Response:
 
 async def _list(site: Site, host: Host, request: Request) -> Response:
     if request.is_cross_site:
-        return answer_as_json(CROSS_SITE)
+        return answer_as_json(answers.CROSS_SITE)
     try:
         user = await identify(host, site.authenticate, request.native)
     except Exception as error:
@@ -106,11 +103,6 @@ def static(request: Request, file: Path) -> Response:
     if request.method not in ("GET", "HEAD"):
         return _only("GET")
     content, tag = _content_and_tag(file)
-    headers = PRIVATE | {
-        "Cache-Control": "no-cache",
-        "ETag": tag,
-        "Content-Type": f"{_TYPES[file.suffix]}; charset=utf-8",
-    }
-    if tag in request.header("if-none-match"):
-        return Response(304, b"", headers)
-    return Response(200, content, headers)
+    headers = PRIVATE | {"Cache-Control": "no-cache", "ETag": tag}
+    status, body = (304, b"") if tag in request.header("if-none-match") else (200, content)
+    return Response(status, body, f"{_TYPES[file.suffix]}; charset=utf-8", headers)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import logging
-import re
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +13,16 @@ from pywebmcp.site import answers
 from pywebmcp.site.answers import Answer
 from pywebmcp.site.caller import Caller, ToolError
 from pywebmcp.site.hosts import Host
-from pywebmcp.site.idempotency import once
-from pywebmcp.site.tools import InvalidArguments, SiteTool
+from pywebmcp.site.idempotency import Owner, once
+from pywebmcp.site.tools import Arguments, InvalidArguments, SiteTool
 
 if TYPE_CHECKING:
     from pywebmcp.site.site import Site
 
 log = logging.getLogger("pywebmcp.site")
 
-_RANDOM_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}")
+Input = bytes | str | Json | Arguments
+"""JSON text, a form's values, or what a published route was sent at its own address."""
 
 
 async def identify(host: Host, find_user: Callable[[Any], Any] | None, evidence: Any) -> Any:
@@ -42,11 +42,12 @@ async def rights(host: Host, tool: SiteTool, caller: Caller) -> Answer | None:
 
 
 async def offered(site: Site, host: Host, caller: Caller, path: str | None = None) -> list[SiteTool]:
-    """The tools to show this caller. Showing is a courtesy: `run` checks again."""
+    """The tools to show on the page at `path`, or with no page. Showing is a courtesy: `run` checks again."""
     tools = []
     for tool in site.tools.values():
         try:
-            if (path is None or tool.is_on(path)) and not await rights(host, tool, caller):
+            here = not tool.needs_script if path is None else tool.is_on(path)
+            if here and not await rights(host, tool, caller):
                 tools.append(tool)
         except Exception as error:
             explain(host, error, tool.name)
@@ -64,24 +65,30 @@ def explain(host: Host, error: Exception, where: str) -> Answer:
 
 
 def run(
-    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str = ""
+    site: Site, host: Host, tool: SiteTool, caller: Caller, input: Input, visitor: Owner | None = None
 ) -> Coroutine[Any, Any, Answer]:
     """`caller.user` is filled in from the request, unless a token has already named a server agent.
 
-    `visitor` tells apart the idempotency keys of callers who are not signed in.
+    `visitor` owns a write's key if nobody is signed in.
     """
     work = _logged(site, host, tool, caller, input, visitor)
     return work if tool.hints.read_only else host.protect(work)
 
 
 async def _logged(
-    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str
+    site: Site, host: Host, tool: SiteTool, caller: Caller, input: Input, visitor: Owner | None
 ) -> Answer:
     started = time.perf_counter()
     try:
         if caller.via != "server_agent":
             caller.user = await identify(host, site.authenticate, caller.request)
-        answer = await rights(host, tool, caller) or await _admitted(site, host, tool, caller, input, visitor)
+        if refusal := await rights(host, tool, caller):
+            answer = refusal
+        elif isinstance(input, Arguments):
+            answer = await _admitted(site, host, tool, caller, input, visitor)
+        else:
+            read = tool.read(input)
+            answer = tool.divert(caller, read) or await _admitted(site, host, tool, caller, read, visitor)
     except Exception as error:
         answer = explain(host, error, tool.name)
     if log.isEnabledFor(logging.INFO):
@@ -89,18 +96,14 @@ async def _logged(
     return answer
 
 
-async def _admitted(
-    site: Site, host: Host, tool: SiteTool, caller: Caller, input: bytes | str | Json, visitor: str
-) -> Answer:
-    arguments = tool.read(input)
+def _admitted(
+    site: Site, host: Host, tool: SiteTool, caller: Caller, arguments: Arguments, visitor: Owner | None
+) -> Awaitable[Answer]:
     if tool.hints.read_only:
-        return await _execute(host, tool, caller, arguments.values)
+        return _execute(host, tool, caller, arguments.values)
+    owner = visitor if visitor and caller.user is None else Owner(f"user:{site.user_id(caller.user)}")
     work = partial(_execute, host, tool, caller, arguments.values)
-    owner = f"visitor:{visitor}" if caller.user is None else f"user:{site.user_id(caller.user)}"
-    # Those with neither a login nor a visitor id share their keys, so none may be a key of their choosing.
-    from_our_form = isinstance(input, dict) and _RANDOM_UUID.fullmatch(arguments.key)
-    may_choose = caller.user is not None or bool(visitor or from_our_form)
-    return await once(site.store, host, owner, tool.name, arguments, work, may_choose=may_choose)
+    return once(site.store, host, owner, tool.name, arguments, work)
 
 
 async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> Answer:
@@ -113,7 +116,7 @@ async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> 
     except Exception as error:
         return explain(host, error, tool.name)
     try:
-        return Answer("ok", "completed", 200, tool.write(result), effects=caller.effects)
+        return Answer("ok", "completed", 200, tool.write(result), {}, caller.effects)
     except Exception:
         log.exception("The result of %s does not match its return type", tool.name)
         return answers.BAD_RESULT

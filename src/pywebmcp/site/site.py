@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, Unpack, overload
 from uuid import UUID
 
 from pydantic import PydanticUserError
 
 from pywebmcp.core.errors import ConfigError
-from pywebmcp.core.tools import Hints
 from pywebmcp.site import forms
-from pywebmcp.site.caller import Caller
 from pywebmcp.site.headers import secure_origins
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.http import Request, Response
 from pywebmcp.site.idempotency_stores import SqliteStore, Store
 from pywebmcp.site.markup import Html
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.site.tools import SiteTool, ToolOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,10 +32,6 @@ def _user_id(user: Any) -> object:
     raise ConfigError(
         f"A {type(user).__name__} has no pk, id or username. Pass Site(user_id=...) to name users."
     )
-
-
-def _as_list(value: str | Sequence[str]) -> list[str]:
-    return [value] if isinstance(value, str) else list(value)
 
 
 class Site:
@@ -80,38 +74,9 @@ class Site:
     def tool(self, function: F, /) -> F: ...
 
     @overload
-    def tool(
-        self,
-        /,
-        *,
-        name: str | None = None,
-        description: str | None = None,
-        title: str | None = None,
-        read_only: bool = False,
-        consequential: bool = False,
-        untrusted: bool = False,
-        public: bool = False,
-        allow: Callable[[Caller], Any] | None = None,
-        pages: str | Sequence[str] | None = None,
-        refresh: str | Sequence[str] = (),
-    ) -> Callable[[F], F]: ...
+    def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
 
-    def tool(
-        self,
-        function: F | None = None,
-        /,
-        *,
-        name: str | None = None,
-        description: str | None = None,
-        title: str | None = None,
-        read_only: bool = False,
-        consequential: bool = False,
-        untrusted: bool = False,
-        public: bool = False,
-        allow: Callable[[Caller], Any] | None = None,
-        pages: str | Sequence[str] | None = None,
-        refresh: str | Sequence[str] = (),
-    ) -> F | Callable[[F], F]:
+    def tool(self, function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Callable[[F], F]:
         """Publish a function, which stays an ordinary function too.
 
         It needs a signed-in caller unless it is `public`, and one whom `allow` accepts. `pages` are
@@ -121,20 +86,11 @@ class Site:
 
         def publish(function: F) -> F:
             try:
-                tool = SiteTool(
-                    function,
-                    name=name,
-                    description=description,
-                    title=title,
-                    hints=Hints(read_only, consequential, untrusted),
-                    public=public,
-                    allow=allow,
-                    pages=None if pages is None else _as_list(pages),
-                    refresh=_as_list(refresh),
-                )
+                tool = SiteTool(function, options)
             except (NameError, PydanticUserError) as error:
+                name = options.get("name") or function.__name__
                 raise ConfigError(
-                    f"The tool {name or function.__name__!r} has a type with no JSON schema. Use plain "
+                    f"The tool {name!r} has a type with no JSON schema. Use plain "
                     f"types, dataclasses or Pydantic models, defined at the top of a module. {error}"
                 ) from error
             self.add(tool)
@@ -157,6 +113,11 @@ class Site:
         found = next((each for each in self.tools.values() if tool in (each.name, each.function)), None)
         if not found:
             raise ConfigError(f"{tool!r} is not a tool of this site. It has: {', '.join(self.tools)}.")
+        if found.needs_script:
+            raise ConfigError(
+                f"A form's post would not pass what guards the route of {found.name!r}. "
+                "Name what the server runs, as publish(..., through=...)."
+            )
         texts = forms.initial(found, values or {}) | {forms.SUBMIT: [str(submit)]}
         return forms.render(found, self.form_action(found, root), texts, autosubmit=autosubmit)
 

@@ -15,6 +15,7 @@ from time import monotonic
 
 from pywebmcp import js
 from pywebmcp.site.hosts import awaited
+from pywebmcp.site.markup import Html
 
 __all__ = ["Slots"]
 
@@ -23,12 +24,6 @@ log = logging.getLogger("pywebmcp.site")
 Render = Callable[[], str | Awaitable[str]]
 
 _MAX_THREADS = 32
-
-
-class _Marker(str):
-    def __html__(self) -> str:
-        """Tells Django and Jinja not to escape it."""
-        return self
 
 
 def _as_html(text: str) -> str:
@@ -78,7 +73,7 @@ class Slots:
             raise TypeError("Slots.add takes a function, not its result. Pass lambda: render(...).")
         slot = _Slot(f"webmcp-slot-{len(self._slots)}", render, _as_html(error), copy_context())
         self._slots.append(slot)
-        return _Marker(f'<?start name="{slot.name}">{_as_html(placeholder)}<?end>')
+        return Html(f'<?start name="{slot.name}">{_as_html(placeholder)}<?end>')
 
     def stream(self, page: str) -> Generator[str, None, None]:
         """The body of a WSGI response. Each slot runs in a thread."""

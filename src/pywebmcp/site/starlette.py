@@ -12,7 +12,6 @@ import anyio
 from starlette import requests, responses
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import Route
 
 from pywebmcp.core.text import to_json
 from pywebmcp.site.answers import Answer, from_http_error
@@ -48,11 +47,11 @@ class _Headers:
         self._raw = dict(reversed(raw))
 
     def get(self, name: str, default: str, /) -> str:
-        value = self._raw.get(name.lower().encode())
+        value = self._raw.get(name.encode())
         return default if value is None else value.decode("latin-1")
 
 
-class _OnLoop(_Starlette):
+class OnLoop(_Starlette):
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if _is_async(function):
             return await function(*args, **kwargs)
@@ -69,45 +68,55 @@ class _InThread(_Starlette, ThreadHost):
 
 
 async def _body(request: requests.Request, limit: int) -> bytes | None:
-    body = bytearray()
+    if hasattr(request, "_body"):  # a dependency of the app has read it
+        return request._body if len(request._body) <= limit else None
+    chunks, size = [], 0
     while (message := await request.receive())["type"] == "http.request":
-        body += message.get("body", b"")
-        if len(body) > limit:
+        chunks.append(chunk := message.get("body", b""))
+        if (size := size + len(chunk)) > limit:
             return None
         if not message.get("more_body"):
             # Where Starlette keeps it, so that the app's own functions can still read the body.
-            request._body = bytes(body)
+            request._body = b"".join(chunks)
             return request._body
     raise requests.ClientDisconnect
+
+
+async def read_request(site: Site, native: requests.Request, path: str) -> Request:
+    """Raises `ClientDisconnect`."""
+    scope, body = native.scope, await _body(native, site.max_body)
+    query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
+    return Request(native, scope["method"], path, query, _Headers(scope["headers"]), body, root)
 
 
 @cache
 def _all_blocking(site: Site, tool: SiteTool) -> bool:
     """A thread must not wait on a coroutine that may itself need a thread: a full pool would deadlock."""
-    return not (tool.is_async or any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow))))
+    return not any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow)))
 
 
 def mount(app: Starlette, site: Site) -> None:
     """Serve the site's tools from the app, ahead of any catch-all route."""
-    on_loop, in_thread = _OnLoop(), _InThread()
+    on_loop, in_thread = OnLoop(), _InThread()
 
     async def endpoint(native: requests.Request) -> responses.Response:
-        scope, path = native.scope, native.path_params["path"]
+        path = native.scope["path_params"]["path"]
         try:
-            body = await _body(native, site.max_body)
+            request = await read_request(site, native, path)
         except requests.ClientDisconnect:
             return responses.Response(status_code=400)
-        query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
-        request = Request(native, native.method, path, query, _Headers(scope["headers"]), body, root)
         tool = tool_for(site, path)
-        if tool and tool.hints.read_only and _all_blocking(site, tool):
+        if tool and not tool.is_async and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.
             response = await anyio.to_thread.run_sync(finish, respond(site, in_thread, request))
         else:
             response = await respond(site, on_loop, request)
-        return responses.Response(response.body, response.status, response.headers)
+        return responses.Response(
+            response.body, response.status, response.headers or None, response.content_type
+        )
 
-    route = Route(
-        site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False
-    )
-    app.router.routes.insert(0, route)
+    # `FastAPI(dependencies=...)` guards every route of the app, and only an API route runs them.
+    router: Any = app.router
+    add = router.add_api_route if getattr(router, "dependencies", None) else router.add_route
+    add(site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False)
+    router.routes.insert(0, router.routes.pop())

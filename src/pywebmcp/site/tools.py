@@ -7,72 +7,79 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, get_origin, get_type_hints
+from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
-from pydantic_core import PydanticCustomError, from_json
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic_core import from_json
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.limits import MAX_DEPTH, too_deep
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Hints, Json
+from pywebmcp.site.answers import Answer
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.docstrings import describe
 from pywebmcp.site.schemas import inline, portable, without_null_defaults
 
 KEY = "idempotency_key"
+MAX_PROBLEMS = 50
+NAME = re.compile(r"[\w.-]{1,128}", re.ASCII)
 
 _KEY_FIELD = Field(
     alias=KEY,
     max_length=200,
     description="Leave out at first. After an unknown outcome, repeat with the key that it gave.",
 )
-_MAX_PROBLEMS = 50
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    title: str | None
+    read_only: bool
+    consequential: bool
+    untrusted: bool
+    public: bool
+    allow: Callable[[Caller], Any] | None
+    pages: str | Sequence[str] | None
+    refresh: str | Sequence[str]
 
 
 @dataclass(slots=True)
 class Arguments:
     values: Json
-    key: str
-    model: BaseModel
+    key: str = ""
+    identity: object = None
+    """Of a write: equal for two calls if one repeats the other."""
 
 
 class InvalidArguments(Exception):
-    def __init__(self, error: ValidationError) -> None:
-        self.fields = {
-            shorten(".".join(map(str, each["loc"])) or "input", 100): each["msg"]
-            for each in error.errors(include_url=False, include_input=False)[:_MAX_PROBLEMS]
-        }
+    def __init__(self, fields: dict[str, str]) -> None:
+        self.fields = fields
 
 
 class SiteTool:
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        name: str | None,
-        description: str | None,
-        title: str | None,
-        hints: Hints,
-        public: bool,
-        allow: Callable[[Caller], Any] | None,
-        pages: Sequence[str] | None,
-        refresh: Sequence[str],
-    ) -> None:
+    needs_script = False
+    """Whether only tools.js can make the call, so that it is no form and no server MCP tool."""
+
+    def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
+        if unknown := sorted(options.keys() - ToolOptions.__annotations__.keys()):
+            known = ", ".join(ToolOptions.__annotations__)
+            raise ConfigError(f"A tool has no option {unknown[0]!r}. The options are: {known}.")
         self.function = function
-        self.name = name or function.__name__
-        self.title = title
-        self.hints = hints
-        self.public = public
-        self.allow = allow
-        self.pages = pages
-        self.refresh = refresh
+        self.name = options.get("name") or function.__name__
+        self.title = options.get("title")
+        self.hints = Hints(*(bool(options.get(hint)) for hint in ("read_only", "consequential", "untrusted")))
+        self.public = options.get("public", False)
+        self.allow = options.get("allow")
+        self.pages = None if (pages := options.get("pages")) is None else _as_list(pages)
+        self.refresh = _as_list(options.get("refresh", ()))
         self.is_async = inspect.iscoroutinefunction(function)
 
         parameters = inspect.signature(function).parameters
         types = get_type_hints(function, include_extras=True)
         summary, notes = describe(function, parameters)
-        self.description = description or summary
+        self.description = options.get("description") or summary
         self._check(parameters, types)
         self.caller_names = [name for name in parameters if types[name] is Caller]
         # Fields are numbered, so that a parameter may be called `schema`, `json` or `copy`.
@@ -81,7 +88,7 @@ class SiteTool:
             field: _field(parameters[name], types[name], notes.get(name))
             for field, name in self._names.items()
         }
-        if not hints.read_only:
+        if not self.hints.read_only:
             fields["key"] = (Annotated[str, _KEY_FIELD], "")
         self._model = create_model(
             self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields
@@ -95,9 +102,7 @@ class SiteTool:
 
     def _check(self, parameters: Mapping[str, inspect.Parameter], types: Json) -> None:
         problems = {
-            "needs a name of letters, digits, '_', '.' or '-'": not re.fullmatch(
-                r"[\w.-]{1,128}", self.name, re.A
-            ),
+            "needs a name of letters, digits, '_', '.' or '-'": not NAME.fullmatch(self.name),
             "needs a docstring, which tells an agent when to use it": not self.description,
             "cannot be both read_only and consequential": self.hints.read_only and self.hints.consequential,
             "must return its result, not yield it": inspect.isgeneratorfunction(self.function)
@@ -125,18 +130,27 @@ class SiteTool:
 
     def read(self, input: bytes | str | Json) -> Arguments:
         """JSON text is held to the schema's types. A dict is a form's text, and is converted."""
-        try:
+        if isinstance(input, dict) or len(input) > MAX_DEPTH:
             _check_depth(input)
+        try:
             if isinstance(input, dict):
                 model = self._model.model_validate(input)
             else:
                 model = self._model.__pydantic_validator__.validate_json(input, strict=True)
         except ValidationError as error:
-            raise InvalidArguments(error) from None
+            raise InvalidArguments(_problems(error)) from None
         given = model.__dict__
-        return Arguments(
-            {name: given[field] for field, name in self._names.items()}, given.get("key", ""), model
+        values = {name: given[field] for field, name in self._names.items()}
+        if self.hints.read_only:
+            return Arguments(values)
+        identity = model.model_dump(
+            exclude={"key"}, exclude_unset=True, exclude_defaults=True, by_alias=True, warnings=False
         )
+        return Arguments(values, given["key"], identity)
+
+    def divert(self, caller: Caller, arguments: Arguments) -> Answer | None:
+        """What to answer in place of running, if the call has to come another way."""
+        return None
 
     def write(self, result: object) -> str:
         """The result as JSON, with only what the return type declares. Raises `ValueError` if it differs."""
@@ -144,10 +158,19 @@ class SiteTool:
         return self._result.serializer.to_json(checked, by_alias=True, warnings="error").decode()
 
 
+def _as_list(value: str | Sequence[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
+
+
+def _problems(error: ValidationError) -> dict[str, str]:
+    return {
+        shorten(".".join(map(str, each["loc"])) or "input", 100): each["msg"]
+        for each in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]
+    }
+
+
 def _check_depth(input: bytes | str | Json) -> None:
     if not isinstance(input, dict):
-        if len(input) <= MAX_DEPTH:
-            return
         text = input.encode(errors="replace") if isinstance(input, str) else input
         if text.count(b"[") + text.count(b"{") <= MAX_DEPTH:
             return
@@ -156,8 +179,7 @@ def _check_depth(input: bytes | str | Json) -> None:
         except ValueError:  # validation will say what is wrong with it
             return
     if too_deep(input):
-        problem = PydanticCustomError("too_deep", "Nested more than {limit} deep", {"limit": MAX_DEPTH})
-        raise ValidationError.from_exception_data("input", [{"type": problem, "input": None}])
+        raise InvalidArguments({"input": f"Nested more than {MAX_DEPTH} deep"})
 
 
 def _field(parameter: inspect.Parameter, annotation: Any, note: str | None) -> tuple[Any, Any]:

@@ -7,6 +7,7 @@ import { describe, discover, execute, isSame, needsApproval, waitsForPerson } fr
  * @typedef {{id: string, name: string, input: object, result?: Result}} Call
  * @typedef {{role: "user" | "assistant", text: string, calls: Call[]}} Message
  * @typedef {object} View
+ * @property {() => void} clear
  * @property {(message: Message) => void} message
  * @property {(call: Call, state?: "running" | "form") => void} call
  * @property {(call: Call, tool: ListedTool, signal: AbortSignal) => Promise<boolean>} approve
@@ -15,6 +16,7 @@ import { describe, discover, execute, isSame, needsApproval, waitsForPerson } fr
 const ENDPOINT = new URL("../chat", import.meta.url).href;
 const STORAGE = `webmcp-chat-1 ${ENDPOINT}`;
 const MAX_CALLS = 20;
+const MAX_TOOLS = 120;
 const MAX_MESSAGES = 100;
 const MAX_HISTORY_BYTES = 200_000;
 
@@ -32,7 +34,8 @@ async function request(options) {
   if (response.type === "opaqueredirect") throw new Error("Sign in to use the assistant.");
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
-  throw new Error(body?.content?.[0]?.text ?? `The site answered HTTP ${response.status}. Try again later.`);
+  const text = body?.content?.[0]?.text ?? `The site answered HTTP ${response.status}. Try again later.`;
+  throw new Error(text, { cause: body?._meta?.["pywebmcp/reason"] });
 }
 
 export class Conversation {
@@ -70,6 +73,7 @@ export class Conversation {
   clear() {
     this.messages = [];
     this.#save();
+    this.#view.clear();
   }
 
   /** @param {Message} message */
@@ -85,11 +89,18 @@ export class Conversation {
     for (let made = 0; made < MAX_CALLS; ) {
       const tools = await discover(origins);
       this.#trim();
-      const offered = [...tools].map(([name, tool]) => ({ name, ...describe(tool) }));
-      const body = JSON.stringify({ messages: this.messages, tools: offered }, wellFormed);
+      const offered = [...tools].slice(0, MAX_TOOLS).map(([name, tool]) => ({ name, ...describe(tool) }));
+      const asked = { messages: this.messages, tools: offered, unsent: tools.size - offered.length };
+      const body = JSON.stringify({ ...asked, owner: this.#owner }, wellFormed);
       const headers = { "Content-Type": "application/json" };
       /** @type {{text: string, calls: Call[], owner: string}} */
-      const { text, calls, owner } = await request({ method: "POST", headers, body, signal });
+      const { text, calls, owner } = await request({ method: "POST", headers, body, signal }).catch((error) => {
+        if (error.cause === "other_user") {
+          this.#owner = "";
+          this.clear();
+        }
+        throw error;
+      });
       this.#owner = owner;
       const runnable = calls.filter((call) => !call.result);
       // Each call always holds what is true of it, should the tab leave the page at that moment.

@@ -3,17 +3,14 @@
 import { Conversation } from "./conversation.js";
 import { button, element, Transcript } from "./transcript.js";
 
+const MAX_MESSAGE = 8000;
+
 // A constructed sheet needs no `style-src`.
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(await (await fetch(new URL("panel.css", import.meta.url))).text());
 
 class ChatPanel extends HTMLElement {
-  #field = element("textarea", {
-    rows: 1,
-    maxLength: 8000,
-    ariaLabel: "Message",
-    placeholder: "Ask for something…",
-  });
+  #field = element("textarea", { rows: 1, ariaLabel: "Message", placeholder: "Ask for something…" });
   #transcript = new Transcript(() => this.#field.focus());
   #conversation = new Conversation(this.#transcript);
   #status = element("span", { role: "status" });
@@ -89,7 +86,6 @@ class ChatPanel extends HTMLElement {
 
   #startOver() {
     this.#conversation.clear();
-    this.#transcript.log.replaceChildren();
     this.#settle("");
     this.#field.focus();
   }
@@ -98,6 +94,9 @@ class ChatPanel extends HTMLElement {
     await this.#restored;
     const text = this.#field.value.trim();
     if (!text || this.#running) return;
+    // `maxLength` would cut a pasted text without a word.
+    if (text.length > MAX_MESSAGE)
+      return this.#settle(`This message has ${text.length} characters. Shorten it to ${MAX_MESSAGE}.`);
     this.#field.value = "";
     this.#conversation.add({ role: "user", text, calls: [] });
     this.#run();

@@ -2,8 +2,10 @@
 
 /** @typedef {{status: "ok" | "failed" | "refused" | "unknown", text: string}} Result */
 
-const MAX_TOOLS = 120;
 const MAX_RESULT = 24_000;
+
+/** @param {string} text */
+const cut = (text) => (text.length > MAX_RESULT ? `${text.slice(0, MAX_RESULT)}… [CUT]` : text);
 
 /** The tools by a name that is unique, since frames may repeat one. @param {string[]} fromOrigins */
 export async function discover(fromOrigins) {
@@ -15,7 +17,7 @@ export async function discover(fromOrigins) {
   const wanted = listed.filter((tool) => !tool.annotations?.debugging).sort((a, b) => isOwn(b) - isOwn(a));
   /** @type {Map<string, ListedTool>} */
   const tools = new Map();
-  for (const tool of wanted.slice(0, MAX_TOOLS)) {
+  for (const tool of wanted) {
     let name = tool.name;
     for (let n = 2; tools.has(name); n++) name = `${tool.name}_${n}`;
     tools.set(name, tool);
@@ -73,15 +75,15 @@ export async function execute(tool, input, signal) {
     const text = typeof value === "string" ? value : JSON.stringify(value ?? "The page has moved on.");
     const result = parsed(text);
     if (result?.isError !== true || !Array.isArray(result.content))
-      return { status: "ok", text: text.slice(0, MAX_RESULT) };
+      return { status: "ok", text: cut(text) };
     const claim = result._meta?.["pywebmcp/status"];
     const words = result.content.map((/** @type {any} */ part) => part?.text ?? "").join("\n");
     return {
       status: ["refused", "unknown"].includes(claim) ? claim : "failed",
-      text: words.slice(0, MAX_RESULT),
+      text: cut(words),
     };
   } catch (/** @type {any} */ error) {
     if (signal.aborted) return { status: "unknown", text: "It was stopped, and may have taken effect." };
-    return { status: "failed", text: `${error?.message ?? error}`.slice(0, MAX_RESULT) };
+    return { status: "failed", text: cut(`${error?.message ?? error}`) };
   }
 }

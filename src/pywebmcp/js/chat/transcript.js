@@ -59,6 +59,10 @@ export class Transcript {
     this.scroll();
   }
 
+  clear() {
+    this.log.replaceChildren();
+  }
+
   scroll() {
     this.log.scrollTop = this.log.scrollHeight;
   }

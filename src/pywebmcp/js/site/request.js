@@ -46,7 +46,14 @@ export async function post(url, body, key, signal) {
   if (typeof body === "string") headers["Content-Type"] = headers.Accept;
   let cause = "The site's answer did not arrive.";
   try {
-    const response = await fetch(url, { method: "POST", body, headers, signal, redirect: "manual" });
+    /** @param {string | URL} url @param {RequestInit} request */
+    const send = (url, request) => fetch(url, { ...request, signal, redirect: "manual" });
+    let response = await send(url, { method: "POST", body, headers });
+    if (response.status === 300) {
+      // A published route is called at its own address, so that whatever guards that address has its say.
+      const request = await response.json();
+      response = await send(new URL(request.url, response.url), request);
+    }
     const text = await response.text();
     const { ok, status } = response;
     if (response.headers.get("Content-Type")?.startsWith(headers.Accept)) {

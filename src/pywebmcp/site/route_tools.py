@@ -1,0 +1,173 @@
+"""A FastAPI route as a tool.
+
+Guards outside the app, such as a proxy's path rules, cannot be seen from inside it. So a page's call is
+answered with the request that it stands for, which tools.js sends to the route's own address. There
+`route_gate` takes it up again.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from fastapi.routing import RouteContext, iter_route_contexts
+from pydantic import Field, WithJsonSchema, create_model
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import shorten, to_json
+from pywebmcp.core.tools import Json
+from pywebmcp.site.answers import Answer, refused
+from pywebmcp.site.asgi import Reply
+from pywebmcp.site.caller import Caller, ToolError
+from pywebmcp.site.openapi import Operation, RouteRequest
+from pywebmcp.site.running import log
+from pywebmcp.site.schemas import portable
+from pywebmcp.site.subrequests import Subrequests
+from pywebmcp.site.tools import KEY, MAX_PROBLEMS, Arguments, InvalidArguments, SiteTool, ToolOptions
+
+TOOL_HEADER, KEY_HEADER = "webmcp-tool", "webmcp-key"
+
+Send = Callable[[Caller, RouteRequest], Awaitable[Reply]]
+
+# With any of these, a response may differ from the schema that FastAPI declares for it.
+_TRIMMINGS = ("include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
+_ABSENT = object()
+_MAX_MESSAGE = 2000
+_NEEDS_SCRIPT = refused("page_only", 403, "This tool can be called only from the site's pages, by an agent.")
+
+
+class RouteTool(SiteTool):
+    """Checks which arguments are there. Their values are the route's to judge, with its own validators."""
+
+    def __init__(
+        self,
+        app: FastAPI,
+        route: RouteContext,
+        method: str,
+        prefix: str,
+        through: ASGIApp | None,
+        options: ToolOptions,
+    ) -> None:
+        document = get_openapi(title=app.title, version=app.version, routes=[route])
+        operation = Operation(document, str(route.path_format), method)
+        if KEY in operation.properties:
+            raise ConfigError(f"{operation} must not declare {KEY}, which is added for it.")
+        defaults: ToolOptions = {
+            "name": route.name,
+            "description": operation.description or route.summary,
+            "read_only": method == "GET" and not options.get("consequential"),
+        }
+
+        async def signature(caller: Caller) -> Any: ...
+
+        super().__init__(signature, defaults | options)
+        self.function = self._call
+        self.needs_script = through is None
+        self._app, self._route, self._operation, self._prefix = app, route, operation, prefix
+        self._in_process = None if through is None else Subrequests(app, through, operation, prefix).send
+        self._add_parameters()
+        trimmed = any(getattr(route, f"response_model_{option}") for option in _TRIMMINGS)
+        if route.response_model and route.response_model_by_alias and not trimmed:
+            self.output_schema = portable(operation.output) or None
+
+    def _add_parameters(self) -> None:
+        properties, required = self._operation.properties, self._operation.required
+        self._names = {f"p{n}": name for n, name in enumerate(properties)}
+        fields: dict[str, Any] = {
+            field: (
+                Annotated[Any, WithJsonSchema({}), Field(alias=name)],
+                ... if name in required else _ABSENT,
+            )
+            for field, name in self._names.items()
+        }
+        self._model = create_model(self.name, __base__=self._model, **fields)
+        self.full_schema["properties"] = properties | self.full_schema["properties"]
+        if required:
+            self.full_schema["required"] = [name for name in properties if name in required]
+        self.input_schema = portable(self.full_schema)
+
+    def is_at(self, method: str, path: str) -> bool:
+        """A value such as "me" or "1/delete" could lead to a route that was never published."""
+        if method != self._operation.method or {".", ".."} & set(path.split("/")) or not path.isprintable():
+            return False
+        for route in iter_route_contexts(self._app.routes):
+            pattern = getattr(route, "path_regex", None)
+            if method in (route.methods or [method]) and pattern and pattern.match(path):
+                return (route.path, route.endpoint) == (self._route.path, self._route.endpoint)
+        return False
+
+    def read(self, input: bytes | str | Json) -> Arguments:
+        """An argument that was left out stays out, as a PATCH needs."""
+        read, operation = super().read(input), self._operation
+        request = operation.request({name: each for name, each in read.values.items() if each is not _ABSENT})
+        if not self.is_at(operation.method, request.path):
+            problem = f"does not fit the path {operation.path}"
+            raise InvalidArguments(dict.fromkeys(operation.places["path"], problem))
+        return self.arguments(request, read.key, self._in_process)
+
+    def arguments(self, request: RouteRequest, key: str, send: Send | None) -> Arguments:
+        return Arguments({"request": request, "send": send}, key, request.identity())
+
+    def divert(self, caller: Caller, arguments: Arguments) -> Answer | None:
+        if caller.request.app is not self._app:
+            raise ConfigError(f"Mount the site on the app that has the route {self._operation}.")
+        if caller.via != "page_agent":
+            return _NEEDS_SCRIPT if self.needs_script else None
+        request: RouteRequest = arguments.values["request"]
+        # Relative to PREFIX/call/NAME, so that it holds under a path that only a proxy knows of.
+        url = "../" * self._prefix.count("/") + ".." + quote(request.path)
+        headers = {
+            "accept": "application/json",
+            "content-type": self._operation.media_type if request.body else "",
+            "webmcp-visitor": caller.request.headers.get("webmcp-visitor"),
+            TOOL_HEADER: quote(f"{self._prefix}/{self.name}"),
+            KEY_HEADER: quote(arguments.key),
+        }
+        fetch = {
+            "url": f"{url}?{request.query.decode()}" if request.query else url,
+            "method": self._operation.method,
+            "headers": {name: value for name, value in headers.items() if value},
+            "body": request.body.decode() or None,
+            "cache": "no-store",
+        }
+        # Not a success to any client, and not a redirect that a browser would follow with the same method.
+        return Answer("waiting", "sent_to_route", 300, to_json(fetch))
+
+    async def _call(self, caller: Caller, request: RouteRequest, send: Send) -> Any:
+        reply = await send(caller, request)
+        if reply.error:
+            log.error("Unexpected error after the answer of %s", self._operation, exc_info=reply.error)
+        if reply.status >= 500:
+            raise RuntimeError(f"{self._operation} answered with status {reply.status}")
+        if 300 <= reply.status < 400:
+            raise ToolError("The site answered with a redirect, which a tool does not follow.")
+        value = _content(reply)
+        if reply.status < 300:
+            return value
+        detail = value.get("detail", value) if isinstance(value, dict) else value or ""
+        if reply.status == 422 and (fields := self._problems(detail)):
+            raise InvalidArguments(fields)
+        message = detail if isinstance(detail, str) else to_json(detail)
+        raise HTTPException(reply.status, shorten(message, _MAX_MESSAGE))
+
+    def _problems(self, detail: object) -> dict[str, str]:
+        return {
+            self._operation.argument_at(each["loc"]): each["msg"]
+            for each in (detail[:MAX_PROBLEMS] if isinstance(detail, list) else ())
+            if isinstance(each, dict) and each.get("loc") and "msg" in each
+        }
+
+
+def _content(reply: Reply) -> Any:
+    media_type, _, parameters = reply.headers.get("content-type", "").partition(";")
+    try:
+        text = reply.body.decode(parameters.partition("charset=")[2].strip('" ') or "utf-8")
+    except (UnicodeError, LookupError):
+        raise ToolError("The route ran, but its answer is not text, which a tool cannot pass on.") from None
+    return json.loads(text) if text and media_type.endswith("json") else text or None
