@@ -40,7 +40,12 @@ def test_marked(webmcp_browser):
 def test_fails(webmcp_browser):
     page = webmcp_browser.open(URL)
     webmcp_browser.open(URL).call("rename")
-    page.call("login", {"password": os.environ["WORD"]})
+    secret = {"password": os.environ["WORD"]}
+    page.call("login", secret)
+
+@pytest.mark.webmcp(mode="native")
+def test_sign_in_fails(webmcp_sign_in):
+    webmcp_sign_in(lambda browser: browser.open(URL).call("login", {"password": os.environ["WORD"] * 2}))
 """
 
 
@@ -60,8 +65,11 @@ def test_a_users_suite(pytester, site, monkeypatch):
         monkeypatch.setenv(name, value)
     pytester.makepyfile(SUITE)
 
-    result = pytester.runpytest_subprocess("--webmcp-mode=both", "--strict-markers")
-    result.assert_outcomes(passed=5, failed=1)
+    result = pytester.runpytest_subprocess(
+        "--webmcp-mode=both", "--strict-markers", "--tb=long", "--showlocals", "--junitxml=r.xml"
+    )
+    result.assert_outcomes(passed=5, failed=2)
+    assert "hunter2" not in result.stdout.str() + (pytester.path / "r.xml").read_text(encoding="utf-8")
     assert len(site.requests["/login"]) == 1
     [folder] = (pytester.path / "webmcp-failures").iterdir()
     assert "test_fails" in folder.name

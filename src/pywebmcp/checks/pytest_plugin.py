@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Cookies = Sequence[Mapping[str, Any]]
 
 _MODES = {"native": ["native"], "polyfill": ["polyfill"], "both": ["native", "polyfill"]}
+_TESTBED: pytest.StashKey[Testbed] = pytest.StashKey()
 _TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
 
 
@@ -64,8 +65,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (trial := item.stash.get(_TRIAL, None)):
-        report.sections.append(("WebMCP", trial.keep_evidence()))
+    if report.failed and "_webmcp_testbed" in getattr(item, "fixturenames", ()):
+        from pywebmcp.checks.failures import hide_secrets
+
+        if trial := item.stash.get(_TRIAL, None):
+            report.sections.append(("WebMCP", trial.keep_evidence()))
+        testbed = item.config.stash.get(_TESTBED, None)
+        hide_secrets(report, testbed.masker.hide if testbed else str)
     return report
 
 
@@ -93,6 +99,7 @@ def _webmcp_testbed(pytestconfig: pytest.Config, webmcp_options: Mapping[str, An
 
     headed = {"headless": False} if pytestconfig.getoption("webmcp_headed") else {}
     testbed = Testbed({**webmcp_options, **headed}, _MODES[_default_mode(pytestconfig)][0])
+    pytestconfig.stash[_TESTBED] = testbed
     yield testbed
     testbed.close()
 
@@ -128,7 +135,7 @@ def webmcp_new_browser(
     else:
         output = config.rootpath / config.getini("webmcp_output")
     log = tmp_path_factory.mktemp("webmcp") / "calls.jsonl"
-    trial = Trial(_webmcp_testbed.browser(webmcp_mode), webmcp_person, log, output, request.node.nodeid)
+    trial = Trial(_webmcp_testbed, webmcp_mode, webmcp_person, log, output, request.node.nodeid)
     request.node.stash[_TRIAL] = trial
     yield trial.new_browser
     del request.node.stash[_TRIAL]

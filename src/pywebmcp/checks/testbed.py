@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from base64 import b64decode
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from pywebmcp import aio
+from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.settings import Options, load_settings
 from pywebmcp.checks.person import Person
 from pywebmcp.core.errors import ConfigError, WebMCPError
@@ -36,18 +38,24 @@ class Testbed:
     def __init__(self, options: Mapping[str, Any], default_mode: str) -> None:
         for name in options.keys() & _NOT_OPTIONS:
             raise ConfigError(f"webmcp_options cannot set {name!r}. {_NOT_OPTIONS[name]}.")
+        self.masker = Masker()
+        """Knows the passwords that the session has used."""
         self._options = options
         self._default_mode = default_mode
         self._browsers: dict[str, aio.Browser] = {}
 
-    def browser(self, mode: str) -> aio.Browser:
+    def new_context(self, mode: str, confirm: Confirm, log: Path) -> aio.Browser:
         if mode not in self._browsers:
             options = cast(Options, {**self._options, "native": mode == "native"})
             self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
-        return self._browsers[mode]
+        context = self._browsers[mode].new_context(confirm, log=log)
+        assert context.log
+        context.log._masker = self.masker
+        return context
 
     def sign_in(self, step: Callable[[Browser], object]) -> list[Json]:
-        with Browser(self.browser(self._default_mode).new_context(lambda request: True)) as browser:
+        # The log is what learns the passwords.
+        with Browser(self.new_context(self._default_mode, lambda request: True, Path(os.devnull))) as browser:
             step(browser)
             if cookies := browser.cookies():
                 return cookies
@@ -64,15 +72,17 @@ class Testbed:
 class Trial:
     """The contexts of one test. They share a person and a call log."""
 
-    def __init__(self, shared: aio.Browser, person: Person, log: Path, output: Path, test: str) -> None:
-        self._shared, self._person, self._log = shared, person, log
+    def __init__(
+        self, testbed: Testbed, mode: str, person: Person, log: Path, output: Path, test: str
+    ) -> None:
+        self._testbed, self._mode, self._person, self._log = testbed, mode, person, log
         self._browsers: list[Browser] = []
         name = re.sub(r"[^A-Za-z0-9_]+", "-", test.partition("[")[0])[-80:]
         self._folder = output / f"{name}-{sha256(test.encode()).hexdigest()[:8]}"
         shutil.rmtree(self._folder, ignore_errors=True)  # it would pass for this run's
 
     def new_browser(self, cookies: Sequence[Mapping[str, Any]] = ()) -> Browser:
-        context = self._shared.new_context(self._person, log=self._log)
+        context = self._testbed.new_context(self._mode, self._person, self._log)
         context.approvals.how_to_allow = "Call webmcp_person.approve() first."
         self._browsers.append(browser := Browser(context))
         if cookies:
@@ -97,15 +107,16 @@ class Trial:
 
     def _picture(self, page: Page, path: Path) -> Iterator[str]:
         if (dialog := page.dialog) and (id := page.dialog_id):
-            yield f"A dialog was open: {shorten(dialog.message, _SHOWN_CHARS)!r}"
+            yield f"A dialog was open: {shorten(self._testbed.masker.hide(dialog.message), _SHOWN_CHARS)!r}"
             with suppress(WebMCPError):
                 page.resume(id, "dismiss")
+        url = self._testbed.masker.masked(page.url)
         try:
             path.write_bytes(b64decode(page.read(screenshot=True).images[0].data))
         except WebMCPError as error:
-            yield f"No screenshot of {Masker().masked(page.url)}: {error}"
+            yield f"No screenshot of {url}: {error}"
         else:
-            yield f"Screenshot of {Masker().masked(page.url)}: {path}"
+            yield f"Screenshot of {url}: {path}"
 
     def close(self) -> None:
         for browser in self._browsers:
