@@ -67,6 +67,21 @@ def model():
         yield model
 
 
+def test_reports_mask_secrets(evaluate, site, tmp_path):
+    url = site.tools("""tool("login", ({password}) => { throw new Error(`${password} is wrong`); });
+      tool("session", () => ({user: "mina", token: "hunter2".repeat(99)}));""")
+    cases = [
+        case(node("login", arguments={"password": "hunter2"})),
+        case(node("session", result={"token": {"$type": "number"}})),
+        case(node("session", result=[])),
+        case(node("session", result={"user": "jun"})),
+    ]
+    done = evaluate(cases, "--url", url, "--no-model", "--markdown", "r.md")
+    written = done.output + (tmp_path / "r.md").read_text() + (tmp_path / "out/r.xml").read_text()
+    assert (done.verdicts, "hunter2" in written) == (["failure"] * 4, False)
+    assert 'result.user is "mina"' in done.cases[3][1]
+
+
 def test_a_replay_and_its_reports(evaluate, site, tmp_path):
     cases = [
         case(

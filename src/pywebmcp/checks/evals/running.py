@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from pywebmcp.checks.evals.arguments import CannotMake, make_arguments
 from pywebmcp.checks.evals.cases import Case, Made, Result, Run
@@ -11,6 +12,7 @@ from pywebmcp.checks.evals.matching import mismatch
 from pywebmcp.checks.evals.stages import Opener, Stage
 from pywebmcp.checks.evals.values import brief
 from pywebmcp.core.errors import WebMCPError
+from pywebmcp.core.masking import Masker
 
 Player = Callable[[Case, Stage], Run]
 
@@ -25,13 +27,20 @@ def run_cases(
         for _ in range(runs):
             try:
                 with opener(case) as stage:
-                    done.append(play(case, stage))
+                    done.append(_masked(play(case, stage)))
                 worked = True
             except WebMCPError as error:
                 if not worked:
                     raise
                 done.append(Run("error", str(error)))
         yield Result(case, done, time.monotonic() - start, pass_rate)
+
+
+def _masked(run: Run) -> Run:
+    """A page's error may repeat a password that it was given."""
+    masker = Masker()
+    masker.learn_values([call.arguments for call in run.calls])
+    return replace(run, why=masker.hide(run.why))
 
 
 def replay(case: Case, stage: Stage) -> Run:

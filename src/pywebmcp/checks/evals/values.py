@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeGuard
 
+from pywebmcp.core.masking import Masker
 from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
@@ -29,8 +30,10 @@ def type_of(value: object) -> str:
     return TYPES[type(value)]
 
 
-def brief(value: object) -> str:
-    return shorten(to_json(value), 200)
+def brief(value: object, name: str = "") -> str:
+    """For a report, which others read. `name` is the value's path, which may say that it is secret."""
+    (shown,) = Masker().masked({name: value}).values()
+    return shorten(to_json(shown), 200)
 
 
 def is_constraint(value: object) -> TypeGuard[Json]:
@@ -62,7 +65,7 @@ def difference(expected: Any, value: Any, where: str) -> str | None:
     elif isinstance(expected, dict) and isinstance(value, dict):
         for key, part in expected.items():
             if key not in value:
-                return f"{where}.{key} is missing, expected {brief(part)}"
+                return f"{where}.{key} is missing, expected {brief(part, key)}"
             if found := difference(part, value[key], f"{where}.{key}"):
                 return found
         return None
@@ -71,7 +74,8 @@ def difference(expected: Any, value: Any, where: str) -> str | None:
         return next(filter(None, (difference(*pair, f"{where}[{index}]") for index, pair in pairs)), None)
     else:
         same = type_of(expected) == type_of(value) and expected == value
-    return None if same else f"{where} is {brief(value)}, expected {brief(expected)}"
+    name = "" if is_constraint(expected) else where
+    return None if same else f"{where} is {brief(value, where)}, expected {brief(expected, name)}"
 
 
 def result_difference(expected: Any, output: Any) -> str | None:
