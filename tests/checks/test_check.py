@@ -1,35 +1,20 @@
 """Whole checks: probes, crawling, both runtimes, contracts and the command."""
 
-import asyncio
 import json
 import subprocess
 import sys
 
 import pytest
 from click.testing import CliRunner
+from support.checking import READS, by_tool, run
 from support.faces import webmcp
 
-from pywebmcp.bridge.settings import load_settings
 from pywebmcp.checks.contracts import load_contract, tool_changes
 from pywebmcp.checks.rules import RULES, choose_rules
-from pywebmcp.checks.run import Plan, check
 from pywebmcp.cli import main
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
-
-ONE_RUNTIME = choose_rules(["result-null"], ["page-*-only"])
-READS = """const reads = (name, execute, properties = {}, more = {}) => tool(name, execute, {
-  annotations: {readOnlyHint: true}, inputSchema: {type: 'object', properties, required: Object.keys(properties)}, ...more});
-"""
-
-
-def run(url, options=None, **plan):
-    return asyncio.run(check(load_settings(options or {}), url, Plan(**{"rules": ONE_RUNTIME} | plan)))
-
-
-def by_tool(report, *prefixes):
-    return {(each.place.tool, each.id) for each in report.findings if each.id.startswith(prefixes)}
 
 
 def test_probes_judge_answers_and_call_only_what_is_harmless(site, tmp_path):
@@ -152,6 +137,15 @@ def test_a_crawl_is_bounded_and_keeps_away_from_trouble(site):
     assert "--max-pages" in report.skipped[0]
 
 
+def test_reports_and_contracts_leave_out_a_urls_secrets(site):
+    url, rules = site.tools("tool('t')") + "?user=mina&token=", choose_rules([], ["page-*"])
+    report = run(url + "hunter2", rules=rules)
+    assert "hunter2" not in repr(report)
+    assert report.findings[0].place.url == f"{url}********"
+    again = run(url + "renewed", rules=rules, contract=report.pages | {"/a?token=********": {"gone": {}}})
+    assert (by_tool(again, "contract"), "needs a secret" in again.skipped[0]) == (set(), True)
+
+
 def test_tools_of_only_one_runtime(site):
     url = site.tools(
         "tool('both'); tool(`${Object.getOwnPropertyDescriptor(Document.prototype, 'modelContext').get}`"
@@ -223,6 +217,8 @@ def test_contracts_as_editors_save_them(tmp_path, encoding):
     [
         (["--disable", "text-lenght"], "", "Did you mean text-length?"),
         (["--allow", "everything"], "", "Give POST"),
+        (["--allow", "SOCKET /live"], "", "with no path"),
+        (["--contract", "c.json", "--sarif", "c.json"], '{"version": 1, "pages": {}}', "would overwrite"),
         (["--contract", "none.json"], "", "cannot be read"),
         (["--contract", "c.json"], "{", "is not JSON"),
         (["--contract", "c.json"], '{"version": 2}', "Upgrade"),

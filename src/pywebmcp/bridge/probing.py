@@ -9,14 +9,25 @@ from pywebmcp.bridge.calling import Caller
 from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.guard import Judge, Outgoing
+from pywebmcp.browser.guard import SOCKET, Judge, Outgoing
+from pywebmcp.browser.sockets import SocketGuard
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import Policy
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.schema import encode_input
 from pywebmcp.core.tools import Json, Registration
 
-__all__ = ["Outgoing", "dismiss_dialogs", "frames_of", "guard", "probe", "probeable"]
+__all__ = [
+    "SOCKET",
+    "Outgoing",
+    "SocketGuard",
+    "dismiss_dialogs",
+    "frames_of",
+    "guard",
+    "guard_sockets",
+    "probe",
+    "probeable",
+]
 
 _MAX_DIALOGS = 20
 
@@ -77,3 +88,8 @@ def frames_of(page: Page) -> list[str]:
 async def guard(browser: Browser, judge: Judge, *, documents_only: bool) -> None:
     """Until the browser ends, send only what `judge` passes. It covers every context of the browser."""
     await (await browser._running()).guard(judge, documents_only=documents_only)
+
+
+async def guard_sockets(page: Page, sockets: SocketGuard) -> None:
+    """It covers the whole browser that the page is in."""
+    await sockets.cover(page._tab.session.wire)

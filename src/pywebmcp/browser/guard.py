@@ -13,6 +13,9 @@ from pywebmcp.browser.wire import Session, WireError
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.tools import Json
 
+SOCKET = "SOCKET"
+"""Stands for the method of a message over a WebSocket or a data channel."""
+
 _METHOD_FIELD = re.compile(r"(?:^|[&?])_method=(put|patch|delete)(?:&|$)", re.IGNORECASE)
 
 

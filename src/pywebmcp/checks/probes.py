@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.probing import Outgoing, probe
+from pywebmcp.bridge.probing import SOCKET, Outgoing, probe
 from pywebmcp.checks import wording
 from pywebmcp.checks.inputs import Sample, samples
 from pywebmcp.checks.rules import Finding, Place, finding, quote
@@ -22,6 +22,8 @@ from pywebmcp.core.tools import Tool
 _SLOW = 5.0
 _LARGE = 40_000
 _FOR_STRAGGLERS = 0.05
+_MAY_READ = ("POST", SOCKET)
+_ID = re.compile(r"[^/]*\d[^/]*")
 # What the engine says, as against a TypeError that a tool throws on purpose.
 _CRASH = re.compile(
     r"ReferenceError|TypeError: (Cannot (read|set|destructure)|.* is not (a function|iterable))"
@@ -45,47 +47,79 @@ class Run:
 def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> Iterator[Finding]:
     for method, address in dict.fromkeys((each.method, traffic.address(each)) for each in requests):
         what = f"{method} {quote(address)}"
+        if method == SOCKET:
+            what = f"socket message to {quote(address) if address else 'a peer'}"
         if not place.tool:
-            yield finding("probe-blocked", place, f"The site tried {what} between calls. It was blocked.")
-        elif method == "POST":
+            yield finding(
+                "probe-blocked", place, f"The site's {what} was blocked. No tool is shown to send it."
+            )
+        elif method in _MAY_READ:
             yield finding("probe-blocked", place, f"Its {what} was blocked, so it was not fully tested.")
         else:
             yield finding("probe-writes", place, f"It is marked read-only, and tried {what}. It was blocked.")
 
 
-async def probe_tool(
-    page: Page, tool: Tool, place: Place, traffic: Traffic, foreign: set[str], timeout: float
-) -> list[Finding]:
-    """`foreign` holds the frames of other tabs, whose requests are not this tool's."""
-    runs: list[Run] = []
-    found = list(judge_blocked(await traffic.take(), traffic, Place(place.url)))
-    blocked: list[Outgoing] = []
-    for sample in samples(tool):
-        if all(each.name != tool.name for each in page.known_tools):  # a call led elsewhere
-            await page.goto(place.url)
-        started = time.monotonic()
-        outcome = await probe(page, tool.name, tool.origin, sample.input, timeout)
-        seconds = time.monotonic() - started
-        blocked += (now := await traffic.take())
-        if outcome.reason in _NOT_CALLED or outcome.status == "waiting":
-            break
-        # An answer that follows a blocked request may be our doing.
-        if all(each.frame in foreign for each in now):
-            runs.append(Run(sample, outcome, seconds))
-        if outcome.reason == "timeout":
-            break
-    blocked += await traffic.take(_FOR_STRAGGLERS)
-    own = [each for each in blocked if each.frame not in foreign]
-    found += judge_blocked([each for each in blocked if each.frame in foreign], traffic, Place(place.url))
-    found += judge_blocked(own, traffic, place)
-    first: dict[str, Finding] = {}
-    for run in runs:
-        for each in _judge(tool, run, place):
-            first.setdefault(each.id, each)
-    if not (first or own or any(run.conclusive for run in runs)):
-        said = f" It said {quote(runs[0].outcome.cause)}." if runs and runs[0].outcome.cause else ""
-        found.append(finding("probe-inconclusive", place, f"No call succeeded.{said}"))
-    return found + list(first.values())
+@dataclass(frozen=True, slots=True)
+class Probe:
+    page: Page
+    tool: Tool
+    place: Place
+    traffic: Traffic
+    foreign: set[str]
+    """The frames of other tabs, whose requests are not this tool's."""
+    timeout: float
+
+    async def findings(self) -> list[Finding]:
+        traffic, started = self.traffic, time.monotonic()
+        others = await traffic.take()
+        runs, blocked = await self._call()
+        own = [each for each in blocked if each.frame not in self.foreign]
+        if any(each.method not in _MAY_READ for each in own):
+            again = (await self._call())[1]
+            # A timer of the page's that fired in both rounds fires again in a longer pause.
+            idle = await traffic.take(1.5 * (time.monotonic() - started))
+            repeated = set(map(self._kind, again)) - set(map(self._kind, idle))
+            own = [each for each in own if each.method in _MAY_READ or self._kind(each) in repeated]
+            blocked += again + idle
+        if any(each.method == SOCKET for each in own):
+            runs = []  # the report of a message can come after the failure that it caused
+        kinds = set(map(self._kind, own))
+        others += [each for each in blocked if each.frame in self.foreign or self._kind(each) not in kinds]
+        found = [
+            *judge_blocked(others, traffic, Place(self.place.url)),
+            *judge_blocked(own, traffic, self.place),
+        ]
+        first: dict[str, Finding] = {}
+        for run in runs:
+            for each in _judge(self.tool, run, self.place):
+                first.setdefault(each.id, each)
+        if not (first or own or any(run.conclusive for run in runs)):
+            said = f" It said {quote(runs[0].outcome.cause)}." if runs and runs[0].outcome.cause else ""
+            found.append(finding("probe-inconclusive", self.place, f"No call could be judged.{said}"))
+        return found + list(first.values())
+
+    def _kind(self, request: Outgoing) -> tuple[str, str]:
+        """The same for requests that differ only by an id in the path."""
+        return request.method, _ID.sub("", self.traffic.address(request))
+
+    async def _call(self) -> tuple[list[Run], list[Outgoing]]:
+        """Call the tool with each sample. Gives the runs that can be judged, and all that was blocked."""
+        page, tool, runs, blocked = self.page, self.tool, list[Run](), list[Outgoing]()
+        for sample in samples(tool):
+            if all(each.name != tool.name for each in page.known_tools):  # a call led elsewhere
+                await page.goto(self.place.url)
+            started = time.monotonic()
+            outcome = await probe(page, tool.name, tool.origin, sample.input, self.timeout)
+            seconds = time.monotonic() - started
+            blocked += (now := await self.traffic.take())
+            if outcome.reason in _NOT_CALLED or outcome.status == "waiting":
+                break
+            # An answer that follows a blocked request may be our doing.
+            if all(each.frame in self.foreign for each in now):
+                runs.append(Run(sample, outcome, seconds))
+            if outcome.reason == "timeout":
+                break
+        return runs, blocked + await self.traffic.take(_FOR_STRAGGLERS)
 
 
 def _judge(tool: Tool, run: Run, place: Place) -> Iterator[Finding]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from fnmatch import filter as matching
+from functools import lru_cache
 from typing import Literal
 
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.masking import Masker
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
@@ -236,8 +238,8 @@ RULES: dict[str, Rule] = {
     ),
     "probe-blocked": Rule(
         "note",
-        "A blocked POST, or a blocked request that came between calls",
-        "If it only reads, let it through with `--allow 'POST /its/path'`.",
+        "A blocked POST or socket message, or a blocked request that no tool is shown to send",
+        "If it only reads, let it through with `--allow 'POST /its/path'` or `--allow SOCKET`.",
     ),
     "probe-crash": Rule(
         "error",
@@ -335,6 +337,12 @@ def quote(value: object, limit: int = 120) -> str:
     return shorten(to_json(value), limit)
 
 
+@lru_cache(1024)
+def public(text: str) -> str:
+    """Without the secrets of its URLs. One may be what signs in, and reports go to CI logs and into git."""
+    return str(Masker().masked(text))
+
+
 def tidy(findings: Iterable[Finding], rules: frozenset[str]) -> list[Finding]:
     """Those of the chosen rules, worst first. What several pages share is given for the first."""
     kept: dict[object, Finding] = {}
@@ -343,7 +351,11 @@ def tidy(findings: Iterable[Finding], rules: frozenset[str]) -> list[Finding]:
             shared = (each.place.tool or each.place.part) and not each.id.startswith("contract")
             key = each.id, each.place.tool, each.place.part, each.reason
             kept.setdefault(key if shared else each, each)
-    return sorted(kept.values(), key=lambda each: (SEVERITIES.index(each.severity), each.id))
+    shown = [
+        replace(each, place=replace(each.place, url=public(each.place.url)), reason=public(each.reason))
+        for each in kept.values()
+    ]
+    return sorted(shown, key=lambda each: (SEVERITIES.index(each.severity), each.id))
 
 
 def choose_rules(enable: Iterable[str] = (), disable: Iterable[str] = ()) -> frozenset[str]:

@@ -11,22 +11,22 @@ from pywebmcp.bridge.audit import Audit, audit_page
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.inspection import is_polyfilled
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.probing import dismiss_dialogs, frames_of, guard, probeable
+from pywebmcp.bridge.probing import frames_of, probeable
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.checks.contracts import Contract, compare, terms, tool_changes
 from pywebmcp.checks.crawl import Frontier, path_of
 from pywebmcp.checks.lint import lint
-from pywebmcp.checks.probes import judge_blocked, probe_tool
-from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, quote, tidy
+from pywebmcp.checks.probes import Probe, judge_blocked
+from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, public, quote, tidy
+from pywebmcp.checks.runtimes import RUNTIME_RULES, compare_runtimes
 from pywebmcp.checks.traffic import Traffic, parse_allowances
+from pywebmcp.checks.visits import AT_ONCE, Visits
 from pywebmcp.core.errors import ConfigError, PageError
-from pywebmcp.core.origins import BLANK, origin_of
+from pywebmcp.core.masking import MASK
+from pywebmcp.core.origins import origin_of
 from pywebmcp.core.tools import Tool
 
-_AT_ONCE = 4
 _PROBE_TIMEOUT = 10.0
-_FOR_LAST_REQUESTS = 0.2
-_MODE_RULES = frozenset({"page-native-only", "page-polyfill-only"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,73 +84,61 @@ class _Check:
     async def run(self) -> Report:
         report, plan = self._report, self._plan
         async with AsyncExitStack() as stack:
-            browser = await stack.enter_async_context(Browser(self._settings))
-            if not self._signed_in:  # its end stops its service workers, while the guard still stands
-                browser = await stack.enter_async_context(browser.new_context())
-            stack.push_async_callback(self._leave, browser)
-            await self._look(browser)
-            await self._probe(browser)
-            report.skipped += browser.take_notices()
-        self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
-        if plan.rules & _MODE_RULES:
-            await self._compare_runtimes()
+            other = Browser(replace(self._settings, native=not self._settings.native))
+            stack.push_async_callback(other.close)
+            async with AsyncExitStack() as first:
+                visits = await self._start(first)
+                if plan.rules & RUNTIME_RULES and not self._signed_in:  # a profile serves one at a time
+                    # It opens no page yet: a second sign-in could end the first one's session.
+                    starting = asyncio.gather(other, return_exceptions=True)
+                    stack.push_async_callback(asyncio.wait, [starting])
+                await self._look(visits)
+                await self._probe(visits)
+                report.skipped += visits.browser.take_notices()
+            self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
+            if plan.rules & RUNTIME_RULES:
+                await self._compare_runtimes(other)
         self._found += self._drift()
+        report.url, report.skipped = public(report.url), list(map(public, report.skipped))
+        report.pages = {public(path): tools for path, tools in report.pages.items()}
         if plan.contract is not None:
-            self._found += compare(plan.contract, report.pages, self._frontier.origin)
+            self._compare_contract({public(path): tools for path, tools in plan.contract.items()})
         empty = [each for each in self._found if each.id == "page-no-tools"]
         found = [each for each in self._found if each.id != "page-no-tools"]
         report.findings = tidy(found + ([] if report.tool_count else empty[:1]), plan.rules)
         return report
 
-    async def _open(self, browser: Browser, url: str, *, fenced: bool) -> Page | None:
-        """A `fenced` tab keeps within the crawl's bounds. None if it tried to leave them."""
-        page = await browser.open(BLANK)
-        top = frames_of(page)[0]
-        if fenced or self._probing:  # each time, since a browser that has crashed is started anew
-            await guard(browser, self._traffic, documents_only=not self._probing)
-        if fenced:
-            self._traffic.fences[top] = self._frontier.permits
-        try:
-            await page.goto(url)
-            await dismiss_dialogs(page)
-            await asyncio.sleep(self._plan.settle)
-            diagnosis = (await page.tools()).diagnosis if (page.http_status or 200) < 400 else None
-            if (page.http_status or 200) >= 400 and not page.known_tools:
-                raise PageError(
-                    f"{page.url} answered with HTTP {page.http_status}. Check the URL and rights."
-                )
-            if diagnosis and diagnosis.code == "sign_in_required" and not fenced:
-                raise PageError(str(diagnosis), diagnosis.code)
-        except PageError:
-            await page.close()
-            if top in self._traffic.strayed:
-                return None
-            raise
-        return page
+    async def _start(self, stack: AsyncExitStack) -> Visits:
+        browser = await stack.enter_async_context(Browser(self._settings))
+        if not self._signed_in:  # its end stops its service workers, while the guard still stands
+            browser = await stack.enter_async_context(browser.new_context())
+        visits = Visits(browser, self._traffic, self._plan.settle, for_probes=self._probing)
+        stack.push_async_callback(visits.leave)
+        return visits
 
-    async def _look(self, browser: Browser) -> None:
+    async def _look(self, visits: Visits) -> None:
         plan, report = self._plan, self._report
-        page = await self._open(browser, self._url, fenced=False)
+        page = await visits.open(self._url)
         assert page is not None
         report.url, self._polyfilled = page.url, await is_polyfilled(page)
         frontier = self._frontier = Frontier(page.url, plan.exclude)
         self._traffic.origin = frontier.origin
-        frontier.add_paths(path for path in plan.contract or () if path != path_of(page.url))
+        frontier.add_paths(
+            path for path in plan.contract or () if path != path_of(page.url) and MASK not in path
+        )
         left = max(plan.max_pages - 1, len(frontier.waiting))
         await self._take(page, await audit_page(page))
-        while batch := [
-            frontier.waiting.popleft() for _ in range(min(_AT_ONCE, left, len(frontier.waiting)))
-        ]:
+        while batch := [frontier.waiting.popleft() for _ in range(min(AT_ONCE, left, len(frontier.waiting)))]:
             left -= len(batch)
-            for visit in await asyncio.gather(*(self._visit(browser, url) for url in batch)):
+            for visit in await asyncio.gather(*(self._visit(visits, url) for url in batch)):
                 if visit:
                     await self._take(*visit)
         if frontier.waiting:
             report.skipped.append(f"{len(frontier.waiting):,} more pages were found. Raise --max-pages.")
 
-    async def _visit(self, browser: Browser, url: str) -> tuple[Page, Audit] | None:
+    async def _visit(self, visits: Visits, url: str) -> tuple[Page, Audit] | None:
         try:
-            page = await self._open(browser, url, fenced=True)
+            page = await visits.open(url, self._frontier.permits)
             return (page, await audit_page(page)) if page else None
         except PageError as error:
             self._found.append(finding("page-unreachable", Place(url), str(error)))
@@ -165,14 +153,14 @@ class _Check:
             self._found += lint(audit)
             if self._plan.crawl:
                 self._frontier.add(link for frame in audit.frames if frame.top for link in frame.links)
-                self._progress(f"Page {len(pages)} of at most {self._plan.max_pages}: {audit.url}")
+                self._progress(f"Page {len(pages)} of at most {self._plan.max_pages}: {public(audit.url)}")
             for name in probeable(page):
                 if name in tools:
                     self._targets.setdefault(name, (page, tools[name], audit.url))
         if not (self._probing and wanted < min(len(self._targets), self._plan.max_probes)):
             await page.close()
 
-    async def _probe(self, browser: Browser) -> None:
+    async def _probe(self, visits: Visits) -> None:
         report, limit = self._report, self._plan.max_probes
         if not self._probing:
             if self._targets and self._plan.probe is None:
@@ -183,60 +171,35 @@ class _Check:
             report.skipped.append(
                 f"{len(self._targets) - limit:,} tools were not probed. Raise --max-probes."
             )
-        self._traffic.probing = bool(self._targets)
-        timeout, tabs = min(self._settings.timeout, _PROBE_TIMEOUT), browser.pages
+        if self._targets:
+            await visits.start_probing()
+        timeout, tabs = min(self._settings.timeout, _PROBE_TIMEOUT), visits.browser.pages
         for page, tool, url in list(self._targets.values())[:limit]:
             self._progress(f"Probing {tool.name}")
             foreign = {frame for other in tabs if other is not page for frame in frames_of(other)}
             try:
-                self._found += await probe_tool(
-                    page, tool, Place(url, tool.name), self._traffic, foreign, timeout
-                )
+                probe = Probe(page, tool, Place(url, tool.name), self._traffic, foreign, timeout)
+                self._found += await probe.findings()
                 report.probed.append(tool.name)
             except PageError as error:
                 report.skipped.append(f"{quote(tool.name)} was not probed. {error}")
 
-    async def _leave(self, browser: Browser) -> None:
-        """A page may write as it unloads, so it unloads while the guard still stands."""
-        for page in [] if self._settings.connect else browser.pages:
-            await page.close()
-        if self._traffic.probing:
-            await asyncio.sleep(_FOR_LAST_REQUESTS)
-
-    async def _compare_runtimes(self) -> None:
+    async def _compare_runtimes(self, other: Browser) -> None:
         settings, report = self._settings, self._report
         if settings.connect or (self._polyfilled and settings.native):
             report.skipped.append("Native and polyfilled WebMCP were not compared: only one is at hand.")
             return
-        self._traffic, turn = Traffic([]), asyncio.Semaphore(_AT_ONCE)
+        visits = Visits(other, Traffic([]), self._plan.settle, for_probes=False)
+        found, skipped = await compare_runtimes(visits, self._url, report.pages, self._frontier)
+        self._found += found
+        report.skipped += skipped
 
-        async def again(url: str, path: str, *, fenced: bool) -> None:
-            async with turn:
-                try:
-                    if page := await self._open(browser, url, fenced=fenced):
-                        for name in report.pages[path].keys() - {each.name for each in page.known_tools}:
-                            if not await page.tool(name):  # one wait is enough for all that are late
-                                break
-                        self._found += self._differences(path, {each.name for each in page.known_tools})
-                        if fenced:
-                            await page.close()
-                except PageError as error:
-                    report.skipped.append(f"{path} was not compared under the other runtime. {error}")
-
-        async with Browser(replace(settings, native=not settings.native)) as browser:
-            for path in list(report.pages)[:1]:  # by the URL as given, which may sign in
-                await again(self._url, path, fenced=False)
-            rest = list(report.pages)[1:]
-            await asyncio.gather(*(again(self._frontier.origin + path, path, fenced=True) for path in rest))
-            await self._leave(browser)
-
-    def _differences(self, path: str, other: set[str]) -> Iterator[Finding]:
-        url, first = self._frontier.origin + path, set(self._report.pages[path])
-        native, polyfilled = (first, other) if self._settings.native else (other, first)
-        for name in sorted(native - polyfilled):
-            yield finding("page-native-only", Place(url, name), "It is missing under the polyfill.")
-        for name in sorted(polyfilled - native):
-            yield finding("page-polyfill-only", Place(url, name), "It is missing under native WebMCP.")
+    def _compare_contract(self, saved: Contract) -> None:
+        report = self._report
+        for path in [path for path in saved if MASK in path and path not in report.pages]:
+            del saved[path]
+            report.skipped.append(f"{path} was not compared: its URL needs a secret. Start there, or crawl.")
+        self._found += compare(saved, report.pages, self._frontier.origin)
 
     def _drift(self) -> Iterator[Finding]:
         """A form is left out, since its choices follow its page."""

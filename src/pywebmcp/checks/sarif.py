@@ -51,9 +51,11 @@ def sarif(findings: list[Finding]) -> Json:
         for id, rule in RULES.items()
     ]
     driver = {"name": "webmcp check", "version": version("pywebmcp"), "rules": rules}
-    results = [_result(each, ids) for each in findings[:_MAX_RESULTS]]
-    return {
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+    run: Json = {
+        "tool": {"driver": driver},
+        "results": [_result(each, ids) for each in findings[:_MAX_RESULTS]],
     }
+    if len(findings) > _MAX_RESULTS:
+        cut = {"text": f"Only the worst {_MAX_RESULTS:,} of {len(findings):,} findings are here."}
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": [{"message": cut}]}]
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}

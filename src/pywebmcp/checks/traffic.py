@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from pywebmcp.bridge.probing import Outgoing
+from pywebmcp.bridge.probing import SOCKET, Outgoing
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.origins import origin_of
 
 _READING = ("GET", "HEAD", "OPTIONS")
-_ALLOWANCE = re.compile(r"(POST|PUT|PATCH|DELETE)(?:\s+((?:/|\*|https?://)\S*))?", re.IGNORECASE)
+_ALLOWANCE = re.compile(rf"(POST|PUT|PATCH|DELETE|{SOCKET}$)(?:\s+((?:/|\*|https?://)\S*))?", re.IGNORECASE)
 
 
 def parse_allowances(texts: Iterable[str]) -> list[tuple[str, str]]:
@@ -22,7 +22,7 @@ def parse_allowances(texts: Iterable[str]) -> list[tuple[str, str]]:
         if not (match := _ALLOWANCE.fullmatch(text.strip())):
             raise ConfigError(
                 f"{text!r} cannot be allowed. Give POST, PUT, PATCH or DELETE, and perhaps a path: "
-                "'POST /api/search*'."
+                f"'POST /api/search*'. Or give {SOCKET}, with no path."
             )
         allowed.append((match[1].upper(), match[2] or "*"))
     return allowed
@@ -38,6 +38,7 @@ class Traffic:
         """For a crawled tab's top frame, where it may go."""
         self.strayed: set[str] = set()
         self.blocked: list[Outgoing] = []
+        self.allows_sockets = (SOCKET, "*") in allowed
         self._allowed = allowed
 
     def __call__(self, request: Outgoing) -> bool:
@@ -51,6 +52,8 @@ class Traffic:
 
     def address(self, request: Outgoing) -> str:
         """The path, after the origin if that is another. A query may hold secrets."""
+        if request.method == SOCKET:
+            return request.url.partition("?")[0]
         origin = origin_of(request.url)
         return ("" if origin == self.origin else origin) + urlsplit(request.url).path
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from pywebmcp.cli.files import FILE, write_file
-from pywebmcp.cli.options import browser_options, json_option, wants_json
+from pywebmcp.cli.files import FILE, refuse_overwriting, write_file
+from pywebmcp.cli.options import COUNT, Number, browser_options, json_option, wants_json
 from pywebmcp.cli.show import note, reporting, table
 from pywebmcp.core.text import inert, shorten, to_json
 
@@ -35,7 +35,12 @@ def _list_rules(ctx: click.Context, parameter: click.Parameter, wanted: bool) ->
 @click.command("check")
 @click.argument("url")
 @click.option(
-    "--rules", is_flag=True, is_eager=True, expose_value=False, callback=_list_rules, help="List the rules."
+    "--rules",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_list_rules,
+    help="List the rules and exit.",
 )
 @click.option(
     "--disable", metavar="RULES", multiple=True, help="Switch rules off, by id or as in 'schema-*'."
@@ -43,28 +48,35 @@ def _list_rules(ctx: click.Context, parameter: click.Parameter, wanted: bool) ->
 @click.option("--enable", metavar="RULES", multiple=True, help="Switch on rules that are off by default.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option(
-    "--probe/--no-probe", default=None, help="Call read-only tools.  [default: unless in a profile]"
+    "--probe/--no-probe",
+    default=None,
+    help="Call read-only tools.  [default: probe, unless given --profile or --connect]",
 )
-@click.option("--allow", metavar="'METHOD [PATH]'", multiple=True, help="Let probes send these requests.")
 @click.option(
-    "--max-probes", type=click.IntRange(1), default=50, metavar="N", show_default=True, help="Tools to call."
+    "--allow",
+    metavar="'METHOD [PATH]'",
+    multiple=True,
+    help="Let probes send these, as in 'POST /api/*' or SOCKET. Repeatable.",
+)
+@click.option(
+    "--max-probes", type=COUNT, default=50, metavar="N", show_default=True, help="The most tools to call."
 )
 @click.option("--crawl", is_flag=True, help="Follow links on the same origin.")
 @click.option(
     "--max-pages",
-    type=click.IntRange(1, 10_000),
+    type=Number(int, 1, 10_000),
     default=20,
     metavar="N",
     show_default=True,
-    help="Pages to crawl.",
+    help="The most pages to crawl.",
 )
 @click.option("--exclude", metavar="PATH", multiple=True, help="Do not crawl these paths, as in '/admin/*'.")
 @click.option(
     "--settle",
-    type=click.FloatRange(0, 600),
+    type=Number(float, 0, 600),
     default=0,
     metavar="SECONDS",
-    help="Wait on each page for late tools.",
+    help="Wait this long on each page for late tools.  [default: 0]",
 )
 @click.option("--contract", type=FILE, help="Compare the tools with this saved contract.")
 @click.option("--save-contract", type=FILE, help="Save the tools as a contract.")
@@ -91,8 +103,12 @@ def command(
 ) -> None:
     """Lint a page's tools, as a real browser sees them.
 
-    Read-only tools are also called, with writing requests blocked. Exits with 1 if there are errors,
-    and with 6 for no browser or no page.
+    Read-only tools are also called, with writing requests and socket messages blocked.
+    Exits with 1 if there are errors, and with 6 for no browser or no page.
+
+    \b
+    webmcp check https://rooms.example/
+    webmcp check https://rooms.example/ --crawl --save-contract tools.json
     """
     import asyncio
 
@@ -106,6 +122,7 @@ def command(
         if crawl or sys.stderr.isatty():
             note(_line(text))
 
+    refuse_overwriting([sarif_file], [contract, save_contract])
     with reporting(as_json, options, url):
         saved = load_contract(contract) if contract else None
         rules = choose_rules(enable, disable)

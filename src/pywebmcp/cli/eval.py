@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from pywebmcp.cli.files import FILE, write_file
-from pywebmcp.cli.options import browser_options, model_options, yes_option
+from pywebmcp.cli.files import FILE, refuse_overwriting, write_file
+from pywebmcp.cli.options import Number, browser_options, model_options, yes_option
 from pywebmcp.cli.show import approver, note, table
 
 if TYPE_CHECKING:
@@ -28,17 +28,28 @@ _FOR_A_MODEL = ("model", "base_url", "runs", "pass_rate", "allow_reads", "today"
 @click.option("--tools", "tools_file", type=FILE, help="Use the tools in this file. Nothing runs.")
 @click.option("--no-model", is_flag=True, help="Replay the expected calls and check their results.")
 @model_options
-@click.option("--runs", type=click.IntRange(1, 1000), default=3, show_default=True, help="Runs of each case.")
+@click.option(
+    "--runs",
+    type=Number(int, 1, 1000),
+    metavar="N",
+    default=3,
+    show_default=True,
+    help="Run each case this often with the model.",
+)
 @click.option(
     "--pass-rate",
-    type=click.FloatRange(0, 1),
+    type=Number(float, 0, 1),
+    metavar="SHARE",
     default=1.0,
     show_default=True,
-    help="The share of its runs that a case must pass.",
+    help="The share of its runs that a case must pass, from 0 to 1.",
 )
 @click.option("--allow-reads", is_flag=True, help="Let the model make extra calls to read-only tools.")
 @click.option(
-    "--today", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="The date to tell the model."
+    "--today",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="The date to tell the model.  [default: today]",
 )
 @click.option("--case", "only", metavar="TEXT", default="", help="Only the cases with this in their name.")
 @click.option("--markdown", type=FILE, help="Write the table as Markdown too.")
@@ -86,9 +97,8 @@ def command(
     tools = reading.read_tools(tools_file) if tools_file else []
     if allow_reads and tools_file and not any(tool.hints.read_only for tool in tools):
         note(f"--allow-reads changes nothing: no tool in {tools_file} has annotations.readOnlyHint.")
+    refuse_overwriting((markdown, junit), (file, tools_file))
     for path in filter(None, (markdown, junit)):
-        if any(path.resolve() == read.resolve() for read in (file, tools_file) if read):
-            raise click.UsageError(f"A report would overwrite {path}. Name another file.")
         write_file(path, "")  # before the runs are paid for, and so that no old report outlives an error
 
     results = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -9,6 +10,14 @@ import click
 from pywebmcp.core.errors import ConfigError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def refuse_overwriting(reports: Iterable[Path | None], kept: Iterable[Path | None]) -> None:
+    taken = {path.resolve() for path in kept if path}
+    for path in filter(None, reports):
+        if path.resolve() in taken:
+            raise click.UsageError(f"A report would overwrite {path}. Name another file.")
+        taken.add(path.resolve())
 
 
 def write_file(path: Path, text: str) -> None:

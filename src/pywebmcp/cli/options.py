@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Number(click.ParamType):
+class Number(click.ParamType):  # type: ignore[type-arg]  # not generic in older releases
     """Click's ranges show in help as `x>=1`, and let `nan` through."""
 
     name = "number"

@@ -3,7 +3,6 @@
  * @param {(target: EventTarget) => Record<string, unknown[]>} listenersOf
  */
 function audit(listenersOf) {
-  const MAX_LINKS = 5000;
   const MEANT = "form:is([toolname], [tooldescription], [toolautosubmit], :has([toolparamdescription]))";
   const NOT_FIELDS = /^(hidden|submit|image|button|reset)$/;
 
@@ -47,7 +46,7 @@ function audit(listenersOf) {
       })),
     links: [...document.links]
       .filter((link) => !link.matches("[download], [data-method], [data-turbo-method], [data-confirm]"))
-      .slice(0, MAX_LINKS)
+      .filter((link) => link.origin === location.origin)
       .map((link) => [
         link.href,
         [link.textContent, link.title, link.ariaLabel, link.id, link.querySelector("img")?.alt]
