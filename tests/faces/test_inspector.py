@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -19,8 +20,11 @@ from support.site import DEADLINE, Site
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.tools import Tool
+from pywebmcp.inspector.server import listen
 from pywebmcp.inspector.suggesting import by_keywords
+from pywebmcp.inspector.timeline import Timeline
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 SCHEMA = {
@@ -232,9 +236,70 @@ def test_the_token_leaves_the_address_bar_and_is_needed(ui, viewer, link):
 
 def greeting(link, origin=None):
     url = urlsplit(link)
-    with connect(f"ws://{url.netloc}/", origin=origin or f"http://{url.netloc}", proxy=None) as socket:
-        socket.send(url.fragment)
-        return json.loads(socket.recv(DEADLINE))["hello"]
+    with connect(f"ws://{url.netloc}/", origin=origin or f"http://{url.netloc}", proxy=None) as line:
+        line.send(url.fragment)
+        return json.loads(line.recv(DEADLINE))["hello"]
+
+
+def test_small_messages_are_not_held_back():
+    with (
+        listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as line,
+    ):
+        assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_the_timeline_keeps_200_calls_and_10000_characters():
+    timeline = Timeline(lambda: None)
+    for number in range(1, 202):
+        record, text = timeline.add("t1", "", "tool", ours=True), "한" * (9800 + number)
+        timeline.show_input(record, text)
+        timeline.show_outcome(record, Outcome("ok", "completed", text))
+        assert len(timeline.since(0)) == min(number, 200)
+    oldest, *_, whole, cut = timeline.since(0)
+    assert (oldest["id"], whole["input"], whole["result"]) == (2, "한" * 10_000, "한" * 10_000)
+    assert cut["input"] == cut["result"] == "한" * 9999 + "…"
+
+
+def test_a_form_has_1000_fields_and_8_levels_and_then_json(ui):
+    def controls(schema, values):
+        return ui.evaluate(
+            """async ([schema, values]) => {
+              const form = (await import("/fields.js")).formFor(schema, [], values);
+              return [form.node.querySelectorAll("textarea").length, form.read()];
+            }""",
+            [schema, values],
+        )
+
+    for past in (0, 1):
+        values = {f"f{n}": "x" for n in range(1000 + past)}
+        fields = {name: {"type": "string"} for name in values}
+        assert controls({"properties": fields}, values) == [past, values]
+        schema, values = {"type": "string"}, "x"
+        for _ in range(8 + past):
+            schema, values = {"properties": {"a": schema}, "required": ["a"]}, {"a": values}
+        assert controls(schema, values) == [past, values]
+
+
+def test_the_limits_of_input_and_outcome_leave_the_connection_up(ui, site):
+    def call(name, before, character, times, after):
+        return ui.evaluate(
+            """async ([name, origin, before, character, times, after]) => {
+              const {ask} = await import("/link.js"), input = before + character.repeat(times) + after;
+              return ask("call", {tab: "t1", name, origin, input}).catch((error) => error.message);
+            }""",
+            [name, site.url, before, character, times, after],
+        )
+
+    around = len('{\n  "note": ""\n}')
+    whole, cut = (call("echo", '{"note":"', "x", n - around, '"}') for n in (200_000, 200_001))
+    assert (len(whole["parts"][0][1]), whole["notes"]) == (200_000, [])
+    assert (len(cut["parts"][0][1]), "Only 200,000" in cut["notes"][0]) == (200_000, True)
+    # Three bytes a character, and short of 16 MB only as characters.
+    assert call("echo", "[", "한", 7_999_999, "").startswith("The input is not JSON")
+    assert "8,000,000" in call("echo", "[", "한", 8_000_000, "")
+    expect(ui.locator("#link")).to_have_text("Live")
 
 
 def test_other_hosts_origins_and_tokens_are_refused(link, site):

@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pywebmcp.core.errors import ConfigError, WebMCPError
+from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.text import inert, to_json
 from pywebmcp.inspector.requests import Requests
 from pywebmcp.inspector.session import Session
@@ -26,6 +27,7 @@ from pywebmcp.inspector.timeline import KEPT_CALLS
 _TO_SHOW_TOKEN = 10
 _BETWEEN_UPDATES = 0.05  # a page that registers in a loop must not redraw the inspector each time
 _WRONG_TOKEN = 4401
+_MAX_MESSAGE = 8 * MAX_INPUT_CHARS  # JSON spends up to six bytes on a character
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src ws://{host}; "
@@ -43,12 +45,15 @@ _HEADERS = {
 
 def listen(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise ConfigError(
             f"Cannot listen on port {port}: {cause}. Choose another, or drop --port."
         ) from error
+    # asyncio sets this only on sockets that it makes. Without it a reply can wait 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class App:
@@ -101,7 +106,8 @@ class App:
         if not self._admits(shown or ""):
             await connection.close(_WRONG_TOKEN)
             return
-        hello = {"token": self.token, "model": self._requests.model_name, "kept": KEPT_CALLS}
+        model = self._requests.model_name
+        hello = {"token": self.token, "model": model, "kept": KEPT_CALLS, "maxInput": MAX_INPUT_CHARS}
         await _send(connection, {"hello": hello})
         feeds = [self._session.start(feed(connection)) for feed in (self._feed_tabs, self._feed_calls)]
         try:
@@ -156,6 +162,8 @@ async def serve(
         app,
         lifespan="off",
         ws="websockets-sansio",
+        ws_max_size=_MAX_MESSAGE,
+        ws_per_message_deflate=False,
         log_config=None,
         access_log=False,
         server_header=False,

@@ -4,6 +4,7 @@ const WRONG_TOKEN = 4401;
 /** @type {Map<number, PromiseWithResolvers<Inspector.Loose>>} */
 const pending = new Map();
 let asked = 0;
+let maxInput = 0;
 /** @type {WebSocket} */
 let socket;
 
@@ -19,6 +20,7 @@ export function connect(onNews) {
     const news = JSON.parse(data);
     if (news.hello) {
       sessionStorage.setItem("token", news.hello.token);
+      maxInput = news.hello.maxInput;
       $("link").textContent = "Live";
       document.body.className = "live";
     }
@@ -36,8 +38,11 @@ export function connect(onNews) {
   };
 }
 
-/** @param {string} name @param {object} details @returns {Promise<Inspector.Loose>} */
-export function ask(name, details) {
+/** @param {string} name @param {Inspector.Loose} details @returns {Promise<Inspector.Loose>} */
+export async function ask(name, details) {
+  // The server answers a message that is too large by hanging up.
+  if (details.input?.length > maxInput)
+    throw new Error(`The input is over ${maxInput.toLocaleString("en")} characters. Send less.`);
   const reply = Promise.withResolvers();
   pending.set(++asked, reply);
   socket.send(JSON.stringify([asked, name, details]));
