@@ -197,6 +197,17 @@ def test_it_ends_when_idle_but_not_under_a_call(name, folder, site):
     assert "closed itself" in run("tabs")[1]["error"]
 
 
+def test_it_stays_while_someone_types_in_it(name, folder, site):
+    url = site.page("<input autofocus>", 'tool("t"); onkeydown = () => hit("key")')
+    run("open", url)
+    run("act", "press", "a")
+    run("open", url, "--tab", "new", "--idle", "0.5")
+    with pytest.raises(TimeoutError):  # the key counts as if the person had pressed it in the first period
+        FileLock(folder / f"{name}.lock").acquire(timeout=0.9)
+    await_end(folder, name)
+    assert site.hits("key") == 1
+
+
 def test_an_upgrade_runs_nothing_in_the_old_browser(name, site, tmp_path):
     shutil.copytree(Path(pywebmcp.__file__).parent, tmp_path / "pywebmcp")
     upgraded = os.environ | {"PYTHONPATH": str(tmp_path)}

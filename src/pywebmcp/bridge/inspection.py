@@ -41,6 +41,17 @@ async def is_polyfilled(page: Page) -> bool:
     return False
 
 
+async def touches(page: Page) -> set[tuple[str, int]]:
+    """Each document in which a key or a pointer was pressed, with how often."""
+    tab, found = page._tab, set[tuple[str, int]]()
+    for document in [] if tab.dialog else list(tab.documents.values()):
+        with suppress(DocumentGone, TimeoutError):
+            count = await asyncio.wait_for(document.run_script("touches"), _TO_ANSWER)
+            if isinstance(count, int) and count:
+                found.add((document.unique_context, count))
+    return found
+
+
 async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
     document = tab.top
     if not document or not (summary := await summarize(tab, document)):

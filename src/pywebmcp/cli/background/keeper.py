@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from dataclasses import fields, replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pywebmcp.bridge.approval import Approvals
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.cursor import Cursor
+from pywebmcp.bridge.inspection import touches
 from pywebmcp.bridge.settings import Settings, load_settings
 from pywebmcp.cli.background.place import Json, Place
 from pywebmcp.core.errors import ConfigError
@@ -26,10 +28,17 @@ class Keeper:
         self._variables: Json = {k: v for k, v in request["variables"].items() if k != "WEBMCP_JSON"}
         self.browser = Browser(self._load(request))
         self.cursor = Cursor(self.browser, f"Run {place.command('open URL')} first.")
+        self._touches: set[tuple[str, int]] = set()
 
     @property
     def busy(self) -> bool:
         return any(page.busy for page in self.browser.pages)
+
+    async def was_touched(self) -> bool:
+        """Whether someone has typed or clicked in a page since this was last asked."""
+        ours = [page for page in self.browser.pages if not page.borrowed]  # the person's outlive us
+        before, self._touches = self._touches, set().union(*await asyncio.gather(*map(touches, ours)))
+        return bool(self._touches - before)
 
     def settings_for(self, request: Json) -> Settings:
         """Take up changed rules, and refuse what only a new browser could honour."""

@@ -94,7 +94,8 @@ class Server:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._idle):
                     await self._stirred.wait()
-            busy = bool(self._visits or (self._keeper and self._keeper.busy))
+            touched = not self._stirred.is_set() and self._keeper and await self._keeper.was_touched()
+            busy = bool(touched or self._visits or (self._keeper and self._keeper.busy))
             # A call that ended meanwhile gets a whole period more, for its result to be fetched.
             if not (self._stirred.is_set() or busy or was_busy):
                 return self._stop(f"closed itself after {self._idle:g} s without a command")
