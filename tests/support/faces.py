@@ -37,7 +37,7 @@ def parse_reply(text):
     return json.loads(pages) | json.loads(ours)
 
 
-class McpClient:
+class BlockingClient:
     """The official client, from synchronous code."""
 
     def __init__(self, portal, client):
@@ -45,6 +45,13 @@ class McpClient:
 
     def raw(self, tool, /, **arguments):
         return self.portal.call(self.client.call_tool, tool, arguments)
+
+    def list_tools(self):
+        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
+
+
+class McpClient(BlockingClient):
+    """A client of `webmcp serve`."""
 
     def __call__(self, tool, /, **arguments):
         result = self.raw(tool, **arguments)
@@ -63,9 +70,6 @@ class McpClient:
     def close_tabs(self):
         for tab in self("manage_tabs")["tabs"]:
             self("manage_tabs", action="close", tab=tab["tab"])
-
-    def list_tools(self):
-        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from support.faces import BlockingClient
 
 from pywebmcp.browser.find import find_browser
 
@@ -23,22 +24,13 @@ AWAIT_TOOL = """async () => {
 }"""
 
 
-class PlaywrightMcp:
-    def __init__(self, portal, client):
-        self.portal, self.client = portal, client
-
-    def raw(self, tool, /, **arguments):
-        return self.portal.call(self.client.call_tool, tool, arguments)
-
+class PlaywrightMcp(BlockingClient):
     def __call__(self, tool, /, **arguments):
         """The text of a call that must succeed. A page's tool is called `webmcp_NAME`."""
         result = self.raw(tool, **arguments)
         text = "\n".join(part.text for part in result.content if part.type == "text")
         assert not result.is_error, text
         return text
-
-    def tools(self):
-        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
 
     def open(self, url, tool=None):
         """Go to a page and, with native WebMCP, wait until it has registered `tool`."""
