@@ -83,6 +83,17 @@ def test_controls_get_real_input_and_the_answer_is_what_changed(browser, site):
     assert outcome_of(page.act, "click", name).reason == "stale_ref"
 
 
+def test_a_field_named_like_a_member_of_its_form_hides_nothing(browser, site):
+    page = browser.open(site.page("<form><input name=childNodes><input name=localName></form>"))
+    assert re.findall(r'form|"\w+"', page.read().output) == ["form", '"childNodes"', '"localName"']
+
+
+def test_values_keep_their_column_and_an_old_price_is_marked(browser, site):
+    html = "<table><tr><th>Paid<th>Owed<tr><td><td>5<tr><td>7<td></table><s>$10</s> $8"
+    rows = [' row "Paid | Owed"', ' row "| 5"', ' row "7"']
+    assert browser.open(site.page(html)).read().output.splitlines()[2:] == [*rows, 'struck "$10"', "$8"]
+
+
 def test_frames_and_shadow_trees(browser, site):
     site.page("<input aria-label=Note><button onclick=hit('frame')>Framed</button>", path="/in")
     html = f"<div id=host></div><div style='height:2000px'></div><iframe src='{site.other}/in'></iframe>"
@@ -153,6 +164,18 @@ def test_rules_for_a_form_that_submits_itself(ruled, home, tool, reason):
     home.requests["/sent"].clear()
     assert act(ruled.open(home.page(FORM % (tool, "toolautosubmit"))), "click", "Outside").reason == reason
     assert len(home.requests["/sent"]) == (tool == "free")
+
+
+@pytest.mark.parametrize(("tool", "reason"), [("banned", "denied"), ("asked", "approval_needed")])
+def test_a_field_of_a_guarded_tool_may_send_itself_so_it_needs_the_approval(ruled, home, tool, reason):
+    html = f"""<form toolname={tool} tooldescription=Pays><input name=a aria-label=Amount oninput="hit('{tool}')">
+    <label onclick=""><input type=checkbox name=b hidden onchange="hit('{tool}')">Monthly</label></form>"""
+    page, asked = ruled.open(home.page(html)), []
+    assert [act(page, "type", "Amount", "9").reason, act(page, "click", "Monthly").reason] == [reason] * 2
+    assert home.hits(tool) == 0
+    act(page, "type", "Amount", "9", confirm=lambda request: not asked.append(request))
+    assert [(each.tool, each.input["text"]) for each in asked] == [("asked", "9")] * (tool == "asked")
+    assert home.hits(tool) == len(asked)
 
 
 @pytest.mark.usefixtures("mode")
@@ -232,6 +255,17 @@ def test_passwords_are_never_read_out(ruled, home, log):
     ]
     assert home.requests["/sent"][-1] == {"word": [SECRET]}
     assert not re.search("hunter|= zq", json.dumps([each.as_json() for each in said]) + log.read_text())
+
+
+def test_no_screenshot_of_a_password_that_the_page_prints(ruled, home):
+    html = """<input id=a type=password value=open-sesame><button onclick="a.type = 'text'">Show</button>
+    <button onclick="document.body.append(a.value)">Print</button>"""
+    page = ruled.open(home.page(html))
+    act(page, "click", "Show")
+    assert page.read(screenshot=True).images
+    act(page, "click", "Print")
+    refused = outcome_of(page.read, screenshot=True)
+    assert (refused.reason, refused.images) == ("password_shown", ())
 
 
 def test_over_mcp(mcp, site):

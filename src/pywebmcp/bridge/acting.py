@@ -90,10 +90,12 @@ class Actor:
             else:
                 element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
             aim = Aim(element, action, text or "")
-            if action == "type" and _is_password(ref, before):
+            target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
+            if action == "type" and target and target.password:
                 self._browser.learn_password(text)
-            await self._aimer.obey_rules(aim, _shown(aim, ref, before), confirm)
-            await self._aimer.prepare(aim, confirm)
+            shown = _shown(aim, target)
+            await self._aimer.obey_rules(aim, shown, confirm)
+            await self._aimer.prepare(aim, shown, confirm)
             give = await self._way_back() if action == "back" else partial(self._give, aim)
             self._require_ready()
             flight = await self._fly(aim, give, before, until)
@@ -212,19 +214,9 @@ class Actor:
         return outcome
 
 
-def _target(ref: str | None, lines: list[Line]) -> str:
-    return next((line.text for line in lines if ref and line.ref == ref.strip(" []")), "")
-
-
-def _is_password(ref: str | None, lines: list[Line]) -> bool:
-    return any(line.password and line.ref == (ref or "").strip(" []") for line in lines)
-
-
-def _shown(aim: Aim, ref: str | None, lines: list[Line]) -> Json:
+def _shown(aim: Aim, target: Line | None) -> Json:
     """The action as a person is asked about it."""
-    target = _target(ref, lines)
-    secret = len(aim.text) == 1 if aim.action == "press" else not target or _is_password(ref, lines)
+    secret = len(aim.text) == 1 if aim.action == "press" else not target or target.password
     text = MASK if secret and aim.action in ("type", "press") else aim.text
-    return {
-        key: each for key, each in {"action": aim.action, "element": target, "text": text}.items() if each
-    }
+    shown = {"action": aim.action, "element": target and target.text, "text": text}
+    return {key: each for key, each in shown.items() if each}

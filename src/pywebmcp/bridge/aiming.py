@@ -100,26 +100,39 @@ class Aimer:
             refusal.outcome.form = request.input
             raise
 
-    async def prepare(self, aim: Aim, confirm: Confirm | None) -> None:
+    async def prepare(self, aim: Aim, shown: Json, confirm: Confirm | None) -> None:
         document, policy = aim.element.document, self._browser.settings.policy
-        free = [
-            entry.registration.tool.name
+        allowed = {
+            entry.registration.tool.name: policy.decide(entry.registration) == "allow"
             for entry in self._tracker.registry.entries.values()
-            if entry.document is document and policy.decide(entry.registration) == "allow"
-        ]
+            if entry.document is document
+        }
+        free = [name for name in allowed if allowed[name]]
         aim.step = {"action": aim.action, "text": aim.text, "framed": not document.top, "free": free}
-        if aim.element.number and (form := await self._ready(aim)):
+        if not aim.element.number:
+            return
+        form, tool = await self._ready(aim)
+        if form:
             await self.approve_form(document, form, confirm)
-            try:
-                now = await self._ready(aim)
-            except Refusal:
-                now = None
-            if now != form:
-                raise approval_void()
-            aim.stamp = form["stamp"]
+        elif not allowed.get(tool, True):
+            # A script may send a field as it changes, which is why a call is approved before any is filled.
+            request = ApprovalRequest(document.origin, tool, shown, "call", document)
+            await self._browser.approvals.require(request, confirm)
+        else:
+            return
+        try:
+            now = await self._ready(aim)
+        except Refusal:
+            now = None
+        if now != (form, tool):
+            raise approval_void()
+        aim.stamp = form["stamp"] if form else None
 
-    async def _ready(self, aim: Aim) -> Json | None:
-        """Wait for the element. Gives the form that the action would submit, if that needs approval."""
+    async def _ready(self, aim: Aim) -> tuple[Json | None, str]:
+        """Wait for the element.
+
+        Gives the form that the action would submit, if that needs approval, and the tool whose form it is in.
+        """
         deadline = time.monotonic() + min(_TO_BE_READY, self._browser.settings.timeout)
         while why := (state := await self._look(aim)).get("unready"):
             if time.monotonic() > deadline:
@@ -130,13 +143,13 @@ class Aimer:
             await asyncio.sleep(_BETWEEN_LOOKS)
         if (link := state.get("link")) and not _IDLE_LINK.fullmatch(link):
             self.require_allowed(link)
-        return state.get("form")
+        return state.get("form"), str(state.get("partOf") or "")
 
     async def _look(self, aim: Aim, *, moved: bool = False) -> Json:
         document, tab = aim.element.document, self._tracker.tab
         if tab.documents.get(document.frame) is not document:
             raise stale()
-        state: Json = await self.ask(aim.element, "ready", aim.step)
+        state: Json = await self.ask(aim.element, "ready", aim.step, aim.action == "click" and not moved)
         for frame in self._frames_around(document):
             if "x" in state and "unready" not in state:
                 state |= await self.ask(frame, "through", state["x"], state["y"])

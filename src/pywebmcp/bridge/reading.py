@@ -92,13 +92,15 @@ class Reader:
         return next((each for each in documents if self.owners.get(each) == frame), None)
 
     async def lines(self) -> list[Line]:
+        return (await self._masked())[0]
+
+    async def _masked(self) -> tuple[list[Line], bool]:
+        """The outline, and whether the page repeats a password. It is hidden before any search or cut."""
         lines = await self._lines_of(self.top(), 0, count(1))
-        # Passwords are hidden before anything is searched or cut, and wherever the page repeats them.
-        texts = self._browser.secrets.hide("\n".join(line.text for line in lines)).split("\n")
-        whole = (
-            Line(line.depth, line.ref, text, line.password) for line, text in zip(lines, texts, strict=True)
-        )
-        return [piece for line in whole for piece in wrapped(line)]
+        whole = "\n".join(line.text for line in lines)
+        if repeats := (hidden := self._browser.secrets.hide(whole)) != whole:
+            lines = [line._replace(text=text) for line, text in zip(lines, hidden.split("\n"), strict=True)]
+        return wrapped(lines), repeats
 
     async def _lines_of(self, document: Document, indent: int, frames: count[int]) -> list[Line]:
         async def read() -> tuple[list[Line], dict[int, int]]:
@@ -130,18 +132,23 @@ class Reader:
         return lines
 
     async def _frame(self, owner: Element, indent: int, frames: count[int]) -> list[Line]:
+        if next(frames) > _MAX_FRAMES:
+            return [Line(indent, "", f"(left out: past {_MAX_FRAMES} frames)")]
+        why = "it does not answer"
         with suppress(Refusal):
-            if next(frames) <= _MAX_FRAMES:
-                frame = await self.answer(owner.document.frame_in(owner.number), _FRAME_TO_ANSWER)
-                if (document := self._tab.documents.get(frame)) and self._may_read(document):
-                    self.owners[document] = owner
-                    return await self._lines_of(document, indent, frames)
-        return [Line(indent, "", "(not read)")]
+            frame = await self.answer(owner.document.frame_in(owner.number), _FRAME_TO_ANSWER)
+            if (document := self._tab.documents.get(frame)) and self._may_read(document):
+                self.owners[document] = owner
+                return await self._lines_of(document, indent, frames)
+            why = "its origin may not be opened" if document else "it has not loaded"
+        return [Line(indent, "", f"(left out: {why})")]
 
     async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
         if offset < 0:
             raise invalid("The offset must be 0 or more.")
-        lines = await self.lines()
+        lines, repeats_password = await self._masked()
+        if screenshot and repeats_password:
+            raise Refusal("password_shown", "The page shows a password as text.", "Read the outline instead.")
         if screenshot:
             return Outcome("ok", "read", images=(await self._screenshot(),), advice=self.steer())
         found = search(lines, query) if query.strip() else lines

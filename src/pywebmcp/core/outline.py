@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 MAX_PART = 12_000
@@ -25,13 +27,17 @@ class Line(NamedTuple):
         return f"{' ' * min(self.depth, _MAX_INDENT)}{start}{self.text}"
 
 
-def wrapped(line: Line) -> Iterator[Line]:
+def wrapped(lines: Sequence[Line]) -> list[Line]:
+    return [piece for line in lines for piece in (_pieces(line) if len(line.text) > _MAX_LINE else (line,))]
+
+
+def _pieces(line: Line) -> Iterator[Line]:
     text, start = line.text, 0
     while len(text) - start > _MAX_LINE:
         end = text.rfind(" ", start + _MAX_LINE // 2, start + _MAX_LINE) + 1 or start + _MAX_LINE
         yield line._replace(text=text[start:end])
         line, start = line._replace(ref=""), end
-    yield line._replace(text=text[start:]) if start else line
+    yield line._replace(text=text[start:])
 
 
 def part(lines: Sequence[object], offset: int, limit: int) -> tuple[str, int | None]:
@@ -65,9 +71,18 @@ def difference(before: Sequence[Line], after: Sequence[Line]) -> list[str]:
             if left[line[1:]] < 0:
                 yield line
 
+    # Most of a page stays, and comparing is cheaper than counting.
+    start = _alike(before, after)
+    end = _alike(before[start:][::-1], after[start:][::-1])
+    before, after = before[start : len(before) - end], after[start : len(after) - end]
     new = list(missing(after, before))
     changed = {line.ref for line in new if line.ref}
     gone = [line for line in missing(before, after) if line.ref not in changed]
     if not (new or gone):
         new = [line for line, old in zip(after, before, strict=True) if line[1:] != old[1:]]
     return [f"+ {line}" for line in new] + [f"- {line}" for line in gone]
+
+
+def _alike(these: Sequence[Line], those: Sequence[Line]) -> int:
+    """How many lines both begin with."""
+    return next(compress(count(), map(ne, these, those)), min(len(these), len(those)))

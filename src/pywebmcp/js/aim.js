@@ -85,6 +85,12 @@ function aim({ shadowOf }, controls, outline) {
     };
   }
 
+  /** The form whose field, or other part, an element is. @param {any} element */
+  const formOf = (element) =>
+    around(element)
+      .map((each) => (each instanceof HTMLFormElement ? each : each.form))
+      .find((each) => each instanceof HTMLFormElement);
+
   /** @param {HTMLSelectElement} select @param {string} text */
   const optionsFor = (select, text) =>
     (select.multiple ? text.split("\n").filter(Boolean) : [text]).map((wanted) => {
@@ -110,8 +116,8 @@ function aim({ shadowOf }, controls, outline) {
     }
   }
 
-  /** @param {number} number @param {Step} step */
-  async function ready(number, step) {
+  /** @param {number} number @param {Step} step @param {boolean} glance a second look follows */
+  async function ready(number, step, glance) {
     /** @type {any} */
     const element = outline.element(number);
     if (!element) return { stale: true };
@@ -129,10 +135,10 @@ function aim({ shadowOf }, controls, outline) {
     if (action === "select" && optionsFor(element, text).includes(undefined))
       return { unready: "it has no such option that is enabled" };
     const hasKeys = action === "press" && focused() === element;
-    if (!hasKeys && (step.framed || !spotOn(element)?.reaches))
-      element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    const scrolls = !hasKeys && (step.framed || !spotOn(element)?.reaches);
+    if (scrolls) element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     const before = JSON.stringify(element.getBoundingClientRect());
-    await nextFrame();
+    if (scrolls || !glance) await nextFrame();
     if (hasKeys) return { element };
     const spot = spotOn(element);
     if (!spot?.hit) return { unready: "it is not visible" };
@@ -147,6 +153,7 @@ function aim({ shadowOf }, controls, outline) {
     nextFrame,
     ready,
     triggerOf,
+    formOf,
     focused: () => outline.numberOf(focused() ?? document.documentElement),
 
     /** A point of a frame's, in this document. @param {number} number @param {number} x @param {number} y */

@@ -89,13 +89,19 @@ function fallback(forms, controls, makeOutline, makeAim) {
     /** A call of a form's tool has its own approval. @param {HTMLFormElement} [form] */
     onCall: (form) => form && called.add(form),
 
-    /** @param {number} number @param {Step} step */
-    async ready(number, step) {
+    /** @param {number} number @param {Step} step @param {boolean} glance */
+    async ready(number, step, glance) {
       free = step.free;
-      const { element, ...state } = await aim.ready(number, step);
+      const { element, ...state } = await aim.ready(number, step, glance);
       if (!element) return state;
       const { link, form, button } = aim.triggerOf(element, step);
-      return { ...state, link, form: form && needsApproval(form) ? review(form, button) : undefined };
+      const owner = aim.formOf(element);
+      return {
+        ...state,
+        link,
+        form: form && needsApproval(form) ? review(form, button) : undefined,
+        partOf: owner && getAttribute.call(owner, "toolname"),
+      };
     },
 
     /** @param {number} number @param {Step} step @param {number | null} approval the stamp that was approved */

@@ -10,19 +10,27 @@ function outline({ shadowOf }, { isPassword }) {
   const MAX_DEPTH = 1000;
   const MAX_LINES = 100_000;
   const MAX_URL = 200;
+  const MAX_MERGED = 8;
+  const TOO_DEEP = "(left out: nested deeper than 1,000 levels)";
+  const TOO_MANY = "(left out: the rest, past 100,000 lines)";
   // A field can hide its form's methods.
   const { getAttribute, hasAttribute, matches } = Element.prototype;
+  /** @param {Element} element @returns {string} */
+  const tagOf = (element) => (element instanceof HTMLFormElement ? "form" : element.localName);
   const CELL = "\0";
   /** @param {string} text */
   const pairs = (text) =>
     new Map(text.split(/\s+/).map((each) => [each.split(":")[0], each.split(":").at(-1) ?? ""]));
   const TAGS = pairs(`button summary:button select textarea:textbox iframe:frame frame form dialog main
     nav:navigation aside:complementary table tr:row li:item fieldset:group img svg:img
-    h1 h2 h3 h4 h5 h6 progress:progressbar meter`);
+    h1 h2 h3 h4 h5 h6 progress:progressbar meter s:struck del:struck canvas video audio object embed`);
   const INPUTS = pairs(`checkbox radio range:slider submit:button reset:button button image:button file
     number date time month week color datetime-local search:searchbox`);
   const ACTIVE = pairs(`link button select textbox searchbox checkbox radio switch slider spinbutton combobox
     option tab menuitem menuitemcheckbox menuitemradio treeitem clickable scrollable frame`);
+  const UNREAD = /^(canvas|video|audio|object|embed)$/;
+  const SVG_PARTS =
+    ":is(text, a[href], foreignObject):not(:scope :is(a[href], foreignObject, defs, symbol) *)";
   const SILENT = /^(none|presentation|generic|list|paragraph|rowgroup|cell|doc-.*)$/;
   const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "current", "valuenow"];
 
@@ -42,7 +50,7 @@ function outline({ shadowOf }, { isPassword }) {
 
   /** @param {any} element @param {CSSStyleDeclaration} style @param {boolean} pointed under a pointer cursor */
   function roleOf(element, style, pointed) {
-    const tag = element.localName;
+    const tag = tagOf(element);
     const given = getAttribute.call(element, "role")?.trim().split(" ")[0];
     if (given && !SILENT.test(given) && TAGS.get(tag) !== "frame") return given;
     if (tag === "input") return INPUTS.get(element.type) ?? "textbox";
@@ -60,7 +68,7 @@ function outline({ shadowOf }, { isPassword }) {
   /** @param {any} element @param {string} role */
   function detailsOf(element, role) {
     const details = [];
-    const tag = element.localName;
+    const tag = tagOf(element);
     if (tag === "select") {
       const options = [...element.options].filter((each) => !each.hidden);
       const shown = options.map((each) => `${each.selected ? "*" : ""}${tidy(each.label)}`);
@@ -72,11 +80,15 @@ function outline({ shadowOf }, { isPassword }) {
     } else if (/^(input|textarea|progress|meter)$/.test(tag) && role !== "button" && element.value) {
       details.push(`= ${tidy(element.value)}`);
     }
-    if (role === "link" && typeof element.href === "string") {
+    if (role === "link" && element.href) {
       const here = location.href.split("#")[0];
-      const url = element.href.replace(`${here}#`, "#").replace(`${location.origin}/`, "/");
-      if (/^(https?:|[/#])/.test(url) && url.length <= MAX_URL) details.push(url);
+      // In SVG, `href` is an object.
+      const whole = URL.parse(element.href.baseVal ?? element.href, document.baseURI)?.href ?? "";
+      const url = whole.replace(`${here}#`, "#").replace(`${location.origin}/`, "/");
+      if (/^(https?:|[/#])/.test(url))
+        details.push(url.length > MAX_URL ? "(left out: a long address)" : url);
     }
+    if (UNREAD.test(tag)) details.push("(left out: what it shows)");
     if (tag === "form" && hasAttribute.call(element, "toolname"))
       details.push(`tool=${tidy(getAttribute.call(element, "toolname"))}`);
     if (tag === "label" && element.control?.checked) details.push("checked");
@@ -93,7 +105,9 @@ function outline({ shadowOf }, { isPassword }) {
 
   /** @param {any} element @returns {Iterable<Node>} */
   function childrenOf(element) {
-    if (/^(select|textarea|iframe|svg|video|audio)$/.test(element.localName)) return [];
+    if (element instanceof HTMLFormElement) return Reflect.get(Node.prototype, "childNodes", element);
+    if (/^(select|textarea|iframe|video|audio)$/.test(element.localName)) return [];
+    if (element.localName === "svg") return element.querySelectorAll(SVG_PARTS);
     if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary");
     const assigned = element.localName === "slot" ? element.assignedNodes() : [];
     return assigned.length ? assigned : (shadowOf(element) ?? element).childNodes;
@@ -103,19 +117,27 @@ function outline({ shadowOf }, { isPassword }) {
     /** @type {Line[]} */
     const lines = [];
     let text = "";
+    let full = false;
 
     /** @param {number} depth */
     function flush(depth) {
       if (!text) return;
       const cells = text.split(CELL).map(tidy);
-      const words = cells.join(" | ").replace(/^( \| )+| \| $/g, "");
+      // Empty cells that begin a row say which column the next is in.
+      const start = lines.at(-1)?.[2] === "row" && !lines.at(-1)?.[3] ? 0 : cells.findIndex(Boolean);
+      const words = cells
+        .slice(start, cells.findLastIndex(Boolean) + 1)
+        .join(" | ")
+        .trim();
       if (words) lines.push([depth, 0, "", words, ""]);
       text = "";
     }
 
     /** @param {Element} element @param {number} depth @param {number} level @param {boolean} pointed */
     function visit(element, depth, level, pointed) {
-      if (level > MAX_DEPTH || lines.length > MAX_LINES) return;
+      // The last few lines may yet be merged into one.
+      full ||= lines.length > MAX_LINES + MAX_MERGED;
+      if (full) return;
       if (isPassword(element)) passwords.add(/** @type {HTMLInputElement} */ (element));
       const style = getComputedStyle(element);
       const { display } = style;
@@ -124,6 +146,11 @@ function outline({ shadowOf }, { isPassword }) {
         matches.call(element, "[aria-hidden=true], [inert], [hidden=until-found], noscript")
       )
         return;
+      if (level > MAX_DEPTH) {
+        flush(depth);
+        if (lines.at(-1)?.[3] !== TOO_DEEP) lines.push([depth, 0, "", TOO_DEEP, ""]);
+        return;
+      }
       const visible = style.visibility === "visible";
       const role = visible ? roleOf(element, style, pointed) : "";
       const isCell = display === "table-cell";
@@ -144,13 +171,13 @@ function outline({ shadowOf }, { isPassword }) {
       const repeated = element instanceof HTMLLabelElement && !role && element.control?.checkVisibility();
       for (const child of childrenOf(element)) {
         if (child instanceof Element) visit(child, inner, level + 1, points);
-        else if (visible && !repeated && child instanceof Text) text += child.data;
+        else if (visible && !repeated && !full && child instanceof Text) text += child.data;
       }
       if (breaks) flush(inner);
       if (!line) return;
       // An element that holds nothing but one run of text, or a control's words, takes one line.
       const count = lines.length - start - 1;
-      const brief = count === 1 || (count < 9 && active && role !== "scrollable");
+      const brief = count === 1 || (count <= MAX_MERGED && active && role !== "scrollable");
       const inside = brief ? lines.slice(start + 1) : [];
       if (inside.length && inside.every((each) => !each[1] && /^(img)?$/.test(each[2]))) {
         const words = inside.map((each) => each[3]).join(" ");
@@ -164,8 +191,8 @@ function outline({ shadowOf }, { isPassword }) {
 
     if (document.documentElement) visit(document.documentElement, 0, 0, false);
     flush(0);
-    if (lines.length > MAX_LINES) lines.push([0, 0, "", "(The rest of this document is left out.)", ""]);
-    const secrets = [...passwords].flatMap((each) => [each.value, tidy(each.value)]);
+    if (full || lines.length > MAX_LINES) lines.splice(MAX_LINES, Infinity, [0, 0, "", TOO_MANY, ""]);
+    const secrets = [...new Set([...passwords].flatMap((each) => [each.value, tidy(each.value)]))];
     return JSON.stringify({ title: tidy(document.title), lines, secrets });
   }
 
