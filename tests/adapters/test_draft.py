@@ -7,7 +7,10 @@ from support.faces import outcome_of, webmcp
 from support.site import Site
 
 import pywebmcp
+from pywebmcp.adapters.draft import draft_adapter
 from pywebmcp.adapters.loading import load_adapter
+from pywebmcp.bridge.survey import survey_forms
+from pywebmcp.sync import run, unwrap
 
 FORMS = r"""
 <h2>도서 검색</h2>
@@ -85,7 +88,7 @@ def test_names_come_from_labels_and_writers_are_consequential(drafted):
         "search_doseo_2": False,
         "book_room": True,
         "leave_list": True,
-        ODD: False,
+        ODD: True,
         "find_fruit": False,
         "add_task": True,
     }
@@ -161,6 +164,62 @@ def test_a_renamed_field_is_drift(drafted):
     serve_forms(drafted.site, "again")
     assert outcome.status == "refused"
     assert "title" in outcome.error
+
+
+def draft_of(browser, url):
+    return draft_adapter(run(survey_forms(unwrap(browser.open(url)))))
+
+
+READS = [
+    "<form action=/a><input name=title><button>Search</button>",
+    "<form action=/b><select name=state><option>Open</select><button>Apply filters</button>",
+    "<form action=/c role=search><input name=wort><button>Suchen</button>",
+    "<form action=/d><input type=search name=key><button>Get</button>",
+    "<form action=/e><input name=q>",
+    "<form action=/book/search><input name=author><input name=year><button>Go</button>",
+]
+MAY_WRITE = [
+    "<form action=/f><input name=id><button>Go</button>",
+    "<form action=/delete/7><input name=q><button>OK</button>",
+    "<form action=/g><input name=email><button>Stop these emails</button>",
+    "<form action=/h><input name=q><button>Archive</button>",
+    "<form action=/i><input name=query><button>Submit</button>",
+    "<form action=/j><input type=hidden name=action value=delete><input name=who><button>Find</button>",
+    "<form action=/k><input name=old><input name=new><button>Find and replace</button>",
+    "<form action=/l><button>Empty the cart</button>",
+]
+
+
+def test_only_a_search_or_a_filter_is_read_only(browser, site):
+    forms = [*READS, *MAY_WRITE, "<form action=/logout><button>Bye</button>"]
+    draft = draft_of(browser, site.page("</form>".join(forms)))
+    hints = [(tool.get("read_only"), tool.get("consequential")) for tool in draft.tools.values()]
+    assert hints == [(True, None)] * len(READS) + [(None, True)] * len(MAY_WRITE)
+    assert draft.left_out == ['Left out the form "Bye": it would sign you out.']
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_limits(browser, site, extra):
+    fields = "".join(f"<input name=f{number}>" for number in range(499 + extra))
+    options = "".join(f"<option>o{number}" for number in range(60 + extra))
+    forms = [f"<form><select name=pick>{options}</select>{fields}<button>Big</button></form>"]
+    forms += [f"<form><input name=n{number}><button>Go</button></form>" for number in range(49 + extra)]
+    draft = draft_of(browser, site.page("".join(forms) + "<iframe></iframe>" * extra))
+    parameters = draft.tools["big"]["parameters"]
+    assert (len(draft.tools), len(parameters), "enum" in parameters["pick"]) == (50, 500, not extra)
+    past = [
+        "Left out the last 1 of the fields of big: a draft takes 500.",
+        "Left out the last 1 of the forms: a draft takes 50.",
+        "Forms in frames are not read: give the frame's own URL.",
+    ]
+    assert draft.left_out == past * extra
+
+
+def test_a_form_that_is_drawn_after_the_load(browser, site):
+    script = "setTimeout(() => document.body.innerHTML = '<form><input name=q></form>', 300)"
+    assert list(draft_of(browser, site.page(script=script)).tools) == ["search"]
+    with pytest.raises(pywebmcp.WebMCPError, match="has no form"):
+        draft_of(browser, site.page(script=script.replace("300", "60_000")))
 
 
 def test_a_file_is_replaced_only_with_force(site, tmp_path):

@@ -77,7 +77,9 @@ def test_pydoc(tmp_path):
     # Without site-packages, since a search imports every package that it finds.
     with running("-uS", "-m", "pydoc", "-n", "127.0.0.1", "-p", "0", cwd=tmp_path, **pipes) as process:
         url = re.search(r"http://\S+", process.stdout.readline())[0]
-        with pywebmcp.launch(adapter=draft(url, tmp_path / "pydoc.yaml")) as browser:
+        file, asked = draft(url, tmp_path / "pydoc.yaml"), []
+        with pywebmcp.launch(adapter=file, confirm=lambda ask: not asked.append(ask.tool)) as browser:
             page = browser.open(url)
             assert "Counts marsupials" in page.call("get", {"key": "quokka"}).output
             assert "quokka" in page.call("search", {"key": "marsupials"}).output
+    assert asked == ["get"]  # nothing on the page says that it only reads

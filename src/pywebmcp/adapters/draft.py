@@ -23,7 +23,7 @@ from pywebmcp.core.tools import Json
 _SECRET_KEY = re.compile(
     r"token|secret|sess|csrf|nonce|passw|\b(api ?key|sid|sig|signature|auth|jwt)\b", re.I
 )
-_DESTROYS = re.compile("delete|remove|destroy|삭제|탈퇴", re.I)
+_DESTROYS = re.compile("delete|remove|destroy|unsubscribe|삭제|탈퇴", re.I)
 _WIDTH = 100
 
 
@@ -50,12 +50,13 @@ def draft_adapter(survey: Survey) -> Draft:
             for each in form.fields
             if (why := _omission(each, form)) and (each.name or each.secret)
         ]
-        left_out += omitted
+        left_out += omitted + _past_limit(f"fields of {name}", len(form.fields), form.more_fields)
         blocks.append(textwrap.indent(_comment(*_remarks(form, tool)) + _yaml({name: tool}), "  "))
-    left_out = list(dict.fromkeys(left_out))
+    left_out = [*dict.fromkeys(left_out), *_past_limit("forms", len(survey.forms), survey.more_forms)]
+    if survey.frames:
+        left_out.append("Forms in frames are not read: give the frame's own URL.")
     if not tools:
-        framed = " Forms in frames are not read: give the frame's own URL." if survey.frames else ""
-        advice = f"Give the URL of a page that shows the form, with --profile if it needs a sign-in.{framed}"
+        advice = "Give the URL of a page that shows the form, with --profile if it needs a sign-in."
         raise WebMCPError("\n".join([f"{page} has no form that can be a tool.", *left_out, advice]))
     opening = (
         f"Drafted from the forms of {page}. Improve the names and descriptions: an agent chooses by them. "
@@ -63,6 +64,10 @@ def draft_adapter(survey: Survey) -> Draft:
     )
     head = _yaml({"version": VERSION, "url": f"{origin_of(survey.url)}/"})
     return Draft(f"{_comment(opening, *left_out)}{head}tools:\n" + "\n".join(blocks), tools, left_out)
+
+
+def _past_limit(what: str, taken: int, more: int) -> list[str]:
+    return [f"Left out the last {more} of the {what}: a draft takes {taken}."] if more else []
 
 
 def _address(survey: Survey) -> str:
@@ -115,7 +120,8 @@ def _tool(form: Form, survey: Survey, page: str) -> Json:
     # Most forms want something in their first box, whether or not they say so.
     first = [name for name in boxes[:1] if not fields[name].filled and (form.writes or form.searches)]
     example = {name: sample(fields[name], parameters[name]) for name in required or first}
-    untried = None in example.values() or (form.writes and _DESTROYS.search(f"{title_of(form)} {example}"))
+    signs = f"{title_of(form)} {form.path} {form.commands} {example}"
+    untried = None in example.values() or (form.writes and _DESTROYS.search(signs))
     effect = "Submits the form" if form.writes else "Fills in the form"
     in_place = form.scripted and not form.goes_to_file
     tool = {
@@ -180,6 +186,11 @@ def _remarks(form: Form, tool: Json) -> list[str]:
     ]
     if form.writes and form.posts and form.searches:
         remarks.append("If it only searches, say `read_only: true`, and `writes: false` beside the step.")
+    elif form.writes and not form.posts:
+        remarks.append(
+            "Nothing shows that it only reads, so a person approves each call, and its example needs "
+            "--writes. If you know that it does, put `read_only: true` in place of `consequential`."
+        )
     elif form.writes:
         remarks.append("It may write, so a person approves each call, and its example needs --writes.")
     if "examples" not in tool:

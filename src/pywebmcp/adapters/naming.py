@@ -46,7 +46,7 @@ def unique(name: str, taken: Collection[str]) -> str:
 
 def title_of(form: Form) -> str:
     """What the page calls the form: its button's words, and its label or heading where they say more."""
-    said = phrase(form.button.label if form.button else "")
+    said = phrase(form.said)
     # Counts, as in "3 rows" and "Query (0 matches)", are of the moment.
     about = phrase(re.sub(r"^\d.*|\(.*\)", "", form.label or form.heading))
     if said.lower() in _VAGUE or not slug(said):

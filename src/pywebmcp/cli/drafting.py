@@ -45,11 +45,11 @@ def write_draft(url: str, file_name: str | None, force: bool, options: Options) 
         raise ConfigError(f"{output} cannot be written: {error.strerror}. Choose another place.") from error
     note(f"Wrote {output}:")
     for name, tool in draft.tools.items():
-        kind = "reads" if tool.get("read_only") else "writes, with approval"
+        kind = "reads" if tool.get("read_only") else "may write, with approval"
         note(f"  {name}({', '.join(tool.get('parameters', ()))}): {kind}")
     for each in draft.left_out:
         note(each)
     profile = ["--profile", name] if (name := options.get("profile") or "") else []
     writes = [] if any(each.get("read_only") for each in draft.tools.values()) else ["--writes"]
     command = shlex.join(["webmcp", "adapter", "test", str(output), *profile, *writes])
-    note(f"Read it, then try it{', which changes the site' if writes else ''}: {command}")
+    note(f"Read it, then try it{', which may change the site' if writes else ''}: {command}")

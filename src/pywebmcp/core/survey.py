@@ -17,12 +17,13 @@ _SECRET = re.compile(
 )
 _WRITES = re.compile(
     r"\b(delete|remove|destroy|save|create|add|send|post|publish|buy|pay|book|reserve|vote|approve"
-    r"|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
+    r"|replace|reset|cancel|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
     r"|삭제|저장|등록|수정|추가|전송|보내기|결제|예약|신청|로그아웃",
     re.I,
 )
 _SIGNS_OUT = re.compile(r"\b(log|sign) ?(out|off)\b|로그아웃", re.I)
-_READS = re.compile(r"\b(search|find|filter|look ?up)\b|검색|찾기|조회", re.I)
+_READS = re.compile(r"\b(search|find|filters?|look ?up)\b|검색|찾기|조회", re.I)
+_NEUTRAL = re.compile(r"\W*(submit|go|ok|apply|show|확인)?\W*", re.I)
 _SIDE_BUTTON = re.compile(
     r"\b(p?review|diff|cancel|back|clear|reset|delete|remove)\b|미리 ?보기|취소|삭제|초기화", re.I
 )
@@ -91,11 +92,15 @@ class Form:
     """With no query, and empty unless it is a web address."""
     has_action: bool
     hidden: list[str]
+    commands: list[str]
+    """The words in hidden fields that are named like `action`."""
     served: bool
     """The server's HTML has it, with the fields that it requires."""
     handled: bool
     """A script listens for its submission."""
     fields: list[Field]
+    more_fields: int
+    """How many lie past the survey's limit."""
     buttons: list[Button]
 
     @property
@@ -108,7 +113,7 @@ class Form:
     def shape(self) -> object:
         """Equal for the forms that a page repeats, as in each row of a list."""
         fields = [each.name or each.label for each in self.fields]
-        return re.sub(r"\d+", "", self.action), self.posts, fields, self.button and self.button.label
+        return re.sub(r"\d+", "", self.action), self.posts, fields, self.said
 
     @property
     def posts(self) -> bool:
@@ -132,22 +137,32 @@ class Form:
         return not (self.posts or self.handled) and self.action.endswith((".html", ".htm"))
 
     @property
+    def said(self) -> str:
+        return self.button.label if self.button else ""
+
+    @property
+    def path(self) -> list[str]:
+        """The words of each segment of its own address."""
+        segments = urlsplit(self.action).path.split("/") if self.has_action else []
+        return [spaced(unquote(each)) for each in segments if each]
+
+    @property
     def searches(self) -> bool:
-        said = f"{self.label} {self.button.label if self.button else ''}"
-        boxes = (
-            each.type == "search" or each.name in ("q", "query") or _READS.search(each.label)
-            for each in self.fields
-        )
-        return self.search or bool(_READS.search(said)) or (len(self.fields) == 1 and any(boxes))
+        """Whether the page says that it is a search or a filter."""
+        lone = self.fields[0] if len(self.fields) == 1 else None
+        if self.search or _READS.search(self.said) or (lone and lone.type == "search"):
+            return True
+        # Weaker signs count only if the button says nothing else.
+        named = _READS.search(" ".join([self.label, lone.label if lone else "", *self.path[-1:]]))
+        return bool((named or (lone and lone.name == "q")) and _NEUTRAL.fullmatch(self.said))
 
     @property
     def writes(self) -> bool:
-        """True unless there is good reason to think that it only reads."""
-        said = self.button.label if self.button else ""
-        path = unquote(urlsplit(self.action).path).rstrip("/").rpartition("/")[2] if self.has_action else ""
-        if self.posts or _WRITES.search(spaced(f"{said} {path}")):
-            return True
-        return self.scripted and not self.searches
+        """True unless there is good reason to think that it only reads. A GET is no such reason."""
+        # In /book/search, the first word is a noun.
+        path = self.path[-1:] if _READS.search("".join(self.path[-1:])) else self.path
+        words = spaced(" ".join([self.said, *path, *self.commands]))
+        return self.posts or not self.searches or bool(_WRITES.search(words))
 
     @property
     def obstacle(self) -> str | None:
@@ -162,7 +177,7 @@ class Form:
             return "it is of no use without a password or card details, which an agent must not handle"
         if any(each.type == "file" and (each.required or len(others) == 1) for each in others):
             return "it needs a file"
-        if not others and self.button and _SIGNS_OUT.search(self.button.label):
+        if not others and _SIGNS_OUT.search(" ".join([self.said, *self.path])):
             return "it would sign you out"
         if not (others or self.button):
             return "it shows no field and no button"
@@ -178,6 +193,8 @@ class Survey:
     """A selector for the page's main content."""
     frames: int
     forms: list[Form]
+    more_forms: int
+    """How many lie past the survey's limit."""
 
     def obstacle(self, form: Form) -> str | None:
         """Why one of the forms cannot be a tool, or need not be. None for those that could be tools."""

@@ -1,18 +1,19 @@
 /**
  * Describes a page's forms, and its fields outside any form. It dispatches no event, and gives
- * no field's value: only the fixed values of options, ticks and buttons.
+ * no field's value: only the fixed values of options, ticks and buttons, and hidden words of command.
  *
  * @param {(target: EventTarget) => Record<string, unknown[]>} listenersOf
  */
 async function survey(listenersOf) {
   const MAX_FORMS = 50;
-  const MAX_FIELDS = 100;
+  const MAX_FIELDS = 500;
   const MAX_OPTIONS = 500;
   const MAX_TEXT = 200;
   const CONTROLS = "input, select, textarea, button";
   const HEADINGS = "h1, h2, h3, h4, legend, caption";
   const MAIN = ["main", "[role=main]", "#content", "#main", "#main-content", ".content"];
   const ERRORS = [".errorlist", ".alert-danger", ".error-message", "#warning", "[aria-invalid=true]"];
+  const COMMAND = /^_?(action|act|do|op|cmd|command|task|mode|method)$/i;
   const TO_DRAW = 2000;
 
   // A field named `id` or `matches` hides its form's property, so forms are read through the prototype.
@@ -140,8 +141,8 @@ async function survey(listenersOf) {
     };
   }
 
-  /** @param {any[]} controls @param {string} within @param {any[]} sent as the server's HTML has them */
-  function fieldsOf(controls, within, sent) {
+  /** The controls of each field. @param {any[]} controls @param {any[]} sent as the server's HTML has them */
+  function groupsOf(controls, sent) {
     /** An editor or a picker stands in for it. @param {any} each */
     const isReplaced = (each) =>
       each.localName !== "input" &&
@@ -155,8 +156,7 @@ async function survey(listenersOf) {
     const shown = usable.filter(
       (each) => isShown(each) || isReplaced(each) || each.closest("details") || each.type === "password",
     );
-    const groups = Map.groupBy(shown, (each) => (isTick(each) && each.name ? each.name : each));
-    return [...groups.values()].slice(0, MAX_FIELDS).map((group) => describeField(group, within, sent));
+    return [...Map.groupBy(shown, (each) => (isTick(each) && each.name ? each.name : each)).values()];
   }
 
   /** @param {any} element @param {string[]} types */
@@ -192,10 +192,13 @@ async function survey(listenersOf) {
     const lasting = selectorOf(root, "", served);
     const twin = isForm && all(served, lasting).find((each) => each instanceof HTMLFormElement);
     const selector = twin ? lasting : selectorOf(root);
-    const within = controls.every((each) => all(root, CONTROLS).includes(each)) ? selector : "";
+    const inside = new Set(all(root, CONTROLS));
+    const within = controls.every((each) => inside.has(each)) ? selector : "";
     const buttons = controls.filter((each) => isButton(each) && each.type !== "reset" && isShown(each));
     const sent = twin ? [...Reflect.get(HTMLFormElement.prototype, "elements", twin)] : [];
-    const fields = fieldsOf(controls, within, sent);
+    const groups = groupsOf(controls, sent);
+    const fields = groups.slice(0, MAX_FIELDS).map((group) => describeField(group, within, sent));
+    const hidden = controls.filter((each) => each.type === "hidden");
     const action = attribute(root, "action") ?? "";
     const target = URL.parse(action || location.href, document.baseURI);
     const visible = controls.filter(isShown);
@@ -210,13 +213,15 @@ async function survey(listenersOf) {
       action:
         target && /^https?:$/.test(target.protocol) ? target.origin + target.pathname.split(";")[0] : "",
       has_action: !/^\s*(#|$)/.test(action),
-      hidden: controls.filter((each) => each.type === "hidden").map((each) => each.name),
+      hidden: hidden.map((each) => each.name),
+      commands: hidden.filter((each) => COMMAND.test(each.name)).map((each) => tidy(each.value)),
       served: !!twin && fields.every((each) => each.served || !each.required),
       handled:
         listens(root, "submit") ||
         (!isForm && listens(root, "click")) ||
         buttons.some((each) => listens(each, "click")),
       fields,
+      more_fields: groups.length - fields.length,
       buttons: buttons.map((each) => ({
         name: each.name,
         label:
@@ -270,5 +275,6 @@ async function survey(listenersOf) {
     main: MAIN.find((each) => all(document, each).length === 1) ?? "body",
     frames: all(document, "iframe, frame").length,
     forms: groups.slice(0, MAX_FORMS).map(([root, own]) => describe(root, own, served)),
+    more_forms: Math.max(groups.length - MAX_FORMS, 0),
   };
 }
