@@ -1,15 +1,18 @@
-"""`webmcp adapter export`, and its extension in real Chromium, where only Playwright MCP is attached."""
+"""`webmcp adapter export`, and its extension in real Chromium, where Playwright MCP is the only agent."""
 
 import json
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 from anyio.from_thread import start_blocking_portal
 from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 from support.chromium import persons_browser
+from support.person import person_at
 from support.playwright_mcp import PlaywrightMcp, command
 from support.real_sites import django_admin
 from support.site import Site
@@ -23,14 +26,25 @@ version: 1
 tools:
   order:
     description: Order some.
+    consequential: false
     parameters:
       item: {pattern: "^[a-z]+$"}
       count: {type: integer, minimum: 1, maximum: 5}
       tags: {type: array, items: {enum: [gift]}, uniqueItems: true, required: false}
     steps:
       - http: {method: POST, url: /hit/order, form: {item: $item, count: $count}}
+  pay:
+    description: Pay the bill.
+    parameters: {to: Whom, tip: {type: integer, default: 2}}
+    steps:
+      - http: {method: POST, url: /hit/pay, form: {to: $to}}
+  note:
+    description: Take a note.
+    parameters: {text: Any}
+    steps: [http: /hit/note]
   press:
     description: Press a control.
+    consequential: false
     loads: false
     parameters: {id: Its id}
     steps:
@@ -78,7 +92,9 @@ def admin(folder):
 
 @pytest.fixture(scope="module")
 def extension(folder, shop, admin):
-    (folder / "shop.yaml").write_text(SHOP + "  where: {description: Say where., script: where.js}\n")
+    (folder / "shop.yaml").write_text(
+        SHOP + "  where: {description: Say where., consequential: false, script: where.js}\n"
+    )
     (folder / "where.js").write_text("return `at ${location.pathname}`;")
     set_trust(load_adapter(folder / "shop.yaml"), trusted=True)
     done, said = export(f"{folder}/shop.yaml={shop.url}/shop/", f"django-admin={admin}", "-o", folder / "out")
@@ -103,7 +119,9 @@ def attached(extension, native):
         with portal.wrap_async_context_manager(
             Client(server, mode="legacy", read_timeout_seconds=40)
         ) as client:
-            yield PlaywrightMcp(portal, client)
+            agent = PlaywrightMcp(portal, client)
+            agent.endpoint = endpoint
+            yield agent
 
 
 @pytest.fixture(scope="module")
@@ -117,11 +135,23 @@ def call(agent, tool, input):
     return agent.evaluate(CALL % (json.dumps(tool), json.dumps(input)))
 
 
+@contextmanager
+def asking(agent, url, work):
+    """Yields the person once the agent's work has put a question to them, and the work's future."""
+    with ThreadPoolExecutor() as pool, person_at(agent.endpoint, url) as person:
+        result = pool.submit(work)
+        person.find("Approve")
+        yield person, result
+
+
 def test_playwright_mcp_searches_and_edits_the_django_admin(agent, admin, folder):
     agent.open(admin + "../../enter/mina", "edit_admin_object")
     book = {"app": "library", "model": "book"}
     assert "Tehanu" in agent("webmcp_search_admin_objects", query="teh", **book)
-    assert "changed successfully" in agent("webmcp_edit_admin_object", id="3", changes={"pages": 252}, **book)
+    edit = partial(agent, "webmcp_edit_admin_object", id="3", changes={"pages": 252}, **book)
+    with asking(agent, admin, edit) as (person, result):
+        person.click("Approve")
+    assert "changed successfully" in result.result()
     with closing(sqlite3.connect(folder / "library.db")) as database:
         assert database.execute("select title from library_book where pages = 252").fetchall() == [
             ("Tehanu",)
@@ -131,6 +161,50 @@ def test_playwright_mcp_searches_and_edits_the_django_admin(agent, admin, folder
     )
     assert hints["edit_admin_object"]["consequentialHint"] and not hints["edit_admin_object"]["readOnlyHint"]
     assert hints["read_admin_object"]["readOnlyHint"] and hints["read_admin_object"]["untrustedContentHint"]
+
+
+def test_a_consequential_tool_runs_only_once_the_person_approves(agent, shop):
+    agent.open(url := shop.url + "/shop/strict", "pay")
+    pay = partial(agent.raw, "webmcp_pay", to="<b>Bo\u202e")
+    with asking(agent, url, pay) as (person, declined):
+        person.find(f"Run pay on {shop.url} with this input?")
+        person.find('{\n  "tip": 2,\n  "to": "<b>Bo\\u{202e}"\n}')
+        person.click("Decline")
+    assert "did not approve" in str(declined.result())
+    with asking(agent, url, pay) as (person, void):
+        person.send("Runtime.evaluate", expression="history.pushState(0, '', '?other')")
+        person.click("Approve")
+    assert "approval is void" in str(void.result())
+    assert shop.hits("pay") == 0
+    with asking(agent, url, pay) as (person, _):
+        person.click("Approve")
+    assert shop.requests["/hit/pay"] == [{"to": ["<b>Bo\u202e"]}]
+
+
+def test_a_question_that_nobody_answers_ends_after_50_seconds(agent, shop):
+    """On the tab's virtual clock, which stays stopped, so it gets a tab of its own."""
+    before, url = shop.hits("pay"), shop.page(path="/shop/alone")
+    agent("browser_tabs", action="new")
+    agent.open(url, "pay")
+    with person_at(agent.endpoint, url) as person:
+        start = CALL % ('"pay"', '{to: "Bo"}')
+        person.send("Runtime.evaluate", expression=f"answer = ({start})()")
+        person.find("Decline")
+        for milliseconds, open in ((40_000, True), (10_000, False)):
+            person.let_pass(milliseconds)
+            asks = person.send("Runtime.evaluate", expression="!!document.querySelector('html > div')")
+            assert asks["result"]["value"] == open
+        person.let_pass(1_000)
+        answer = person.send("Runtime.evaluate", expression="answer", awaitPromise=True)
+    agent("browser_tabs", action="close")
+    assert "nobody answered" in answer["result"]["value"] and shop.hits("pay") == before
+
+
+def test_the_limit_on_input(agent, shop):
+    agent.open(shop.url + "/shop/", "note")
+    for length, hits in ((1_000_001, 0), (1_000_000, 1)):
+        said = agent.evaluate(CALL % ('"note"', f"{{text: 'a'.repeat({length - len('{_text_:__}')})}}"))
+        assert (shop.hits("note"), "past the limit" in said) == (hits, not hits)
 
 
 def test_bad_input_runs_nothing(agent, shop):
@@ -169,7 +243,7 @@ def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension,
         agent.open(shop.url + "/elsewhere")
         assert agent.evaluate(NAMES) == []
         agent.evaluate("() => history.pushState(null, '', '/shop/cart')")
-        assert agent.evaluate(NAMES) == ["order", "press", "where"]
+        assert agent.evaluate(NAMES) == ["note", "order", "pay", "press", "where"]
         for url in (neighbour.page(path="/shop/"), shop.other + "/shop/"):
             agent.open(url)
             assert agent.evaluate(NAMES) is None

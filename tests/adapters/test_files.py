@@ -83,6 +83,14 @@ def test_a_file_cannot_grow_without_bound(text):
         parse_adapter(text, Path("a.yaml"))
 
 
+def test_the_limit_on_values():
+    """The file itself counts as one, and so does each use of an alias."""
+    text = f"a: &a [{'x, ' * 999}]\nb: [{'*a, ' * 98}%s]"
+    assert len(Source(text % ("x, " * 998), ROOT).data["b"]) == 98 + 998
+    with pytest.raises(pywebmcp.ConfigError, match="100,000 values"):
+        Source(text % ("x, " * 999), ROOT)
+
+
 @pytest.mark.parametrize("value", ["no", "on", "007", "1.10", "12:30", "2027-01-02", "true", "한글"])
 def test_text_stays_as_it_was_typed(tmp_path, value):
     (path := tmp_path / "a.yaml").write_text(MANUAL.replace("$title", value), "utf-8-sig", newline="\r\n")

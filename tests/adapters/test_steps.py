@@ -1,9 +1,14 @@
 """Adapters' tools in a real browser, through the bridge."""
 
+import threading
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from unittest import mock
+from urllib.parse import parse_qs
 
 import pytest
+from websockets.sync.server import serve
 
 import pywebmcp
 
@@ -86,6 +91,26 @@ def test_old_rows_after_a_dead_or_failed_search_are_an_error(app, site, script, 
 def test_a_read_only_tool_is_stopped_from_writing(app, site, html):
     assert "declared read_only" in failure(app(html), "search", {"q": "a"}).error
     assert site.hits("w") == 0
+
+
+def test_a_read_only_tool_sends_nothing_on_a_websocket(app, site):
+    heard, ended = [], threading.Event()
+
+    def listen(socket):
+        heard.extend(socket)
+        ended.set()
+
+    with serve(listen, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        script = f"""const socket = new WebSocket('ws://127.0.0.1:{server.socket.getsockname()[1]}');
+          socket.onopen = () => hit('open');
+          tool('bye', () => {{ socket.send('bye'); socket.close() }});
+          go.onclick = () => {{ socket.send('delete'); rows.innerHTML = '<li><b>new</b>' }}"""
+        page = app(SEARCH, script)
+        site.await_hit("open")
+        assert "declared read_only" in failure(page, "search", {"q": "a"}).error
+        page.call("bye")
+        assert ended.wait(20) and heard == ["bye"]
 
 
 def test_a_target_is_exactly_one_element_and_arguments_stay_data(app):
@@ -176,6 +201,47 @@ def test_html_and_forms_over_http_under_a_strict_policy(app, site):
     assert page.call("html").output == [{"price": 1200.5, "link": f"{site.url}/b/1"}]
     assert page.call("edit", {"item": "a&b"}).output == ORDERED
     assert site.requests["/order"] == [{"token": ["t"], "item": ["a&b"], "size": ["L"], "gift": ["on"]}]
+
+
+def test_numbers_are_read_as_written(app, site):
+    written = {"$.99": 0.99, "-$5": -5, "$-5": -5, "Room-12": 12, "No.5": 5, str(2**53 + 1): str(2**53 + 1)}
+    site.respond("/list", body="".join(f"<li><i>{text}</i><a href=b>More</a>" for text in written))
+    assert [row["price"] for row in app().call("html").output] == list(written.values())
+
+
+def test_a_cell_that_spans_rows_keeps_the_columns_in_place(app, site):
+    rows = "<tr><td rowspan=2>7<td>Sent<td rowspan=2>Mina<tr><td>Lost<tr><td colspan=2>None<td>Bo"
+    site.page(f"<table><tr><th>No<th>State<th>By{rows}</table>", path="/done")
+    assert [list(row.values()) for row in app().call("edit", {"item": "a"}).output] == [
+        ["7", "Sent", "Mina"],
+        ["7", "Lost", "Mina"],
+        ["None", "None", "Bo"],
+    ]
+
+
+def test_a_fetched_form_is_sent_in_its_pages_encoding(app, site):
+    page, headers = app(), {"Content-Type": "text/html; charset=euc-kr"}
+    site.routes["/form"] = 200, headers, FORM.replace("value=t", "value=표").encode("euc-kr")
+    with mock.patch("support.site.parse_qs", partial(parse_qs, encoding="euc-kr")):
+        page.call("edit", {"item": "녹차 a&b+"})
+    assert site.requests["/order"] == [
+        {"token": ["표"], "item": ["녹차 a&b+"], "size": ["L"], "gift": ["on"]}
+    ]
+    refused = failure(page, "edit", {"item": "🍵"})
+    assert (refused.status, "euc-kr" in refused.error, len(site.requests["/order"])) == ("refused", True, 1)
+
+
+def test_a_field_is_not_filled_with_other_text_than_was_given(app):
+    refused = failure(app(SEARCH), "search", {"q": "two\nlines"})
+    assert (refused.status, "does not take that value" in refused.error) == ("refused", True)
+
+
+def test_the_limit_on_an_answer(app, site):
+    page, answer = app(), '{"items": [{"name": "x"}]}'
+    site.respond("/api/fits", body=answer.ljust(32_000_000), Content_Type="application/json")
+    site.respond("/api/over", body=answer.ljust(32_000_001), Content_Type="application/json")
+    assert page.call("get", {"id": "fits"}).output == [{"n": "x"}]
+    assert "limit of 32000000 bytes" in failure(page, "get", {"id": "over"}).error
 
 
 @both

@@ -88,7 +88,10 @@ def hosts(adapter: Adapter) -> list[str]:
 def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
     origins = [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns]
     here = f"{json.dumps(origins)}.some((origin) => new RegExp(origin).test(location.origin))"
-    parts = script_parts(adapters, "runner", "undefined", check=js.source("check-input").rstrip("; \n"))
+    check = js.source("check-input").rstrip("; \n")
+    parts = script_parts(
+        adapters, "runner", guards=f"{{check: {check}, approve: ({js.source('approver')})()}}"
+    )
     names = ", ".join(dict.fromkeys(adapter.name for adapter in adapters))
     content = {
         "matches": sorted({host for adapter in adapters for host in hosts(adapter)}),

@@ -13,16 +13,13 @@ from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import SIGN_IN_PATH, SIGN_IN_TITLE
 
 
-def page_script(adapters: Sequence[Adapter]) -> str:
-    """For a page's main world, at document start, after any polyfill. It leaves no global behind."""
-    return "{\n" + "\n".join(script_parts(adapters, "runner", "undefined")) + "\n}\n"
-
-
-def script_parts(adapters: Sequence[Adapter], name: str, report: str, check: str = "undefined") -> list[str]:
+def script_parts(
+    adapters: Sequence[Adapter], name: str, *, report: str = "undefined", guards: str = "undefined"
+) -> list[str]:
     """The runner as the constant `name`, then each tool's script, so that a syntax error stays its own.
 
     `report` is the JavaScript for a function that takes a call's progress out of the page, and
-    `check` for one that says what is wrong with its input.
+    `guards` for what checks and approves calls where no bridge does.
     """
     tools = [(adapter, tool) for adapter in adapters for tool in adapter.file.tools]
     plan = {
@@ -30,7 +27,7 @@ def script_parts(adapters: Sequence[Adapter], name: str, report: str, check: str
         "tools": [_tool(adapter, tool) for adapter, tool in tools],
         "signIn": {"path": SIGN_IN_PATH.pattern, "title": SIGN_IN_TITLE.pattern},
     }
-    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report}, {check});"
+    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report}, {guards});"
     return [
         f"const {name} = (() => {{{js.source('labels')}\n{js.source('adapter.min')}\n{start}}})();",
         *(

@@ -32,7 +32,7 @@ class Adapters:
     def __init__(self, specs: Sequence[str], notify: Callable[[str], None], personal: bool = True) -> None:
         adapters = load_adapters(specs)
         adapters += installed(adapters, notify) if personal else []
-        self.scripts = script_parts(adapters, _RUNNER, f"{AGENT}.report") if adapters else []
+        self.scripts = script_parts(adapters, _RUNNER, report=f"{AGENT}.report") if adapters else []
         self._names = {name for adapter in adapters for name in adapter.file.tools}
 
     def relay(self, tab: Tab, id: str, entry: Entry[Document], input: str) -> Relay | None:

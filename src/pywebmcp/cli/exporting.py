@@ -18,5 +18,7 @@ def write_extension(specs: Sequence[str], output: str, skip: Sequence[str]) -> N
         click.echo(f"{', '.join(hosts(adapter))}: {', '.join(adapter.file.tools)}")
     tools = [each for adapter in adapters for each in adapter.file.tools.items()]
     if consequential := [name for name, tool in tools if tool.is_consequential]:
-        click.echo(f"An extension asks for no approval. Your agent must, for: {', '.join(consequential)}")
+        click.echo(
+            f"The extension asks for your approval, in the page, of each call of: {', '.join(consequential)}"
+        )
     click.echo(f"Open chrome://extensions, turn on Developer mode, and choose Load unpacked: {folder}")

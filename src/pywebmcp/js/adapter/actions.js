@@ -58,6 +58,9 @@ export function formOf(element) {
   return form;
 }
 
+/** These types write a value that they take in their own way. @param {HTMLInputElement} input */
+const isRespelt = ({ type, multiple, value }) => !!value && (type === "datetime-local" || multiple);
+
 /** @param {Element} element */
 function press(element) {
   const options = { bubbles: true, cancelable: true, composed: true, view: window };
@@ -91,7 +94,7 @@ export const actions = {
     trial.value = text;
     const altered = /range/.test(element.type)
       ? Number(trial.value) !== Number(text)
-      : text.trim() && !trial.value;
+      : typed && trial.value.trim().toLowerCase() !== text.trim().toLowerCase() && !isRespelt(trial);
     if (altered || (element.maxLength >= 0 && text.length > element.maxLength))
       throw new Fault(`the ${element.type} field does not take that value`);
     if (element.value === trial.value) return undefined;

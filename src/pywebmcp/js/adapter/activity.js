@@ -95,15 +95,22 @@ export function wrap(owner, name, around) {
 /** @param {string} method */
 const isWrite = (method) => !/^(GET|HEAD|OPTIONS)$/i.test(method);
 
-/** Whether a request must be stopped. @param {string} method @param {string} url */
-function forbids(method, url, beacon = false) {
-  const [now, target] = [current(), URL.parse(url, document.baseURI)];
-  if (!now?.readOnly || !isWrite(method) || (beacon && target?.origin !== location.origin)) return false;
+/** Whether what the page tries must be stopped. @param {string} deed */
+function stops(deed) {
+  const now = current();
+  if (!now?.readOnly) return false;
   now.fault ??= new Fault(
-    `the tool is declared read_only, but the page tried to ${method.toUpperCase()} to ${target?.pathname}, which was ` +
-      "stopped. Remove read_only, or put `writes: false` on the step if that request changes nothing",
+    `the tool is declared read_only, but the page tried to ${deed}, which was stopped. ` +
+      "Remove read_only, or put `writes: false` on the step if that changes nothing",
   );
   return true;
+}
+
+/** Whether a request must be stopped. @param {string} method @param {string} url */
+function forbids(method, url, beacon = false) {
+  const target = URL.parse(url, document.baseURI);
+  if (!isWrite(method) || (beacon && target?.origin !== location.origin)) return false;
+  return stops(`${method.toUpperCase()} to ${target?.pathname}`);
 }
 
 /** @param {Trace} owner @param {string} method @param {string} url @returns {(status?: number) => void} */
@@ -165,8 +172,10 @@ function watchRequests() {
   });
   wrap(Navigator.prototype, "sendBeacon", (call, [url]) => !forbids("POST", `${url}`, true) && call());
 
-  // A message may or may not be answered, so it is waited for like a timer.
   wrap(WebSocket.prototype, "send", (call, _, socket) => {
+    // A greeting, or the answer to the server's ping, is the page's own work.
+    if (window.event?.target !== socket && stops("send on a WebSocket")) return undefined;
+    // A message may or may not be answered, so it is waited for like a timer.
     const timers = current()?.timers;
     timers?.set(socket, performance.now());
     const forget = () => timers?.delete(socket);

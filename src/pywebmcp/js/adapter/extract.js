@@ -9,6 +9,9 @@ import { describe, findAll, findOne, isPlace, isShown, textOf } from "./find.js"
  * @property {Element[]} seen gets the elements that the result came from
  */
 
+// A hyphen or a point that follows a letter or a digit is not the number's own.
+const NUMBER = /(?:(?<![\p{L}\d])-\p{Sc}?)?(?:\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|(?<![\p{L}\d.])\.\d+)/gu;
+
 /** @param {unknown} value @returns {boolean} */
 const isBlank = (value) =>
   value === null || value === "" || (typeof value === "object" && Object.values(value).every(isBlank));
@@ -45,8 +48,9 @@ function item(spec, root, reading) {
   const whole = spec.attribute ? attribute(spec, element, reading.base) : content(element);
   const value = spec.pattern && whole !== null ? part(spec, `${whole}`) : whole;
   if (!spec.number || value === null) return value;
-  const numbers = `${value}`.replace("−", "-").match(/-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?/g);
-  if (numbers?.length === 1) return Number(numbers[0].replaceAll(",", ""));
+  const numbers = `${value}`.replace("−", "-").match(NUMBER);
+  const digits = numbers?.length === 1 && numbers[0].replace(/[^-.\d]/g, "");
+  if (digits) return Math.abs(+digits) > Number.MAX_SAFE_INTEGER ? digits : +digits;
   if (spec.optional && !numbers) return null;
   throw new Drift(`${quote(value)} does not hold exactly one number`);
 }
@@ -107,14 +111,31 @@ function rows(spec, root, reading) {
   return result;
 }
 
+/** The cell at each column of each row, with spans written out. @param {HTMLTableElement} table */
+function grid(table) {
+  /** @type {Map<Element, Element[]>} */
+  const rows = new Map([...table.rows].map((row) => [row, []]));
+  for (const row of table.rows) {
+    let column = 0;
+    for (const cell of row.cells) {
+      while (rows.get(row)?.[column]) column++;
+      /** @type {Element | null} */
+      let below = row;
+      for (let left = cell.rowSpan || Infinity; left && below; left--, below = below.nextElementSibling) {
+        const cells = rows.get(below) ?? [];
+        for (let span = 0; span < cell.colSpan; span++) cells[column + span] = cell;
+      }
+    }
+  }
+  return rows;
+}
+
 /** @param {Element} table */
 function layout(table) {
   if (!(table instanceof HTMLTableElement)) throw new Drift(`<${table.localName}> is not a table. Use list`);
+  const places = grid(table);
   /** @param {Element} row */
-  const cells = (row) =>
-    [.../** @type {HTMLTableRowElement} */ (row).cells].flatMap((cell) =>
-      Array(cell.colSpan).fill(textOf(cell)),
-    );
+  const cells = (row) => Array.from(places.get(row) ?? [], (cell) => (cell ? textOf(cell) : ""));
   const first = table.rows[0];
   const head = [...(table.tHead?.rows ?? [])].at(-1) ?? (first?.querySelector("td") ? undefined : first);
   const names = head ? cells(head) : [];

@@ -120,7 +120,8 @@ export function findAll(place, root, values, hidden = false) {
     ? found.filter((each) => matches.call(each, "input, select, textarea, button, a"))
     : [];
   const all = controls.length ? controls : found;
-  return all.filter((each) => !all.some((other) => other !== each && each.contains(other)));
+  // In document order, whatever an element holds comes right after it.
+  return all.filter((each, index) => !each.contains(all[index + 1] ?? null));
 }
 
 /** @param {Place} place @param {ParentNode} root @param {Values} values @returns {Element} */

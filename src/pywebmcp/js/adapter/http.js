@@ -1,18 +1,13 @@
-/** The HTTP step. @import {Http, Query, Scope, Values} from "./plan" */
-import { formOf, isSubmitter, optionsFor } from "./actions.js";
+/** The HTTP step. @import {Fetched, Http, Query, Scope, Values} from "./plan" */
 import { fetch } from "./activity.js";
 import { extract } from "./extract.js";
 import { Drift, Fault, quote } from "./faults.js";
-import { findAll, findOne, isSignIn, textOf } from "./find.js";
+import { findAll, isSignIn, textOf } from "./find.js";
 import { evaluate } from "./query.js";
-import { address, asText, data, sameOrigin } from "./template.js";
-
-// A field can hide its form's methods.
-const { getAttribute } = Element.prototype;
+import { overlay, submission, urlEncoded } from "./submission.js";
+import { address, data } from "./template.js";
 
 const MAX_BYTES = 32_000_000;
-
-/** @typedef {{url: string, base: string, text: string, page?: Document}} Answer */
 
 /** Unlike DOMParser, this is no Trusted Types sink. It drops scripts, frames and event handlers.
  * @param {string} html @returns {Document} */
@@ -25,31 +20,27 @@ const mainText = (page) => textOf(page.querySelector("main, [role=main]") ?? pag
 
 /** @param {Response} response */
 async function decode(response) {
-  let size = 0;
-  const bounded = new TransformStream({
-    transform(chunk, controller) {
-      size += chunk.length;
-      if (size > MAX_BYTES) throw new RangeError();
-      controller.enqueue(chunk);
-    },
-  });
-  const bytes = await new Response(response.body?.pipeThrough(bounded)).arrayBuffer().catch((error) => {
-    throw size > MAX_BYTES ? new Fault(`the answer is past the limit of ${MAX_BYTES} bytes`) : error;
-  });
+  // A blob stays out of the page's heap. A body read as a stream can look aborted to DevTools, and
+  // Playwright MCP then waits 5 s for its end.
+  const blob = await response.blob();
+  if (blob.size > MAX_BYTES) throw new Fault(`the answer is past the limit of ${MAX_BYTES} bytes`);
+  const bytes = await blob.arrayBuffer();
   const type = response.headers.get("content-type") ?? "";
   const head = type.includes("html") ? new TextDecoder().decode(bytes.slice(0, 1024)) : "";
-  return new TextDecoder(/charset=["']?([\w-]+)/i.exec(`${type} ${head}`)?.[1]).decode(bytes);
+  const decoder = new TextDecoder(/charset=["']?([\w-]+)/i.exec(`${type} ${head}`)?.[1]);
+  return { text: decoder.decode(bytes), encoding: decoder.encoding };
 }
 
-/** @param {URL} url @param {RequestInit} init @param {Scope} scope @param {Http} [spec] @returns {Promise<Answer>} */
+/** @param {URL} url @param {RequestInit} init @param {Scope} scope @param {Http} [spec] @returns {Promise<Fetched>} */
 async function send(url, init, scope, spec) {
   const writes = !/^(GET|HEAD)$/.test(init.method ?? "GET");
   const request = `${init.method ?? "GET"} ${url.pathname}`;
   let response;
   let text;
+  let encoding;
   try {
     response = await fetch(url, { ...init, mode: "same-origin", cache: "no-cache" });
-    text = await decode(response);
+    ({ text, encoding } = await decode(response));
   } catch (error) {
     if (error instanceof Fault) throw error;
     if (init.signal?.aborted) throw new Fault(`${request} got no answer in time`, { unknown: writes });
@@ -78,74 +69,11 @@ async function send(url, init, scope, spec) {
   if (!accepted)
     throw new Fault(`${request} was answered with HTTP ${status}: ${quote(page ? mainText(page) : text)}`);
   const base = URL.parse(page?.querySelector("base[href]")?.getAttribute("href") ?? "", response.url);
-  return { url: response.url, base: base?.href ?? response.url, text, page };
+  return { url: response.url, base: base?.href ?? response.url, text, encoding, page };
 }
 
-/** @param {Answer} answer */
+/** @param {Fetched} answer */
 const pageOf = (answer) => answer.page ?? parse(answer.text);
-
-/** @param {URLSearchParams | FormData} target @param {Values | undefined} values */
-function overlay(target, values) {
-  if (values != null && (typeof values !== "object" || Array.isArray(values)))
-    throw new Fault("query and form must be objects");
-  for (const [name, value] of Object.entries(values ?? {})) {
-    target.delete(name);
-    for (const each of [value].flat()) if (each != null) target.append(name, asText(each));
-  }
-}
-
-/** What a browser would send for a field that was given this value.
- * @param {Element[]} controls those with one name @param {unknown} value */
-function entered(controls, value) {
-  if (controls[0] instanceof HTMLSelectElement)
-    return optionsFor(controls[0], value ?? "").map((each) => each.value);
-  const boxes = /** @type {HTMLInputElement[]} */ (controls).filter((each) =>
-    /checkbox|radio/.test(each.type),
-  );
-  if (!boxes.length) return value ?? "";
-  if (typeof value === "boolean" && boxes[0].type === "checkbox") {
-    // Some frameworks pair a checkbox with a hidden field for "off".
-    const hidden = /** @type {HTMLInputElement[]} */ (controls).filter((each) => each.type === "hidden");
-    return [...hidden, ...(value ? [boxes[0]] : [])].map((each) => each.value);
-  }
-  const choices = boxes.map((each) => each.value);
-  const wrong = [value].flat().find((each) => !choices.includes(asText(each)));
-  if (wrong !== undefined) throw new Drift(`${quote(wrong)} is not among ${quote(choices)}`);
-  return value;
-}
-
-/** @param {Http} spec @param {Answer} answer @param {Values} values */
-function submission(spec, answer, values) {
-  const element = findOne(spec.submit ?? {}, pageOf(answer), values);
-  const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
-  /** @param {string} name */
-  const setting = (name) => button?.getAttribute(`form${name}`) ?? getAttribute.call(form, name);
-  const method = /^post$/i.test(setting("method") ?? "") ? "POST" : "GET";
-  if (method !== (spec.method ?? "GET"))
-    throw new Drift(`the form's method is ${method}, and the step's is not`);
-  const controls = [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
-  const given = Object.entries(data(spec.form, values) ?? {}).map(([name, value]) => {
-    const named = controls.filter(
-      (each) =>
-        each.getAttribute("name") === name && !each.matches(":disabled, [type=file]") && !isSubmitter(each),
-    );
-    if (!named.length) throw new Drift(`the form has no field ${quote(name)}`);
-    return [name, entered(named, value)];
-  });
-  const fields = new FormData(form, button);
-  overlay(fields, Object.fromEntries(given));
-  const action = setting("action");
-  const url = sameOrigin(action ? new URL(action, answer.base) : new URL(answer.url));
-  if (method === "POST" && /multipart/i.test(setting("enctype") ?? "")) return { url, body: fields };
-  const pairs = new URLSearchParams(
-    [...fields].map(([name, value]) => [
-      name,
-      typeof value === "string" ? value.replace(/\r?\n/g, "\r\n") : "",
-    ]),
-  );
-  if (method === "GET") url.search = `${pairs}`;
-  return { url, body: method === "POST" ? pairs : undefined };
-}
 
 /** @param {NonNullable<Http["csrf"]>} source @param {Scope} scope @param {AbortSignal} signal */
 async function token({ cookie, css, attribute, url }, scope, signal) {
@@ -173,8 +101,11 @@ export async function http(spec, scope, signal, onSend) {
   /** @type {URLSearchParams | FormData | undefined} */
   let form;
   let json = data(spec.json, values);
-  if (spec.submit) ({ url, body: form } = submission(spec, await send(url, { signal }, scope), values));
-  else if (spec.form) {
+  let encoding = "utf-8";
+  if (spec.submit) {
+    const answer = await send(url, { signal }, scope);
+    ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, values));
+  } else if (spec.form) {
     form = new URLSearchParams();
     overlay(form, data(spec.form, values));
   }
@@ -188,12 +119,16 @@ export async function http(spec, scope, signal, onSend) {
     }
   }
   if (json !== undefined && !headers.has("content-type")) headers.set("content-type", "application/json");
+  const type = `application/x-www-form-urlencoded;charset=${encoding}`;
+  const body =
+    form instanceof URLSearchParams
+      ? new Blob([urlEncoded(form, encoding)], { type })
+      : (form ?? JSON.stringify(json));
   onSend();
-  const body = form ?? JSON.stringify(json);
   return valueOf(spec, await send(url, { method: spec.method, headers, body, signal }, scope, spec), values);
 }
 
-/** @param {Http} spec @param {Answer} answer @param {Values} values */
+/** @param {Http} spec @param {Fetched} answer @param {Values} values */
 function valueOf(spec, answer, values) {
   let value;
   if (spec.extract) value = extract(spec.extract, pageOf(answer), { values, base: answer.base, seen: [] });

@@ -1,4 +1,4 @@
-/** The adapters' runner. `scripts/build-js` bundles it as adapter.min.js. @import {Plan, Progress, Tool, Values} from "./plan" */
+/** The adapters' runner. `scripts/build-js` bundles it as adapter.min.js. @import {Guards, Plan, Progress, Tool, Values} from "./plan" */
 import { watchPage } from "./activity.js";
 import { errorResult } from "./faults.js";
 import { register } from "./registration.js";
@@ -7,9 +7,9 @@ import { Run } from "./run.js";
 /**
  * @param {string} json the plan
  * @param {(id: string, event: string, progress: Progress) => void} [report] the way to the bridge
- * @param {(schema: object, input: unknown) => string | undefined} [check] validates where no bridge does
+ * @param {Guards} [guards] where there is no bridge
  */
-export function install(json, report, check) {
+export function install(json, report, guards) {
   const { parse, stringify } = JSON;
   /** @type {Plan} */
   const { origins, tools, signIn } = parse(json);
@@ -53,21 +53,24 @@ export function install(json, report, check) {
 
   /** @param {Tool} tool @param {Values} input @param {AbortSignal} [signal] */
   async function execute(tool, input, signal) {
-    const { name, inputSchema } = tool.definition;
-    const problem = check?.(inputSchema, input);
+    const { name, inputSchema, annotations } = tool.definition;
+    const problem = guards?.check(inputSchema, input);
     if (problem) return errorResult(problem, "refused");
     const [id, call] =
       [...calls].find(([, each]) => each.name === name && each.input === stringify(input)) ?? [];
     if (call) call.name = undefined;
     const defaults = Object.entries(inputSchema.properties).filter(([, each]) => each?.default !== undefined);
     const values = { ...Object.fromEntries(defaults.map(([key, each]) => [key, each.default])), ...input };
-    // Not every agent validates, and an argument must not pose as a kept value.
+    // Scripts of the page can call under the bridge too, and an argument must not pose as a kept value.
     const missing = inputSchema.required?.find((key) => values[key] === undefined);
     const extra = tool.script
       ? undefined
       : Object.keys(values).find((key) => !Object.hasOwn(inputSchema.properties, key));
     if (missing || extra)
       return errorResult(missing ? `${missing} is required.` : `There is no parameter ${extra}.`, "refused");
+    const objection =
+      guards && annotations?.consequentialHint && (await guards.approve(tool.definition, values, signal));
+    if (objection) return errorResult(objection, "refused");
     return start(
       { tool: tools.indexOf(tool), next: 0, steps: tool.steps.length, values, effects: [] },
       signal,

@@ -58,6 +58,16 @@ export interface Http {
   optional?: boolean;
 }
 
+/** The answer to an HTTP step's request. */
+export interface Fetched {
+  url: string;
+  /** What its links are relative to. */
+  base: string;
+  text: string;
+  encoding: string;
+  page?: Document;
+}
+
 /** Also has its details, under the name of its kind. */
 export interface Step extends Values {
   kind: string;
@@ -83,6 +93,12 @@ export interface Plan {
   origins: string[];
   tools: Tool[];
   signIn: { path: string; title: string };
+}
+
+/** What stands in for the bridge in an exported extension. Each says why a call must not run. */
+export interface Guards {
+  check(schema: object, input: unknown): string | undefined;
+  approve(tool: Tool["definition"], input: Values, signal?: AbortSignal): Promise<string | undefined>;
 }
 
 /** All that is needed to carry a call on in another document. `bridge/adapting.py` reads it too. */

@@ -1,0 +1,105 @@
+/** What a browser would send for a form in a fetched page. @import {Fetched, Http, Values} from "./plan" */
+import { formOf, isSubmitter, optionsFor } from "./actions.js";
+import { Drift, Fault, quote } from "./faults.js";
+import { findOne } from "./find.js";
+import { asText, data, sameOrigin } from "./template.js";
+
+// A field can hide its form's methods.
+const { getAttribute } = Element.prototype;
+
+/** @param {URLSearchParams | FormData} target @param {Values | undefined} values */
+export function overlay(target, values) {
+  if (values != null && (typeof values !== "object" || Array.isArray(values)))
+    throw new Fault("query and form must be objects");
+  for (const [name, value] of Object.entries(values ?? {})) {
+    target.delete(name);
+    for (const each of [value].flat()) if (each != null) target.append(name, asText(each));
+  }
+}
+
+/** What a browser would send for a field that was given this value.
+ * @param {Element[]} controls those with one name @param {unknown} value */
+function entered(controls, value) {
+  if (controls[0] instanceof HTMLSelectElement)
+    return optionsFor(controls[0], value ?? "").map((each) => each.value);
+  const boxes = /** @type {HTMLInputElement[]} */ (controls).filter((each) =>
+    /checkbox|radio/.test(each.type),
+  );
+  if (!boxes.length) return value ?? "";
+  if (typeof value === "boolean" && boxes[0].type === "checkbox") {
+    // Some frameworks pair a checkbox with a hidden field for "off".
+    const hidden = /** @type {HTMLInputElement[]} */ (controls).filter((each) => each.type === "hidden");
+    return [...hidden, ...(value ? [boxes[0]] : [])].map((each) => each.value);
+  }
+  const choices = boxes.map((each) => each.value);
+  const wrong = [value].flat().find((each) => !choices.includes(asText(each)));
+  if (wrong !== undefined) throw new Drift(`${quote(wrong)} is not among ${quote(choices)}`);
+  return value;
+}
+
+/** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Values} values */
+export function submission(spec, page, answer, values) {
+  const element = findOne(spec.submit ?? {}, page, values);
+  const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
+  /** @param {string} name */
+  const setting = (name) => button?.getAttribute(`form${name}`) ?? getAttribute.call(form, name);
+  const method = /^post$/i.test(setting("method") ?? "") ? "POST" : "GET";
+  if (method !== (spec.method ?? "GET"))
+    throw new Drift(`the form's method is ${method}, and the step's is not`);
+  const controls = [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+  const given = Object.entries(data(spec.form, values) ?? {}).map(([name, value]) => {
+    const named = controls.filter(
+      (each) =>
+        each.getAttribute("name") === name && !each.matches(":disabled, [type=file]") && !isSubmitter(each),
+    );
+    if (!named.length) throw new Drift(`the form has no field ${quote(name)}`);
+    return [name, entered(named, value)];
+  });
+  const fields = new FormData(form, button);
+  overlay(fields, Object.fromEntries(given));
+  const action = setting("action");
+  const url = sameOrigin(action ? new URL(action, answer.base) : new URL(answer.url));
+  const wanted = getAttribute.call(form, "accept-charset")?.match(/[\w-]+/)?.[0] ?? answer.encoding;
+  const encoding = /^(utf-?(8|16)|unknown)/i.test(wanted) ? "utf-8" : new TextDecoder(wanted).encoding;
+  if (method === "POST" && /multipart/i.test(setting("enctype") ?? "")) {
+    if (encoding !== "utf-8" && /\P{ASCII}/u.test([...fields].join()))
+      throw new Fault(`a multipart form cannot be sent as ${encoding}. Use fill and submit steps`);
+    return { url, body: fields, encoding };
+  }
+  const pairs = new URLSearchParams(
+    [...fields].map(([name, value]) => [
+      name,
+      typeof value === "string" ? value.replace(/\r?\n/g, "\r\n") : "",
+    ]),
+  );
+  if (method === "GET") url.search = urlEncoded(pairs, encoding);
+  return { url, body: method === "POST" ? pairs : undefined, encoding };
+}
+
+/** `TextEncoder` knows only UTF-8, so the decoder is asked what each byte and each pair of bytes means.
+ * @param {string} encoding */
+function escapes(encoding) {
+  const [decoder, found] = [new TextDecoder(encoding), new Map()];
+  for (let code = 0; code <= 0xffff; code = code === 0xff ? 0x8000 : code + 1) {
+    const bytes = code > 0xff ? [code >> 8, code & 0xff] : [code];
+    const char = decoder.decode(Uint8Array.from(bytes));
+    if (!found.has(char))
+      found.set(char, bytes.map((byte) => `%${byte.toString(16).padStart(2, "0")}`).join(""));
+  }
+  found.delete("\ufffd");
+  return found;
+}
+
+/** @param {URLSearchParams} pairs @param {string} encoding */
+export function urlEncoded(pairs, encoding) {
+  if (encoding === "utf-8") return `${pairs}`;
+  const known = escapes(encoding);
+  /** @param {string} char */
+  function escaped(char) {
+    if (known.has(char)) return known.get(char);
+    throw new Fault(`the form is sent as ${encoding}, which has no ${quote(char)}`);
+  }
+  return [...pairs]
+    .map((pair) => pair.map((text) => text.replace(/[^\w.*-]/gu, escaped)).join("="))
+    .join("&");
+}
