@@ -73,6 +73,15 @@ def test_each_limit_on_what_a_model_is_shown(model, over):
     assert (past, len(offered(request))) == ([bool(over)] * 4, 120)
 
 
+@pytest.mark.parametrize(("size", "all_fit"), [(1800, True), (2000, False)])
+def test_tools_are_offered_until_they_fill_200_000_characters(model, size, all_fit):
+    model.script("ok")
+    take(model, ["hi"], [Tool(f"t{n}", "d" * size, "https://a.example") for n in range(101)])
+    shown = offered(model.requests[0]).values()
+    sizes = [len(each["description"]) + len(to_json(each["parameters"])) for each in shown]
+    assert sum(sizes[:-1]) < 200_000 and (len(sizes) == 101) == (sum(sizes) < 200_000) == all_fit
+
+
 def test_made_up_names_and_broken_arguments_are_flagged(model):
     model.script([call("nope"), call("t", "{broken"), call("t", "[1]")])
     calls = take(model, ["hi"], [Tool("t", "d", "https://a.example")]).calls

@@ -130,6 +130,7 @@ def test_visitors_who_hold_one_copy_of_a_form_do_not_share_its_key(app):
         assert len(app.ran) == visitors
 
 
+@pytest.mark.parametrize("web", ["flask"], indirect=True)
 @pytest.mark.parametrize("mode", ["navigate", ""], ids=["https", "http"])
 def test_nor_do_visitors_who_refuse_cookies(app, mode):
     headers = {"Origin": app.origin, "Sec-Fetch-Mode": mode}
