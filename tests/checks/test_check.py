@@ -43,7 +43,9 @@ def test_probes_judge_answers_and_call_only_what_is_harmless(site, tmp_path):
         reads('nully', () => ({a: null}));
         reads('twice', () => JSON.stringify(JSON.stringify({a: 1})));"""
     )
-    assert by_tool(run(url, {"config": config, "timeout": 2}), "probe", "result") == {
+    report = run(url, {"config": config, "timeout": 2})
+    assert 'not probed: ["denied","grave"]' in report.skipped[0]
+    assert by_tool(report, "probe", "result") == {
         ("crash", "probe-crash"),
         ("circular", "probe-crash"),
         ("fails", "probe-fails"),

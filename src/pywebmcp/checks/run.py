@@ -79,25 +79,13 @@ class _Check:
         self._found: list[Finding] = []
         self._frontier = Frontier(url, plan.exclude)
         self._targets: dict[str, tuple[Page, Tool, str]] = {}
+        self._read_only: set[str] = set()
         self._polyfilled = False
 
     async def run(self) -> Report:
         report, plan = self._report, self._plan
-        async with AsyncExitStack() as stack:
-            other = Browser(replace(self._settings, native=not self._settings.native))
-            stack.push_async_callback(other.close)
-            async with AsyncExitStack() as first:
-                visits = await self._start(first)
-                if plan.rules & RUNTIME_RULES and not self._signed_in:  # a profile serves one at a time
-                    # It opens no page yet: a second sign-in could end the first one's session.
-                    starting = asyncio.gather(other, return_exceptions=True)
-                    stack.push_async_callback(asyncio.wait, [starting])
-                await self._look(visits)
-                await self._probe(visits)
-                report.skipped += visits.browser.take_notices()
-            self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
-            if plan.rules & RUNTIME_RULES:
-                await self._compare_runtimes(other)
+        await self._browse()
+        self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
         self._found += self._drift()
         report.url, report.skipped = public(report.url), list(map(public, report.skipped))
         report.pages = {public(path): tools for path, tools in report.pages.items()}
@@ -107,6 +95,28 @@ class _Check:
         found = [each for each in self._found if each.id != "page-no-tools"]
         report.findings = tidy(found + ([] if report.tool_count else empty[:1]), plan.rules)
         return report
+
+    async def _browse(self) -> None:
+        """The other runtime's browser starts early and the first ends late, unless they share a profile."""
+        compares = bool(self._plan.rules & RUNTIME_RULES)
+        other = Browser(replace(self._settings, native=not self._settings.native))
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(other.close)
+            first = await stack.enter_async_context(AsyncExitStack())
+            visits = await self._start(first)
+            if compares and not self._signed_in:  # no page yet: a second sign-in could end the first
+                stack.push_async_callback(asyncio.wait, [asyncio.gather(other, return_exceptions=True)])
+            await self._look(visits)
+            await self._probe(visits)
+            self._report.skipped += visits.browser.take_notices()
+            ending = asyncio.ensure_future(first.aclose())
+            try:
+                if self._signed_in:
+                    await ending
+                if compares:
+                    await self._compare_runtimes(other)
+            finally:
+                await ending
 
     async def _start(self, stack: AsyncExitStack) -> Visits:
         browser = await stack.enter_async_context(Browser(self._settings))
@@ -154,6 +164,7 @@ class _Check:
             if self._plan.crawl:
                 self._frontier.add(link for frame in audit.frames if frame.top for link in frame.links)
                 self._progress(f"Page {len(pages)} of at most {self._plan.max_pages}: {public(audit.url)}")
+            self._read_only |= {name for name, tool in tools.items() if tool.hints.read_only}
             for name in probeable(page):
                 if name in tools:
                     self._targets.setdefault(name, (page, tools[name], audit.url))
@@ -167,6 +178,11 @@ class _Check:
                 how = "" if self._settings.connect else " --probe calls the read-only ones."
                 report.skipped.append(f"No tool was called, since this browser may be signed in.{how}")
             return
+        if barred := sorted(self._read_only - self._targets.keys()):
+            report.skipped.append(
+                f"These read-only tools were not probed: {quote(barred, 300)}. Each is from another origin "
+                "or needs approval, as all do in a browser that drops the consequential hint."
+            )
         if len(self._targets) > limit:
             report.skipped.append(
                 f"{len(self._targets) - limit:,} tools were not probed. Raise --max-probes."
