@@ -128,6 +128,19 @@ def test_paths_for_serve_hold_in_any_folder(home, monkeypatch):
     assert servers("cursor", printed)["webmcp"]["args"] == [*SERVE, *absolute]
 
 
+def test_adapters_paths_are_made_absolute_too(home, monkeypatch):
+    monkeypatch.chdir(home)
+    given = ["--adapter", "a.yaml=https://a.example/", "--adapter=./b", "--adapter", "sphinx"]
+    absolute = [
+        "--adapter",
+        f"{home}/a.yaml=https://a.example/",
+        f"--adapter={home}/b",
+        "--adapter",
+        "sphinx",
+    ]
+    assert servers("cursor", setup("cursor", "--", *given).stdout)["webmcp"]["args"] == [*SERVE, *absolute]
+
+
 @pytest.mark.parametrize(
     ("client", "variable", "place"),
     [

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from pywebmcp.cli.clients import CLIENTS
+from pywebmcp.core.adapter_specs import anchored
 from pywebmcp.core.text import inert
 
 
@@ -70,13 +71,20 @@ def _checked(args: tuple[str, ...]) -> tuple[str, ...]:
     given = serve.make_context("webmcp serve", list(args)).params
     words = list(args)
     for option in serve.params:
-        if option.metavar not in ("PATH", "FILE") or not (value := given.get(str(option.name))):
+        name = str(option.name)
+        if option.metavar not in ("PATH", "FILE", "PATH[=URL]") or not (values := given.get(name)):
             continue
-        program = shutil.which(value) if option.name == "browser" else None
-        absolute = os.path.abspath(program or os.path.expanduser(value))
-        for index, word in enumerate(args):
-            if word == value and args[index - 1] in option.opts:
-                words[index] = absolute
-            elif word == f"{option.opts[0]}={value}":
-                words[index] = f"{option.opts[0]}={absolute}"
+        for value in values if option.multiple else [values]:
+            for index, word in enumerate(args):
+                if word == value and args[index - 1] in option.opts:
+                    words[index] = _absolute(name, value)
+                elif word == f"{option.opts[0]}={value}":
+                    words[index] = f"{option.opts[0]}={_absolute(name, value)}"
     return tuple(words)
+
+
+def _absolute(option: str, value: str) -> str:
+    if option == "adapter":
+        return anchored(value)
+    program = shutil.which(value) if option == "browser" else None
+    return os.path.abspath(program or os.path.expanduser(value))
