@@ -7,6 +7,8 @@ import pytest
 from support.faces import WEBMCP, webmcp
 from support.site import DEADLINE
 
+from pywebmcp.cli.show import show_value, table
+
 ECHO = """tool("echo", (input) => input, {inputSchema: {type: "object",
   allOf: [{properties: {floor: {type: "string"}}}], $defs: {seats: {type: "integer"}},
   properties: {seats: {$ref: "#/$defs/seats"}, code: {type: "string"}, word: {type: "string"},
@@ -79,6 +81,19 @@ def test_errors_before_the_call_are_json_too(site, tmp_path):
         assert (code, outcome["reason"], outcome["status"]) == (*expected, "refused")
     done = webmcp("tools", site.url, "--browser", missing, env=os.environ | {"WEBMCP_JSON": "1"})
     assert (done.returncode, "Install" in json.loads(done.stdout)["error"]) == (6, True)
+
+
+def test_doctor_gives_a_bad_configuration_as_json(tmp_path):
+    done = webmcp("doctor", "--json", "--config", str(tmp_path / "missing"))
+    assert (done.returncode, json.loads(done.stdout)["reason"]) == (2, "bad_config")
+
+
+def test_a_large_table_and_large_json_are_printed_plainly(capsys):
+    for past in (0, 1):
+        table(("a", "b"), [("1", "2")] * (500 + past))
+        assert ("1\t2" in capsys.readouterr().out) == past
+        show_value(["x" * (2_000_000 - len('[""]') + past)])
+        assert capsys.readouterr().out.count("\n") == (1 if past else 3)
 
 
 def test_a_form_is_sent_only_with_approval(site):

@@ -50,7 +50,7 @@ tool("slow", (input, {{signal}}) => (signal.onabort = () => hit("aborted"), neve
 tool("relay", async () => {{
   const echo = (await document.modelContext.getTools()).find((each) => each.name === "echo");
   await document.modelContext.executeTool(echo, {{note: "is hunter22", password: "hunter22"}});
-  for (let n = 0; n < 2000; n++) tool(`many_${{n}}`);
+  for (let n = 0; n < 2000; n++) tool(`many_${{n}}`, never, {{description: "Too short"}});
 }});"""
 
 
@@ -362,6 +362,8 @@ def test_the_pages_own_call_shows_masked_and_2000_tools_arrive_live(ui, site):
     ui.press("#tools", "End")
     expect(ui.locator("#name")).to_contain_text("echo@")
     pick(ui, "many_1999")
+    expect(ui.locator("#findings > *")).to_have_count(200 + 1)
+    expect(ui.locator("#findings > *").last).to_contain_text("lists the rest")
 
     ui.fill("#url", site.respond("/gone", 404, "Gone"))
     ui.keyboard.press("Enter")
