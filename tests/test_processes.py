@@ -1,11 +1,14 @@
+import asyncio
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.browsers import eventually, real_browser, running, session_of, wrapper
@@ -14,7 +17,7 @@ from support.screen import screen
 
 import pywebmcp
 from pywebmcp.browser.process import command_line
-from pywebmcp.browser.profiles import Profile
+from pywebmcp.browser.profiles import Profile, claim_profile
 
 TOOLS = """hit("loaded"); tool("hang", () => hit("began").then(never));
 tool("sign_in", () => { document.cookie = "user=mina; max-age=999" }); tool("who", () => document.cookie)"""
@@ -125,6 +128,20 @@ def test_the_sandbox_is_off_only_for_root(monkeypatch, tmp_path, user):
     monkeypatch.setattr(os, "geteuid", lambda: user)
     flags = command_line("chromium", Profile(tmp_path, throwaway=True), headless=True)
     assert ("--no-sandbox" in flags) == (user == 0)
+
+
+@pytest.mark.parametrize(
+    ("free", "chosen", "in_memory"), [(2**32, False, True), (2**26, False, False), (2**32, True, False)]
+)
+def test_a_throwaway_profile_is_in_memory_only_where_there_is_room(free, chosen, in_memory, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=free))
+    monkeypatch.setattr("os.path.isdir", lambda path: False)
+    monkeypatch.delenv("TMPDIR", raising=False)
+    if chosen:
+        monkeypatch.setenv("TMPDIR", "/tmp")
+    folder = asyncio.run(claim_profile(None)).folder
+    shutil.rmtree(folder)
+    assert folder.is_relative_to("/dev/shm") == in_memory
 
 
 def test_a_second_default_server_works_and_is_told_that_it_is_signed_out(site, watched):

@@ -55,6 +55,8 @@ _FEATURES_OFF = (
     # These start renderers that an agent has no use for.
     "WebUIOmniboxPopup",
     "WebUIOmniboxAimPopup",
+    # A spare renderer costs the first page twice what it saves each later tab.
+    "SpareRendererForSitePerProcess",
 )
 
 

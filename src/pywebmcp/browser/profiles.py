@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import errno
 import json
+import os
 import re
 import shutil
 import socket
@@ -18,6 +19,8 @@ from pathlib import Path
 
 from pywebmcp.core.errors import ConfigError
 
+_IN_MEMORY = "/dev/shm"
+_ROOM_IN_MEMORY = 2**32  # a container's has 64 MB, which the browser's cache would fill
 _LAST_SESSION = 1
 _TO_CLOSE = 7  # a little more than a browser gets to save its profile after its owner has died
 
@@ -115,7 +118,16 @@ def _has_browser(folder: Path) -> bool:
 
 
 def _throwaway(notice: str | None = None) -> Profile:
-    return Profile(_prepared(Path(tempfile.mkdtemp(prefix="webmcp-"))), throwaway=True, notice=notice)
+    folder = Path(tempfile.mkdtemp(prefix="webmcp-", dir=_memory_folder()))
+    return Profile(_prepared(folder), throwaway=True, notice=notice)
+
+
+def _memory_folder() -> str | None:
+    """There a profile leaves no cookies on disk, and the browser starts a tenth sooner."""
+    confined = os.path.isdir("/snap")  # a browser from a snap may not write there
+    if confined or "TMPDIR" in os.environ or not os.access(_IN_MEMORY, os.W_OK):
+        return None
+    return _IN_MEMORY if shutil.disk_usage(_IN_MEMORY).free >= _ROOM_IN_MEMORY else None
 
 
 def _prepared(folder: Path) -> Path:
