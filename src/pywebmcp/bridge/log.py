@@ -21,7 +21,7 @@ _KEPT_INPUTS = 20
 class CallLog:
     def __init__(self, path: str) -> None:
         self._path = Path(os.path.expanduser(path))
-        self._masker = Masker()
+        self.masker = Masker()
         self._unplaced: deque[object] = deque(maxlen=_KEPT_INPUTS)
         """The inputs of calls whose tool was not registered when they were logged."""
         self._append("")
@@ -38,23 +38,23 @@ class CallLog:
 
     def learn(self, registration: Registration) -> None:
         """Note the fields that this tool marks as secret, whatever they are called."""
-        self._masker.learn_names(registration)
+        self.masker.learn_names(registration)
         for input in self._unplaced:
-            self._masker.learn_values(input)
+            self.masker.learn_values(input)
 
     def learn_password(self, value: object) -> None:
-        self._masker.learn_values({"password": value})
+        self.masker.learn_values({"password": value})
 
     def write(self, event: str, **fields: Any) -> None:
         input = fields.get("input")
-        self._masker.learn_values(input)
+        self.masker.learn_values(input)
         if event == "call" and not fields["origin"]:  # with no tool, any field may be a password
             self._unplaced.append(input)
             fields["input"] = dict.fromkeys(input, MASK) if isinstance(input, dict) else MASK
         elif event == "call" and not isinstance(input, dict):
             fields["input"] = MASK
         record = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "event": event, **fields}
-        record |= {key: self._masker.masked(fields[key]) for key in _FREE_TEXT if key in fields}
+        record |= {key: self.masker.masked(fields[key]) for key in _FREE_TEXT if key in fields}
         try:
             self._append(to_json(record) + "\n")
         except ConfigError as error:

@@ -189,7 +189,7 @@ class Driver:
             await self._carrier
 
     def _on_event(self, method: str, event: Json) -> None:
-        if method == "Target.attachedToTarget":
+        if method == "Target.attachedToTarget" and event["targetInfo"]["type"] == "page":
             self._on_attached(event)
         elif method == "Fetch.requestPaused":
             rule_on(self._wire.browser, event, self._judge)

@@ -33,7 +33,7 @@ class SocketGuard:
             return
         self._wire, self._sessions = wire, {}
         try:
-            root = await _second_session(wire)
+            root = Session(wire, (await wire.browser.send("Target.attachToBrowserTarget"))["sessionId"])
             root.on_event = partial(self._on_event, wire, "")
             await root.send("Target.setAutoAttach", _attaching("page", "shared_worker", "service_worker"))
         except WireError as error:
@@ -74,18 +74,6 @@ class SocketGuard:
             session.post("Runtime.addBinding", {"name": _CHANNEL})
         session.post("Target.setAutoAttach", _attaching("iframe", "worker"))
         session.post("Runtime.runIfWaitingForDebugger")
-
-
-async def _second_session(wire: Wire) -> Session:
-    """The driver must not hear of it, since it takes whatever is attached for a tab."""
-    tell = wire.browser.on_event
-
-    def on_event(method: str, event: Json) -> None:
-        if event.get("targetInfo", {}).get("type") != "browser":
-            tell(method, event)
-
-    wire.browser.on_event = on_event
-    return Session(wire, (await wire.browser.send("Target.attachToBrowserTarget"))["sessionId"])
 
 
 def _attaching(*kinds: str) -> Json:

@@ -50,7 +50,7 @@ class Testbed:
             self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
         context = self._browsers[mode].new_context(confirm, log=log)
         assert context.log
-        context.log._masker = self.masker
+        context.log.masker = self.masker
         return context
 
     def sign_in(self, step: Callable[[Browser], object]) -> list[Json]:
