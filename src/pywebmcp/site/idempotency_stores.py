@@ -97,7 +97,8 @@ class SqliteStore(Store):
         """A connection for each use, so that none is carried across a fork or between threads."""
         if not self.path.exists():
             _create_private(self.path)
-        with closing(sqlite3.connect(self.path, _TIMEOUT, isolation_level="IMMEDIATE")) as database, database:
+        database = sqlite3.connect(self.path, timeout=_TIMEOUT, isolation_level="IMMEDIATE")
+        with closing(database), database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if not found:
                 database.executescript(_TABLES)
