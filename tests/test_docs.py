@@ -42,8 +42,19 @@ def rooms():
 @pytest.mark.parametrize(("page", "code"), blocks("python"), ids=lambda value: value[:20])
 def test_python_examples(page, code, rooms, tmp_path):
     (tmp_path / "example.py").write_text(rooms(code), encoding="utf-8")
-    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, encoding="utf-8")
+    command = [sys.executable, "example.py"]
+    done = subprocess.run(command, cwd=tmp_path, input="y\n", capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_readmes_site_answers_as_shown(tmp_path):
+    [code] = [block for _, block in blocks("python", [ROOT / "README.md"]) if "FastAPI" in block]
+    [(_, session)] = blocks("console", [ROOT / "README.md"])
+    *_, command, answer = session.splitlines()
+    (tmp_path / "app.py").write_text(code, encoding="utf-8")
+    with serve(runpy.run_path(str(tmp_path / "app.py"))["app"]) as url:
+        done = webmcp(*shlex.split(command.replace("http://127.0.0.1:8002", url))[2:])
+    assert done.stdout == f"{answer}\n", done.stderr
 
 
 @pytest.mark.parametrize("line", COMMANDS)
