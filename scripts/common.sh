@@ -25,6 +25,7 @@ apt_update() {
 
 apt_install() {
     has apt-get || fail "There is no apt here. Install $* yourself, then run this again."
+    [ "$(id -u)" = 0 ] || has sudo || fail "There is no sudo here. Install $* with apt as root, then run this again."
     say "Installing $* with apt"
     apt_update
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@" >/dev/null
