@@ -6,10 +6,11 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
+from typing import Annotated
 
 import httpx2
 import pytest
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from starlette.responses import HTMLResponse, PlainTextResponse
 from starlette.testclient import TestClient
 from support.faces import outcome_of
@@ -67,15 +68,20 @@ def guard(app):
 
 @contextmanager
 def reverse_proxy(upstream):
-    """Serves the app under /shop, of which it tells the app nothing, and has a rule of its own."""
+    """Serves the app under /shop, of which it tells the app nothing, and has rules of its own."""
 
     class Handler(BaseHTTPRequestHandler):
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if not self.path.startswith("/shop/") or self.path == "/shop/files/proxied":
+            if not self.path.startswith("/shop/") or self.path.partition("?")[0] == "/shop/files/proxied":
                 return self.send_error(403)
             connection = http.client.HTTPConnection(upstream.removeprefix("http://"))
-            connection.request(self.command, self.path.removeprefix("/shop"), body, dict(self.headers))
+            path, headers = self.path.removeprefix("/shop"), dict(self.headers)
+            if "/no-headers" in path:
+                headers = {name: each for name, each in headers.items() if "webmcp" not in name.lower()}
+            if "/no-query" in path:
+                path = path.partition("?")[0]
+            connection.request(self.command, path, body, headers)
             reply = connection.getresponse()
             self.send_response_only(reply.status)
             for header in reply.getheaders():
@@ -128,12 +134,56 @@ def test_a_page_tool_passes_a_wrapper_and_a_reverse_proxy(shop, browser, mode):
     assert (repeats, shop.ran) == ([["mina", 2]] * 2, ["메모 ?#%2F", "a"])
 
 
+def test_a_write_runs_once_behind_a_cdn_that_drops_our_headers_or_the_query(shop, browser):
+    page = browser.open(f"{shop.url}/")
+    for name in ["no-headers", "no-query"] * 2:
+        page.call("remove", {"name": name, KEY: name})
+    assert shop.ran == ["no-headers", "no-query"]
+
+
+def test_an_app_and_its_sub_app_each_publish_their_own_routes(tmp_path):
+    outer, inner = build(tmp_path), build(tmp_path / "inner")
+    outer.app.mount("/inner", inner.app)
+    for root in "", "/inner":
+        assert call_route(TestClient(outer.app), "remove", {"name": "a"}, root, MINA).json() == ["mina", 1]
+    assert outer.ran == inner.ran == ["a"]
+
+
+def test_the_route_sees_only_its_own_query():
+    app, site = FastAPI(), Site()
+
+    @app.get("/echo")
+    def echo(request: Request, q: str = ""):
+        """Echo."""
+        return request.url.query
+
+    publish(site, app, echo, public=True)
+    mount(app, site)
+    assert [call_route(TestClient(app), "echo", each).json() for each in ({}, {"q": "&"})] == ["", "q=%26"]
+
+
+@pytest.mark.parametrize("input", [{"name": {"a": 1}}, {"name": None}, {"q": ["a", "b"]}, {"tags": [{}]}])
+def test_what_a_url_would_turn_into_other_text_is_refused(input):
+    app, site = FastAPI(), Site()
+
+    @app.get("/{name}")
+    def find(name: str, q: str | None = None, tags: Annotated[list[str] | None, Query()] = None):
+        """Find."""
+        return tags
+
+    publish(site, app, find, public=True)
+    mount(app, site)
+    good = {"name": "a", "q": None, "tags": ["b", "c"]}
+    assert call_route(TestClient(app), "find", good).json() == ["b", "c"]
+    assert reason(call_route(TestClient(app), "find", good | input)) == "invalid_input"
+
+
 def test_no_other_road_reaches_the_route(shop):
     with httpx2.Client(trust_env=False, headers=MINA | {"Sec-Fetch-Site": "same-origin"}) as client:
         assert client.post(f"{shop.url}/webmcp/call/read", json={"name": "proxied"}).status_code == 300
         assert client.post(f"{shop.url}/webmcp/form/read", data={"name": "proxied"}).status_code == 403
         for url in f"{shop.url}/", f"{shop.url}/webmcp/tools":
-            assert reason(client.get(url, headers={"WebMCP-Tool": "/webmcp/read"})) == "no_such_tool"
+            assert reason(client.get(url, headers={"WebMCP-Call": "/webmcp/read,"})) == "no_such_tool"
     with agent(shop.url, "token") as mina:
         assert mina.portal.call(mina.client.list_tools).tools == []
         assert status(mina.raw("read", name="proxied")) == ("refused", "page_only")

@@ -20,6 +20,23 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def _fits_text(value: Any, schema: Json) -> bool:
+    """As text, an object would pass for a string, and of a list only the last item would count."""
+    if not isinstance(value, dict | list):
+        return True
+    return any(
+        "type" not in each
+        or "contentSchema" in each
+        or (each["type"] == "object" and isinstance(value, dict))
+        or (
+            each["type"] == "array"
+            and isinstance(value, list)
+            and all(_fits_text(item, each.get("items", {})) for item in value)
+        )
+        for each in schema.get("anyOf", [schema])
+    )
+
+
 def _urlencoded(values: Json) -> bytes:
     lists = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
     pairs = [(name, _text(each)) for name, items in lists.items() for each in items if each is not None]
@@ -92,6 +109,16 @@ class Operation:
 
     def _given(self, place: str, values: Json) -> Json:
         return {name: values[name] for name in self.places[place] if name in values}
+
+    def misfits(self, values: Json) -> list[str]:
+        """The arguments whose wrong type the route could not see, since it gets them as text."""
+        places = ["path", "query", *(["body"] if self.media_type == _FORM else [])]
+        return [
+            name
+            for place in places
+            for name, value in self._given(place, values).items()
+            if (place == "path" and value is None) or not _fits_text(value, self.properties[name])
+        ]
 
     def request(self, values: Json) -> RouteRequest:
         path = self.path.format_map({name: _text(each) for name, each in self._given("path", values).items()})

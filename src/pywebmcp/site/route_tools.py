@@ -31,7 +31,8 @@ from pywebmcp.site.schemas import portable
 from pywebmcp.site.subrequests import Subrequests
 from pywebmcp.site.tools import KEY, MAX_PROBLEMS, Arguments, InvalidArguments, SiteTool, ToolOptions
 
-TOOL_HEADER, KEY_HEADER = "webmcp-tool", "webmcp-key"
+MARK = "webmcp-call"
+"""Has `PREFIX/TOOL,KEY`. It is a header and a query parameter too, since a CDN may drop either."""
 
 Send = Callable[[Caller, RouteRequest], Awaitable[Reply]]
 
@@ -105,7 +106,10 @@ class RouteTool(SiteTool):
     def read(self, input: bytes | str | Json) -> Arguments:
         """An argument that was left out stays out, as a PATCH needs."""
         read, operation = super().read(input), self._operation
-        request = operation.request({name: each for name, each in read.values.items() if each is not _ABSENT})
+        given = {name: each for name, each in read.values.items() if each is not _ABSENT}
+        if misfits := operation.misfits(given):
+            raise InvalidArguments(dict.fromkeys(misfits, "does not have the type that its schema gives"))
+        request = operation.request(given)
         if not self.is_at(operation.method, request.path):
             problem = f"does not fit the path {operation.path}"
             raise InvalidArguments(dict.fromkeys(operation.places["path"], problem))
@@ -122,15 +126,16 @@ class RouteTool(SiteTool):
         request: RouteRequest = arguments.values["request"]
         # Relative to PREFIX/call/NAME, so that it holds under a path that only a proxy knows of.
         url = "../" * self._prefix.count("/") + ".." + quote(request.path)
+        mark = quote(f"{self._prefix}/{self.name},{arguments.key}")
+        query = "&".join(filter(None, (request.query.decode(), f"{MARK}={mark}")))
         headers = {
             "accept": "application/json",
             "content-type": self._operation.media_type if request.body else "",
             "webmcp-visitor": caller.request.headers.get("webmcp-visitor"),
-            TOOL_HEADER: quote(f"{self._prefix}/{self.name}"),
-            KEY_HEADER: quote(arguments.key),
+            MARK: mark,
         }
         fetch = {
-            "url": f"{url}?{request.query.decode()}" if request.query else url,
+            "url": f"{url}?{query}",
             "method": self._operation.method,
             "headers": {name: value for name, value in headers.items() if value},
             "body": request.body.decode() or None,
