@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import re
+import runpy
 import signal
 import socket
 import sqlite3
@@ -240,6 +241,17 @@ def test_records_expire(store):
     while store.get("name"):
         assert time.monotonic() < deadline
     assert store.add("name", "second") == "second"
+
+
+def test_two_apps_started_in_one_directory_share_no_keys(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    for name in "shop.py", "wiki.py":
+        (tmp_path / name).write_text("from pywebmcp.site import Site\nstore = Site().store\n")
+    shop, wiki, worker = (
+        runpy.run_path(str(tmp_path / name))["store"] for name in ("shop.py", "wiki.py", "shop.py")
+    )
+    shop.add("name", "record")
+    assert (wiki.get("name"), worker.get("name")) == (None, "record")
 
 
 def test_the_default_file_is_private_lazy_versioned_and_one_for_each_app(tmp_path, monkeypatch):

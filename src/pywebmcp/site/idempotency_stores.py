@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sqlite3
 import tempfile
 import time
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -54,7 +56,11 @@ class Store(ABC):
 
 
 class SqliteStore(Store):
-    """For the workers of one machine. With no path, apps are told apart by their working directory."""
+    """For the workers of one machine. With no path, the file is named after the app.
+
+    An app is its working directory and the source file that makes the store or its `Site`: every
+    service of a machine may start in `/`, and one file may be deployed twice.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, ttl: float = _DAY, wait: float = _WAIT
@@ -62,6 +68,8 @@ class SqliteStore(Store):
         super().__init__(ttl=ttl, wait=wait)
         self._given = path
         self._directory = Path.cwd()
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        self._maker = next(each for each in files if Path(each).parent != Path(__file__).parent)
 
     @cached_property
     def path(self) -> Path:
@@ -69,7 +77,7 @@ class SqliteStore(Store):
             return self._directory / Path(self._given).expanduser()
         from platformdirs import user_state_path
 
-        digest = sha256(os.fsencode(self._directory)).hexdigest()[:16]
+        digest = sha256(os.fsencode(f"{self._directory}\0{self._maker}")).hexdigest()[:16]
         return user_state_path("pywebmcp", appauthor=False) / f"idempotency-{digest}.sqlite3"
 
     def add(self, name: str, record: str) -> str:
