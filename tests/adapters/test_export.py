@@ -181,6 +181,21 @@ def test_a_consequential_tool_runs_only_once_the_person_approves(agent, shop):
     assert shop.requests["/hit/pay"] == [{"to": ["<b>Bo\u202e"]}]
 
 
+def test_two_calls_are_asked_about_in_turn_so_a_double_click_approves_one(agent, shop):
+    agent.open(url := shop.url + "/shop/strict", "pay")
+    before, start = shop.hits("pay"), CALL % ('"pay"', "{to}")
+    with person_at(agent.endpoint, url) as person:
+        run = partial(person.send, "Runtime.evaluate", awaitPromise=True)
+        run(expression=f"void (answers = ['Al', 'Bo'].map((to) => ({start})()))")
+        person.find("Approve")
+        assert run(expression="document.querySelectorAll('html > div').length")["result"]["value"] == 1
+        person.click("Approve")
+        person.find('{\n  "tip": 2,\n  "to": "Bo"\n}')
+        person.click("Decline")
+        run(expression="Promise.all(answers)")
+    assert shop.requests["/hit/pay"][before:] == [{"to": ["Al"]}]
+
+
 def test_a_question_that_nobody_answers_ends_after_50_seconds(agent, shop):
     """On the tab's virtual clock, which stays stopped, so it gets a tab of its own."""
     before, url = shop.hits("pay"), shop.page(path="/shop/alone")

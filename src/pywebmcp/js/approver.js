@@ -36,6 +36,9 @@ function approver() {
       (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
     );
 
+  /** One question at a time, or a double click would also answer the one beneath. @type {Promise<unknown>} */
+  let earlier = Promise.resolve();
+
   /** @type {import("./adapter/plan").Guards["approve"]} */
   async function approve({ name, description }, input, signal) {
     signal?.throwIfAborted();
@@ -71,18 +74,17 @@ function approver() {
     signal?.addEventListener("abort", declined);
     // Back and Forward can bring this document back, long after its caller has gone.
     addEventListener("pagehide", declined);
-    const timers = [
-      setTimeout(() => (yes.disabled = false), TO_NOTICE_MS),
-      setTimeout(
-        resolve,
-        TO_ANSWER_MS,
-        "It needs the person's approval in this tab, and nobody answered. Tell them.",
-      ),
-    ];
-    document.documentElement.append(host);
-    dialog.showModal();
+    const unanswered = "It needs the person's approval in this tab, and nobody answered. Tell them.";
+    const timer = setTimeout(resolve, TO_ANSWER_MS, unanswered);
+    const hasTurn = Promise.race([promise.then(() => false), earlier.then(() => true)]);
+    earlier = Promise.allSettled([earlier, promise]);
+    if (await hasTurn) {
+      document.documentElement.append(host);
+      dialog.showModal();
+      setTimeout(() => (yes.disabled = false), TO_NOTICE_MS);
+    }
     const objection = await promise;
-    timers.forEach(clearTimeout);
+    clearTimeout(timer);
     removeEventListener("pagehide", declined);
     dialog.close();
     host.remove();
