@@ -53,6 +53,26 @@ def test_a_frame_cannot_answer_for_its_sibling(page):
     assert page(script) == ["own"]
 
 
+@pytest.mark.parametrize(("allow", "told"), [("tools", True), ("", False)])
+def test_only_an_allowed_frame_learns_which_siblings_are_allowed(page, allow, told):
+    script = """async (allow) => {
+      await embed(`${otherOrigin()}/bare`, {allow: "tools"});
+      return inside(await embed(`${otherOrigin()}/bare`, {allow}), async () => {
+        parent.postMessage(["pywebmcp/1", "allows", "id", [0, location.origin]], "*");
+        return (await next(window, "message")).data[3];
+      });
+    }"""
+    assert page(script, allow) is told
+
+
+def test_a_frame_that_only_its_parent_can_find_still_gets_the_permission(page):
+    script = """async () => inside(await embed(`${otherOrigin()}/blank`, {allow: "tools"}), async () => {
+      const root = document.body.appendChild(document.createElement("div")).attachShadow({mode: "open"});
+      return inside(await embed("/blank", {}, root), () => outcome(offer("a")));
+    })"""
+    assert page(script) == "ok"
+
+
 def test_malformed_lists_are_dropped(page):
     script = """async () => {
       await offer("ours");

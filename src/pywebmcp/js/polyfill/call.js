@@ -3,8 +3,8 @@
 import { listIn } from "./frames.js";
 import { expect, post } from "./messages.js";
 import { isAllowed } from "./policy.js";
-import { DOMException, nextTask, origin, Promise } from "./shared.js";
-import { unfinished, unknownError } from "./tools.js";
+import { DOMException, failure, nextTask, origin, Promise } from "./shared.js";
+import { unfinished } from "./tools.js";
 import { peerOf } from "./tree.js";
 
 /** @typedef {import("./tools.js").Answer} Answer */
@@ -44,7 +44,7 @@ export const call = (target, owner, name, input, signal) =>
     let cancel;
     const leave = () => cancel?.();
     /** @param {Answer} answer */
-    function answer([text, error = unknownError()]) {
+    function answer([text, error = failure()]) {
       unfinished.delete(leave);
       signal.onabort = null;
       if (text !== undefined) resolve(text);

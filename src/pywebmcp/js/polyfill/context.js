@@ -22,7 +22,7 @@ import { windows } from "./tree.js";
 
 /** @typedef {import("./shared.js").Tool} Tool */
 
-/** Set by the entry: `refresh` catches up with the document, and `freed` hears that a name is free. */
+/** The entry's `refresh` catches up with the document, and the forms' `freed` hears that a name is free. */
 export const hooks = { refresh() {}, freed() {} };
 
 const { construct } = Reflect;
@@ -48,7 +48,7 @@ function isFree(name) {
 /** @param {Tool} tool */
 const changed = (tool) => nextTask().then(() => announce(tool.exposedTo));
 
-/** @param {Tool} tool */
+/** False if the name is taken or invalid. @param {Tool} tool */
 export function add(tool) {
   if (!isFree(tool.name)) return false;
   tools.set(tool.name, tool);

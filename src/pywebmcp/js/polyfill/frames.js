@@ -4,7 +4,7 @@ import { hints, required } from "./idl.js";
 import { ask, expect, post } from "./messages.js";
 import { delegates, isAllowed } from "./policy.js";
 import { origin, parse, Set } from "./shared.js";
-import { framesOf, guests, peerOf, windows } from "./tree.js";
+import { framesOf, guests, isWithin, peerOf, windows } from "./tree.js";
 
 /** @typedef {import("./tools.js").Answer} Answer */
 
@@ -66,7 +66,9 @@ export const serve = async (source, caller, kind, id, body) => {
     const [child, childOrigin] =
       typeof first === "number" ? [framesOf(window)[first], second] : [source, caller];
     if (source.parent === window) guests.add(source);
-    reply(!!child && delegates(window, child, childOrigin));
+    // A frame without the permission, such as an advert, must not learn what else is embedded.
+    const mayAsk = child && (isWithin(source, child) || (await isAllowed(source, caller)));
+    reply(!!mayAsk && delegates(window, child, childOrigin));
   }
   if (kind === "list") reply((await mayShare()) && self.list(caller));
   if (kind === "changed" && (await mayShare())) self.fire("toolchange");

@@ -36,16 +36,9 @@ export const json = (value, member) => required(stringify(value), member);
 /** @type {(value: any) => ToolAnnotations | undefined} */
 export const hints = (value) => {
   if (value === undefined) return;
-  const { consequentialHint, debugging, readOnlyHint, untrustedContentHint } = dictionary(
-    value,
-    "annotations",
-  );
-  return {
-    consequentialHint: !!consequentialHint,
-    debugging: !!debugging,
-    readOnlyHint: !!readOnlyHint,
-    untrustedContentHint: !!untrustedContentHint,
-  };
+  const given = dictionary(value, "annotations");
+  const keys = ["consequentialHint", "debugging", "readOnlyHint", "untrustedContentHint"];
+  return Object.fromEntries(keys.map((key) => [key, !!given[key]]));
 };
 
 /**

@@ -1,6 +1,6 @@
 // The polyfill's entry. `scripts/build-js` bundles it into ../polyfill.min.js.
 
-import { add, contextOf, hooks, ModelContext, remove } from "./context.js";
+import { contextOf, hooks, ModelContext } from "./context.js";
 import { fire, ToolActivatedEvent, ToolCancelEvent } from "./events.js";
 import { watchForms } from "./forms/index.js";
 import { serve } from "./frames.js";
@@ -74,12 +74,5 @@ if (isSecureContext && !("modelContext" in document)) {
 
   listen();
   hooks.refresh = refresh;
-  flush = watchForms({
-    add,
-    remove,
-    activated: (name) => fire("toolactivated", name),
-    onFree(callback) {
-      hooks.freed = callback;
-    },
-  });
+  flush = watchForms();
 }

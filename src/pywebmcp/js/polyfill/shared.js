@@ -13,14 +13,8 @@
  * @property {(input: any, signal: AbortSignal) => unknown} run
  */
 
-/**
- * What the forms need from the context.
- * @typedef {object} Host
- * @property {(tool: Tool) => boolean} add False if the name is taken or invalid.
- * @property {(tool: Tool) => void} remove
- * @property {(name: string) => void} activated Fires `toolactivated`.
- * @property {(callback: () => void) => void} onFree Calls back when a name has become free.
- */
+/** Chromium 156 gives every failure of a call this one name. */
+export const failure = (message = "The tool failed or is gone") => new DOMException(message, "UnknownError");
 
 /** What a form tool resolves to when its submission loads another page. */
 export const NAVIGATED = Symbol();
@@ -30,6 +24,7 @@ export const {
   AbortController,
   AbortSignal,
   DOMException,
+  MessageChannel,
   Promise,
   Set,
   URL,
@@ -44,7 +39,6 @@ export const origin = location.protocol === "file:" ? "file://" : window.origin;
 
 /** @type {(() => void)[]} */
 const waiting = [];
-const { MessageChannel } = window;
 /** @type {MessageChannel | undefined} */
 let channel;
 

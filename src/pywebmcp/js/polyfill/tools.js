@@ -1,6 +1,6 @@
 // This document's own tools: keeping, describing and running them.
 
-import { AbortController, DOMException, NAVIGATED, origin, parse, stringify } from "./shared.js";
+import { AbortController, DOMException, failure, NAVIGATED, origin, parse, stringify } from "./shared.js";
 
 /** @typedef {import("./shared.js").Tool} Tool */
 /** @typedef {Omit<Tool, "run" | "signal">} Description */
@@ -30,8 +30,6 @@ function asText(value, isForm) {
   return String(Object(value) === value ? stringify(value) : value) || (isForm ? "" : "Operation succeeded");
 }
 
-export const unknownError = () => new DOMException("The tool failed or is gone", "UnknownError");
-
 /**
  * Answers through a callback, because the promises of a frame that is removed never settle.
  * @param {string} name
@@ -58,7 +56,7 @@ export function run(name, input, caller, answer, fire) {
       end([asText(await result, tool.form)]);
     } catch (cause) {
       const isRefusal = tool?.form && cause instanceof DOMException;
-      end([undefined, isRefusal ? cause : Object.assign(unknownError(), { cause })]);
+      end([undefined, isRefusal ? cause : Object.assign(failure(), { cause })]);
     }
   })();
   return () => {

@@ -27,6 +27,10 @@ export const peerOf = (target) => {
 /** @param {Window} target @returns {Window | null} */
 export const parentOf = (target) => (peerOf(target) ?? target).parent;
 
+/** @type {(target: Window | null, root: Window) => boolean} */
+export const isWithin = (target, root) =>
+  target === root || (!!target && target !== top && isWithin(parentOf(target), root));
+
 /** @param {Window} root */
 export function framesOf(root) {
   const frames = [];

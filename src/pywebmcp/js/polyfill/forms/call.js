@@ -1,5 +1,5 @@
-import { AbortController, NAVIGATED, nextTask, Promise, Set } from "../shared.js";
-import { failure, isTool, member } from "./dom.js";
+import { AbortController, failure, NAVIGATED, nextTask, Promise, Set } from "../shared.js";
+import { isTool, member } from "./dom.js";
 import { nameOf } from "./parameters.js";
 
 /**

@@ -1,5 +1,3 @@
-import { DOMException } from "../shared.js";
-
 /**
  * Reads a form's property, or calls its method, through the prototype: a field named `elements` or
  * `getAttribute` hides the member of that name on the form itself.
@@ -24,7 +22,7 @@ export const isTool = (form) => member(form, "matches", "form[toolname][tooldesc
  * @param {string} key
  * @param {(target: any, result: any) => void} after
  */
-export function follow(prototype, key, after) {
+export function afterEach(prototype, key, after) {
   prototype[key] = new Proxy(prototype[key], {
     apply(method, target, args) {
       const result = Reflect.apply(method, target, args);
@@ -33,6 +31,3 @@ export function follow(prototype, key, after) {
     },
   });
 }
-
-/** Chromium 156 gives every failure of a form this one name. @param {string} message */
-export const failure = (message) => new DOMException(message, "UnknownError");

@@ -1,5 +1,4 @@
-import { Set } from "../shared.js";
-import { failure } from "./dom.js";
+import { failure, Set } from "../shared.js";
 import { parametersOf } from "./parameters.js";
 import { formatOf } from "./schema.js";
 

@@ -1,12 +1,14 @@
-import { nextTask, Set } from "../shared.js";
+import { add, hooks, remove } from "../context.js";
+import { fire } from "../events.js";
+import { failure, nextTask, Set } from "../shared.js";
 import { begin, calls, submits } from "./call.js";
-import { failure, member } from "./dom.js";
+import { member } from "./dom.js";
 import { fill } from "./fill.js";
 import { schemaOf } from "./schema.js";
 import { extendSubmission } from "./submission.js";
 import { watchDocument } from "./watch.js";
 
-/** @import { Host, Tool } from "../shared.js" */
+/** @import { Tool } from "../shared.js" */
 
 const UPDATED = "Tool execution cancelled, since tool definition was updated";
 
@@ -18,12 +20,11 @@ const definitionOf = (form) => [
 ];
 
 /**
- * Keeps the host's tools in step with the document's forms.
+ * Keeps the context's tools in step with the document's forms.
  *
- * @param {Host} host
  * @returns {() => void} Takes in at once any change that has not been looked at yet.
  */
-export function watchForms(host) {
+export function watchForms() {
   /** @type {Map<HTMLFormElement, {tool: Tool, definition: unknown[]}>} */
   const published = new Map();
   let someRefused = false;
@@ -55,7 +56,7 @@ export function watchForms(host) {
       else button.focus();
       return answer;
     } finally {
-      host.activated(tool.name);
+      fire("toolactivated", tool.name);
     }
   }
 
@@ -71,7 +72,7 @@ export function watchForms(host) {
       form: true,
       run: (input, signal) => run(form, tool, input, signal),
     };
-    if (host.add(tool)) published.set(form, { tool, definition });
+    if (add(tool)) published.set(form, { tool, definition });
     else someRefused = true;
   }
 
@@ -85,13 +86,13 @@ export function watchForms(host) {
         if (definition?.every((part, index) => part === old.definition[index])) continue;
         published.delete(form);
         calls.get(form)?.cancel(UPDATED);
-        host.remove(old.tool);
+        remove(old.tool);
       }
       if (definition) publish(form, definition);
     }
   });
 
   extendSubmission();
-  host.onFree(() => someRefused && invalidate());
+  hooks.freed = () => someRefused && invalidate();
   return flush;
 }

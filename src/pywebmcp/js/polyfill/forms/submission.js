@@ -1,6 +1,7 @@
-import { DOMException, Promise } from "../shared.js";
+import { fail } from "../idl.js";
+import { Promise } from "../shared.js";
 import { calls, responses } from "./call.js";
-import { follow } from "./dom.js";
+import { afterEach } from "./dom.js";
 
 /** The page's listener may run before the call's own, so asking is enough to be noticed. @param {SubmitEvent} event */
 function isAgents(event) {
@@ -22,7 +23,7 @@ const additions = {
       : !this.defaultPrevented
         ? "To call respondWith, you must first call preventDefault."
         : !this.eventPhase && "To call respondWith, the event must be currently being dispatched.";
-    if (problem) throw new DOMException(prefix + problem, "InvalidStateError");
+    if (problem) fail("InvalidStateError", prefix + problem);
     const promise = Promise.resolve(response[0]);
     // The call looks at it a task later, by when a rejection would count as unhandled.
     promise.catch(() => {});
@@ -34,6 +35,6 @@ const additions = {
 export function extendSubmission() {
   Object.defineProperties(SubmitEvent.prototype, Object.getOwnPropertyDescriptors(additions));
   for (const method of ["submit", "requestSubmit", "reset"]) {
-    follow(HTMLFormElement.prototype, method, (form) => calls.get(form)?.after(method));
+    afterEach(HTMLFormElement.prototype, method, (form) => calls.get(form)?.after(method));
   }
 }

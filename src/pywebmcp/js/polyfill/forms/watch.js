@@ -1,5 +1,5 @@
 import { nextTask, Set } from "../shared.js";
-import { follow, isTool } from "./dom.js";
+import { afterEach, isTool } from "./dom.js";
 
 const BURST = 8;
 const REST_MS = 250;
@@ -59,7 +59,7 @@ export function watchDocument(report) {
     report(forms);
   }
 
-  follow(Element.prototype, "attachShadow", (host, root) => {
+  afterEach(Element.prototype, "attachShadow", (host, root) => {
     shadows.set(host, root);
     invalidate();
   });
