@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -201,10 +202,11 @@ def test_it_stays_while_someone_types_in_it(name, folder, site):
     url = site.page("<input autofocus>", 'tool("t"); onkeydown = () => hit("key")')
     run("open", url)
     run("act", "press", "a")
-    run("open", url, "--tab", "new", "--idle", "0.5")
-    with pytest.raises(TimeoutError):  # the key counts as if the person had pressed it in the first period
-        FileLock(folder / f"{name}.lock").acquire(timeout=0.9)
+    started = time.monotonic()
+    run("open", url, "--tab", "new", "--idle", "1")
     await_end(folder, name)
+    # The key counts as pressed in the first period, which earns another. Load can only add to that.
+    assert time.monotonic() - started > 2
     assert site.hits("key") == 1
 
 
