@@ -235,3 +235,16 @@ def test_playwright_and_we_drive_one_tab_at_once(site):
             assert browser.open(url).call("read").status == "ok"
         theirs.fill("#field", "still here")
         assert theirs.input_value("#field") == "still here"
+
+
+def test_a_scheduler_of_a_loaded_page_is_left_alone(site):
+    url = site.tools("""var scheduler = {postTask(job) { job.title.trim() }};
+        tool("add", () => { tool("late") }); hit("ready")""")
+    with (
+        persons_browser(url, native=True) as endpoint,
+        pywebmcp.connect(endpoint, confirm=lambda request: True) as browser,
+    ):
+        site.await_hit("ready")
+        page = browser.attach(browser.other_tabs()[0].id)
+        page.call("add")
+        assert page.call("late").output == "late"

@@ -110,6 +110,19 @@ def test_an_outcome_has_what_the_tool_queued_before_it_returned(browser, site):
     assert outcome_of(page.call, "sends").http_status == 500
 
 
+def test_an_outcome_has_the_forms_that_the_tool_added_changed_or_removed(browser, site):
+    page = browser.open(
+        site.tools("""
+        tool("add", () => { document.body.innerHTML = "<div><form toolname=f tooldescription=d></form></div>" });
+        tool("change", () => { document.forms[0].innerHTML = "<input name=q>" });
+        tool("remove", () => { document.body.innerHTML = "" })""")
+    )
+    for _ in range(5):
+        assert [tool.name for tool in page.call("add").changes.added] == ["f"]
+        assert [tool.name for tool in page.call("change").changes.changed] == ["f"]
+        assert list(page.call("remove").changes.removed) == ["f"]
+
+
 def test_a_call_goes_through_the_browser_which_tells_the_page(browser, site):
     page = browser.open(
         site.tools("""tool("t"); const heard = (event) => hit(event.toolName);

@@ -17,7 +17,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
   const { AbortController, Map, Promise, setTimeout } = globalThis;
   // A page that was loaded before we came may have a `scheduler` of its own.
   const { scheduler } = /** @type {any} */ (globalThis);
-  const postTask = scheduler?.postTask?.bind?.(scheduler);
+  const postTask = `${scheduler?.postTask}`.includes("[native code]") && scheduler.postTask.bind(scheduler);
   /** @type {(payload: string) => void} */
   const send = Reflect.get(globalThis, channel);
   const hideChannel = () => Reflect.deleteProperty(globalThis, channel);
@@ -180,12 +180,13 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
       // overtake it. We only let the tasks that the tool queued run first: they may add tools or navigate.
       end(answer) {
         call.answer = answer;
-        if (navigations === navigationsBefore) postTask?.(resolve, { priority: "background" });
-        else resolve(null);
+        if (navigations !== navigationsBefore) resolve(null);
+        else if (postTask) postTask(resolve, { priority: "background" });
       },
     };
     const entered = watched?.entered;
     watched?.expected.push(call);
+    const formsChanged = forms.watchMarkup();
     lineage.begin();
     try {
       call.run(() => runtime.execute(tool, input, signal)).then(resolve, reject);
@@ -208,6 +209,7 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
       return ["threw", runtime.native && name === "UnknownError" ? null : wording.message(cause ?? error)];
     } finally {
       lineage.end();
+      if (formsChanged()) changed();
       const index = watched?.expected.indexOf(call) ?? -1;
       if (index >= 0) watched?.expected.splice(index, 1);
     }

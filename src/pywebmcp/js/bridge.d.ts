@@ -71,6 +71,7 @@ interface FormCall {
 interface Forms {
   shadowOf(element: Element): ShadowRoot | undefined;
   watchTimers(): () => number | undefined;
+  watchMarkup(): () => boolean;
   find(names: string[]): Map<string, HTMLFormElement>;
   passwords(form: HTMLFormElement): string[];
   call(

@@ -8,9 +8,11 @@
  */
 function forms({ text, message }, controls) {
   const { parse } = JSON;
-  const { MessageChannel, Promise } = globalThis;
+  const { MessageChannel, MutationObserver, Promise } = globalThis;
   const { elements, fieldsOf, member, nameOf, original, restore, valuesOf, violations } = controls;
+  const { closest, matches, querySelector } = Element.prototype;
   const LONGEST_TIMER_MS = 2000;
+  const TOOL_FORM = "form[toolname]";
 
   /** @type {WeakMap<Element, ShadowRoot>} */
   const shadows = new WeakMap();
@@ -42,6 +44,33 @@ function forms({ text, message }, controls) {
     return () => {
       if (globalThis.setTimeout === watcher) Reflect.set(globalThis, "setTimeout", setTimeout);
       return longest;
+    };
+  }
+
+  /** @param {MutationRecord} record */
+  function touchesTool({ target, attributeName, addedNodes, removedNodes }) {
+    if (attributeName === "toolname") return true;
+    if (target instanceof Element && closest.call(target, TOOL_FORM)) return true;
+    return [...addedNodes, ...removedNodes].some(
+      (node) =>
+        node instanceof Element && (matches.call(node, TOOL_FORM) || querySelector.call(node, TOOL_FORM)),
+    );
+  }
+
+  /**
+   * A runtime tells of a change to a form tool only some tasks later, when the call has been answered.
+   * @returns {() => boolean} stops, and says whether a tool's form was added, changed or removed
+   */
+  function watchMarkup() {
+    let touched = false;
+    const observer = new MutationObserver((records) => {
+      touched ||= records.some(touchesTool);
+    });
+    observer.observe(document, { subtree: true, childList: true, attributes: true });
+    return () => {
+      touched ||= observer.takeRecords().some(touchesTool);
+      observer.disconnect();
+      return touched;
     };
   }
 
@@ -211,6 +240,7 @@ function forms({ text, message }, controls) {
   return {
     call,
     shadowOf,
+    watchMarkup,
     watchTimers,
     passwords: (form) =>
       fieldsOf(form)
