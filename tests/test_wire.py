@@ -2,7 +2,9 @@
 
 import base64
 import json
+from datetime import UTC, datetime
 
+import pytest
 from support.chromium import persons_browser
 
 import pywebmcp
@@ -39,3 +41,27 @@ def test_values_are_the_same_on_a_pipe_and_on_a_socket(browser, site):
     assert base64.b64decode(pages[0].read(screenshot=True).images[0].data).startswith(
         (b"\x89PNG", b"\xff\xd8")
     )
+
+
+def test_a_page_that_nests_a_reply_too_deep_costs_nobody_the_browser(browser, site):
+    other = browser.open(site.tools('tool("t")', "/other"))
+    nest = "let deep = []; for (let i = 0; i < 600; i++) deep = [deep];"
+    page = browser.open(site.tools(f"{nest} Array.prototype.map = () => deep"))
+    page.diagnose()
+    assert other.call("t").output == "t"
+
+
+@pytest.mark.parametrize(
+    "expires",
+    [datetime(2030, 1, 1, tzinfo=UTC), b"12", float("nan"), 10**400],
+    ids=["datetime", "bytes", "nan", "huge"],
+)
+def test_a_cookie_that_the_wire_cannot_carry_is_a_config_error(browser, site, expires):
+    with pytest.raises(pywebmcp.ConfigError, match="Give a list"):
+        browser.add_cookies([{"name": "a", "value": "b", "url": site.url, "expires": expires}])
+
+
+def test_cookies_may_come_from_a_generator(browser, site):
+    with browser.new_context() as context:
+        context.add_cookies({"name": name, "value": "한라", "url": site.url} for name in "a")
+        assert [(each["name"], each["value"]) for each in context.cookies()] == [("a", "한라")]

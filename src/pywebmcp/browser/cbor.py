@@ -43,6 +43,8 @@ def decode(data: bytes) -> Any:
     """Raises `ValueError` for what is not in the profile."""
     try:
         return _plain(cbor2.loads(data, str_errors="replace"))
+    except RecursionError:
+        return None  # a page can nest a value that deep, and the message around it must still arrive
     except (cbor2.CBORDecodeError, TypeError) as error:
         raise ValueError(error) from error
 

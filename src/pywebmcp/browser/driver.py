@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
@@ -114,13 +115,14 @@ class Driver:
         except WireError as error:
             raise BrowserError(f"The browser would not give its cookies ({error}). Try again.") from error
 
-    async def add_cookies(self, context: str | None, cookies: Sequence[Mapping[str, object]]) -> None:
+    async def add_cookies(self, context: str | None, cookies: Iterable[Mapping[str, object]]) -> None:
         advice = 'Give a list such as [{"name": "session", "value": "abc", "url": "http://localhost:8000"}].'
-        if not all(isinstance(cookie, Mapping) for cookie in cookies):
-            raise ConfigError(f"Each cookie must be a dict. {advice}")
         where = {"browserContextId": context} if context else {}
         try:
-            await self._wire.browser.send("Storage.setCookies", {"cookies": [*map(dict, cookies)], **where})
+            plain = json.loads(json.dumps([{**cookie} for cookie in cookies], allow_nan=False))
+            await self._wire.browser.send("Storage.setCookies", {"cookies": plain, **where})
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ConfigError(f"Each cookie must be a dict of JSON values ({error}). {advice}") from error
         except WireError as error:
             raise ConfigError(f"The browser refused the cookies ({error}). {advice}") from error
 

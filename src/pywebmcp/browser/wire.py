@@ -74,9 +74,9 @@ class Session:
         message = {"id": (id := next(self.wire.ids)), "method": method, "params": params or {}}
         if self.id:
             message["sessionId"] = self.id
+        self.wire.write(message)
         if on_reply:
             self._waiting[id] = on_reply
-        self.wire.write(message)
 
     def send(self, method: str, params: Json | None = None) -> asyncio.Future[Json]:
         future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
