@@ -199,7 +199,7 @@ class Actor:
         as_form = replace(call, is_form=True, submitted=True, answer=Answer("handled"), dismissed=False)
         outcome = judge(replace(as_form, navigation=navigation, own_navigation=True))
         page = self._browser.page_of(popup or self._tracker)
-        reader, more = page._caller.actor.reader, None
+        reader, more = page.caller.actor.reader, None
         outcome.new_tab = page.id if popup else None
         with suppress(Refusal):
             after = await reader.lines()

@@ -13,7 +13,6 @@ from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.survey import survey_forms
 from pywebmcp.browser.document import Document, DocumentGone
-from pywebmcp.browser.listeners import run_with_listeners
 from pywebmcp.core.diagnosis import Diagnosis, faults
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.survey import Form
@@ -97,15 +96,15 @@ _FRAME = TypeAdapter(Frame)
 async def _read(document: Document) -> Frame | None:
     with suppress(DocumentGone, TimeoutError, ValidationError, TypeError):
         async with asyncio.timeout(_TOP_TO_ANSWER if document.top else _FRAME_TO_ANSWER):
-            seen = await run_with_listeners(document, "audit") | await document.ask("history")
+            seen = await document.run_with_listeners("audit") | await document.ask("history")
         return _FRAME.validate_python(seen | {"origin": document.origin, "top": document.top})
     return None
 
 
 async def audit_page(page: Page) -> Audit:
     """If the page has ordinary forms, its HTML is fetched once more."""
-    tab, registry = page._tab, page._tracker.registry
-    await page._tracker.catch_up()
+    tab, registry = page.tracker.tab, page.tracker.registry
+    await page.tracker.catch_up()
     entries, documents = list(registry.entries.values()), [] if page.dialog else list(tab.documents.values())
     read = zip(documents, await asyncio.gather(*map(_read, documents)), strict=True)
     frames = {document: frame for document, frame in read if frame}

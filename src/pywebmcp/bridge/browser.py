@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
@@ -43,7 +43,10 @@ class OtherTab:
 
 
 class Browser:
-    """Made by `launch` or `connect`. Await it, or use it in `async with`."""
+    """Made by `launch` or `connect`. Await it, or use it in `async with`.
+
+    Users may rely on the members that `pywebmcp.Browser` has too. The rest serve this package.
+    """
 
     def __init__(
         self, settings: Settings, confirm: Confirm | None = None, parent: Browser | None = None
@@ -86,7 +89,7 @@ class Browser:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        await self._running()
+        await self.running()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -124,26 +127,29 @@ class Browser:
 
     async def cookies(self) -> list[dict[str, Any]]:
         """All cookies, in the form that `add_cookies` takes. They may be as good as a password."""
-        return await (await self._running()).cookies(self._context)
+        return await (await self.running()).cookies(self._context)
 
-    async def add_cookies(self, cookies: Sequence[Mapping[str, Any]]) -> None:
+    async def add_cookies(self, cookies: Iterable[Mapping[str, Any]]) -> None:
         """Set cookies, each with a `name`, a `value`, and a `url` or a `domain`."""
-        await (await self._running()).add_cookies(self._context, cookies)
+        await (await self.running()).add_cookies(self._context, cookies)
 
     async def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
         url = self.permitted(url)
         await self.free_profile()  # or its next window would bring back the tabs of its last
-        driver = await self._running()
+        driver = await self.running()
         tracker = self.tracker_of((await driver.new_tab(self._context)).id)
         assert tracker is not None
-        page = self._pages[tracker]
+        return await self._load_first(self._pages[tracker], url)
+
+    async def _load_first(self, page: Page, url: str) -> Page:
+        """A tab whose first page fails is not kept."""
         try:
             if url != BLANK:
                 await page.goto(url)
         except BaseException:
-            tracker.tab.close()
-            del self._pages[tracker]
+            page.tracker.tab.close()
+            self._pages.pop(page.tracker, None)
             raise
         return page
 
@@ -151,7 +157,7 @@ class Browser:
         """The person's own tabs in an attached browser. They stay untouched until `attach` takes one."""
         if self._parent or not self.settings.connect:
             return []
-        tabs = await (await self._running()).other_tabs()
+        tabs = await (await self.running()).other_tabs()
         return [
             # A page without a title goes by its URL.
             OtherTab(self._id_for(target), origin_of(url) + urlsplit(url).path, _URL_TAIL.sub("", title))
@@ -165,7 +171,7 @@ class Browser:
             tab.id for tab in await self.other_tabs()
         ]:
             target = next(target for target, known in self._ids.items() if known == id)
-            await (await self._running()).borrow(target)
+            await (await self.running()).borrow(target)
         return self.page(id)
 
     async def free_profile(self) -> None:
@@ -249,7 +255,7 @@ class Browser:
     def page_of(self, tracker: Tracker) -> Page:
         return self._pages[tracker]
 
-    async def _running(self) -> Driver:
+    async def running(self) -> Driver:
         async with self._joining:
             if self._closed:
                 raise BrowserError("This browser has been closed. Launch another.")

@@ -39,7 +39,7 @@ class Errand:
 
     def __init__(self, page: Page, *, remedy: str = "", on_form: Callable[[], None] | None = None) -> None:
         self._trail = [page]
-        self._browser = page._browser
+        self._browser = page.browser
         self._remedy = remedy or self._browser.approvals.how_to_allow
         self._on_form = on_form
         self.dismissed: list[Dialog] = []

@@ -34,7 +34,7 @@ async def summarize(tab: Tab, document: Document | None) -> Summary | None:
 
 async def is_polyfilled(page: Page) -> bool:
     """Whether the top document has WebMCP only through a script, ours or its own."""
-    tab = page._tab
+    tab = page.tracker.tab
     if tab.top and not tab.dialog:
         with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
             return not (await asyncio.wait_for(tab.top.ask("troubles"), _TO_ANSWER))["native"]
@@ -43,7 +43,7 @@ async def is_polyfilled(page: Page) -> bool:
 
 async def touches(page: Page) -> set[tuple[str, int]]:
     """Each document in which a key or a pointer was pressed, with how often."""
-    tab, found = page._tab, set[tuple[str, int]]()
+    tab, found = page.tracker.tab, set[tuple[str, int]]()
     for document in [] if tab.dialog else list(tab.documents.values()):
         with suppress(DocumentGone, TimeoutError):
             count = await asyncio.wait_for(document.run_script("touches"), _TO_ANSWER)
@@ -60,7 +60,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
     with suppress(DocumentGone, TimeoutError, TypeError, KeyError):
         async with asyncio.timeout(_TO_ANSWER):
             markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
-            in_files = await tab.scripts_mention(names)
+            in_files = await document.scripts_mention(names)
             denial = troubles["denial"] or await tab.embedding.denial(document)
         header = tab.arrival.headers.get("origin-trial", "")
         return PageFacts(

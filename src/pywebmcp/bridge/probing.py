@@ -51,7 +51,7 @@ class _Prober(Caller):
 
 def probeable(page: Page) -> list[str]:
     """The read-only tools of the page's own origin that need nobody's approval."""
-    registry, policy = page._tracker.registry, page._browser.settings.policy
+    registry, policy = page.tracker.registry, page.browser.settings.policy
     return [
         name
         for name, entry in registry.entries.items()
@@ -61,10 +61,10 @@ def probeable(page: Page) -> list[str]:
 
 async def probe(page: Page, name: str, origin: str, input: Json, timeout: float) -> Outcome:
     """The outcome, whatever its status. A call that waits for a person is cancelled."""
-    prober = _Prober(page._browser, page._tracker)
-    if log := page._browser.log:
+    prober = _Prober(page.browser, page.tracker)
+    if log := page.browser.log:
         log.write("call", tab=page.id, url=page.url, tool=name, origin=origin, input=input)
-    outcome = await settled(page._report(name, prober.call(name, input, origin, timeout, None, None)))
+    outcome = await settled(page.reporter.report(name, prober.call(name, input, origin, timeout, None, None)))
     if outcome.status == "waiting" and outcome.call_id:
         with suppress(Refusal):
             await prober.resume(outcome.call_id, "cancel", None, timeout, None)
@@ -76,20 +76,20 @@ async def dismiss_dialogs(page: Page) -> None:
     for _ in range(_MAX_DIALOGS):
         if not page.dialog:
             return
-        page._tab.answer_dialog(accept=False)
-        await page._tracker.catch_up()
+        page.tracker.tab.answer_dialog(accept=False)
+        await page.tracker.catch_up()
 
 
 def frames_of(page: Page) -> list[str]:
     """What `Outgoing.frame` may be for this page's requests, the top frame first."""
-    return [page._tab.id, *page._tab.documents]
+    return [page.tracker.tab.id, *page.tracker.tab.documents]
 
 
 async def guard(browser: Browser, judge: Judge, *, documents_only: bool) -> None:
     """Until the browser ends, send only what `judge` passes. It covers every context of the browser."""
-    await (await browser._running()).guard(judge, documents_only=documents_only)
+    await (await browser.running()).guard(judge, documents_only=documents_only)
 
 
 async def guard_sockets(page: Page, sockets: SocketGuard) -> None:
     """It covers the whole browser that the page is in."""
-    await sockets.cover(page._tab.session.wire)
+    await sockets.cover(page.tracker.tab.session.wire)

@@ -9,7 +9,6 @@ from pydantic import TypeAdapter, ValidationError
 from pywebmcp.bridge.inspection import summarize
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser.document import DocumentGone
-from pywebmcp.browser.listeners import run_with_listeners
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.survey import Survey
 
@@ -18,12 +17,12 @@ _TO_ANSWER = 30.0
 
 async def survey_forms(page: Page) -> Survey:
     """The forms of the top document. The page's HTML is fetched once more, to see what scripts added."""
-    document = page._tab.top
+    document = page.tracker.tab.top
     if page.dialog or not document:
         raise PageError(f"{page.url} is blocked by a dialog, or has gone. Look at it in a browser.")
     try:
         async with asyncio.timeout(_TO_ANSWER):
-            return TypeAdapter(Survey).validate_python(await run_with_listeners(document, "survey"))
+            return TypeAdapter(Survey).validate_python(await document.run_with_listeners("survey"))
     except (DocumentGone, TimeoutError, ValidationError) as error:
         raise PageError(
             f"The forms of {page.url} could not be read: the page moved on, hung or interfered. Try again."
@@ -32,7 +31,7 @@ async def survey_forms(page: Page) -> Survey:
 
 async def require_arrived(page: Page) -> None:
     """Raise `PageError` if a sign-in wall or an error stands in for the page that was asked for."""
-    tab, status = page._tab, page.http_status or 200
+    tab, status = page.tracker.tab, page.http_status or 200
     summary = await summarize(tab, tab.top)
     walled = summary and summary.is_sign_in(redirected=tab.arrival.redirected)
     if status in (401, 403) or (walled and tab.arrival.redirected):

@@ -59,7 +59,7 @@ class Watch:
     def frames(self, page: Page) -> list[Frame]:
         """The documents that have tools, as last read."""
         frames: dict[Document, Frame] = {}
-        for entry in page._tracker.registry.entries.values():
+        for entry in page.tracker.registry.entries.values():
             document = entry.document
             frames.setdefault(document, Frame(document.origin, document.top, [])).tools.append(entry.tool)
         return list(frames.values())
@@ -67,19 +67,19 @@ class Watch:
     async def registrations(self, page: Page) -> list[Registration]:
         """As the page has them now. They tell which fields are passwords."""
         await page.refresh()
-        return [entry.registration for entry in page._tracker.registry.entries.values()]
+        return [entry.registration for entry in page.tracker.registry.entries.values()]
 
     async def over(self, page: Page, call_id: str) -> None:
-        await page._tracker.pulse.until(lambda: call_id not in page._tracker.flights.active)
+        await page.tracker.pulse.until(lambda: call_id not in page.tracker.flights.active)
 
     async def resumable(self, page: Page, call_id: str) -> None:
         """Wait until a call is over, or has a form to submit with no dialog in the way."""
 
         def ready() -> bool:
-            flight = page._tracker.flights.active.get(call_id)
+            flight = page.tracker.flights.active.get(call_id)
             return not flight or (flight.call.awaits_person and not flight.call.stopped and not page.dialog)
 
-        await page._tracker.pulse.until(ready)
+        await page.tracker.pulse.until(ready)
 
     def _tap(self, tracker: Tracker) -> None:
         tracker.tab.tap = Tap(partial(self._heard, tracker), self._answered, self._on_change)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
@@ -60,6 +60,15 @@ class DocumentGone(Exception):
     """The document went away, or its scripts kept ours from answering."""
 
 
+def _value(reply: Json | WireError) -> Any:
+    """What a script gave, or a `DocumentGone`."""
+    if isinstance(reply, WireError):
+        return DocumentGone(str(reply))
+    if details := reply.get("exceptionDetails"):
+        return DocumentGone(details.get("exception", {}).get("description", ""))
+    return reply["result"].get("value")
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     registrations: list[Registration]
@@ -80,38 +89,39 @@ class Document:
     gesture_at: float = -_GESTURE_LASTS
     equipped: bool = False
 
+    def _params(self, **what: Any) -> Json:
+        return {"uniqueContextId": self.unique_context, "awaitPromise": True, "returnByValue": True, **what}
+
     def _post(
         self, function: str, args: tuple[Any, ...], on_value: Callable[[Any], None], **extra: Any
     ) -> None:
         """Call a function in the document. `on_value` gets its value, or a `DocumentGone`."""
+        params = self._params(
+            functionDeclaration=function, arguments=[{"value": arg} for arg in args], **extra
+        )
+        self.session.post("Runtime.callFunctionOn", params, lambda reply: on_value(_value(reply)))
 
-        def on_reply(reply: Json | WireError) -> None:
-            if isinstance(reply, WireError):
-                on_value(DocumentGone(str(reply)))
-            elif details := reply.get("exceptionDetails"):
-                on_value(DocumentGone(details.get("exception", {}).get("description", "")))
-            else:
-                on_value(reply["result"].get("value"))
-
-        params = {
-            "functionDeclaration": function,
-            "arguments": [{"value": arg} for arg in args],
-            "uniqueContextId": self.unique_context,
-            "awaitPromise": True,
-            "returnByValue": True,
-        }
-        self.session.post("Runtime.callFunctionOn", params | extra, on_reply)
-
-    async def _evaluate(self, function: str, *args: Any) -> Any:
-        future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self._post(function, args, lambda value: None if future.done() else future.set_result(value))
-        if isinstance(value := await future, DocumentGone):
+    async def _run(self, method: str, **what: Any) -> Any:
+        try:
+            value = _value(await self.session.send(method, self._params(**what)))
+        except WireError as error:
+            value = _value(error)
+        if isinstance(value, DocumentGone):
             raise value
         return value
+
+    async def _evaluate(self, function: str, *args: Any) -> Any:
+        arguments = [{"value": arg} for arg in args]
+        return await self._run("Runtime.callFunctionOn", functionDeclaration=function, arguments=arguments)
 
     async def run_script(self, name: str, *args: Any) -> Any:
         """Run one of our one-function scripts."""
         return await self._evaluate(js.source(name), *args)
+
+    async def run_with_listeners(self, name: str) -> Any:
+        """Pass one of them the DevTools console's `getEventListeners`, since a page cannot list listeners."""
+        expression = f"({js.source(name)})(getEventListeners)"
+        return await self._run("Runtime.evaluate", expression=expression, includeCommandLineAPI=True)
 
     async def ask(self, method: str, *args: Any) -> Any:
         return await self._evaluate(f"{AGENT}.{method}", *args)
@@ -134,6 +144,18 @@ class Document:
         described = self.session.send("DOM.describeNode", handle)
         self.session.post("Runtime.releaseObject", handle)
         return str((await described)["node"]["frameId"])
+
+    async def scripts_mention(self, texts: list[str]) -> set[str]:
+        """Which of the texts occur in the script files of this document, which must be the top one."""
+        found: set[str] = set()
+        with suppress(WireError):
+            tree = (await self.session.send("Page.getResourceTree"))["frameTree"]
+            for url in [each["url"] for each in tree["resources"] if each["type"] == "Script"]:
+                for text in set(texts) - found:
+                    search = {"frameId": self.frame, "url": url, "query": text, "caseSensitive": True}
+                    if (await self.session.send("Page.searchInResource", search))["result"]:
+                        found.add(text)
+        return found
 
     def tell(self, method: str, *args: Any, gesture: bool = False) -> None:
         self._post(f"{AGENT}.{method}", args, lambda value: None, userGesture=gesture)

@@ -133,10 +133,7 @@ class Tab:
         session.post(
             "Page.addScriptToEvaluateOnNewDocument", {"source": polyfill_source(), "runImmediately": held}
         )
-        session.post(
-            "Page.addScriptToEvaluateOnNewDocument", {"source": agent_source(), "runImmediately": True}
-        )
-        for source in self.scripts if session is self.session else ():
+        for source in agent_source(), *(self.scripts if session is self.session else ()):
             session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
         session.post(
             "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
@@ -201,18 +198,6 @@ class Tab:
             browser.post("Target.detachFromTarget", {"sessionId": self.session.id})
         else:
             browser.post("Target.closeTarget", {"targetId": self.id})
-
-    async def scripts_mention(self, texts: list[str]) -> set[str]:
-        """Which of the texts occur in the top document's script files."""
-        found: set[str] = set()
-        with suppress(WireError):
-            tree = (await self.session.send("Page.getResourceTree"))["frameTree"]
-            for url in [each["url"] for each in tree["resources"] if each["type"] == "Script"]:
-                for text in set(texts) - found:
-                    search = {"frameId": self.id, "url": url, "query": text, "caseSensitive": True}
-                    if (await self.session.send("Page.searchInResource", search))["result"]:
-                        found.add(text)
-        return found
 
     def end(self, why: str) -> None:
         """The tab was closed or has crashed, or the browser is lost."""

@@ -62,13 +62,7 @@ class SeatedBrowser(Browser):
             page = await super().open("about:blank")
         finally:
             self._requested -= 1
-        try:
-            if url != page.url:
-                await page.goto(url)
-        except BaseException:
-            self._discard(page)
-            raise
-        return page
+        return await self._load_first(page, url)
 
     async def other_tabs(self) -> list[OtherTab]:
         return await super().other_tabs() if self._alone else []
@@ -86,16 +80,11 @@ class SeatedBrowser(Browser):
             "origin_not_allowed",
         )
 
-    def _discard(self, page: Page) -> None:
-        for tracker in [tracker for tracker, each in self._pages.items() if each is page]:
-            tracker.tab.close()
-            del self._pages[tracker]
-
-    async def _running(self) -> Driver:
+    async def running(self) -> Driver:
         if not self._closed:
             self._seats.take(self)
         try:
-            return await super()._running()
+            return await super().running()
         except BrowserError:
             self._seats.taken.discard(self)
             raise
@@ -104,5 +93,4 @@ class SeatedBrowser(Browser):
         super()._on_tab(tab)
         if tab.opener and len(self.pages) > self._seats.tabs:
             tab.close()
-            if (notice := f"A popup was closed: the limit is {self._seats.tabs} tabs.") not in self._notices:
-                self._notify(notice)
+            self._notify(f"A popup was closed: the limit is {self._seats.tabs} tabs.")
