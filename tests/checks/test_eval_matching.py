@@ -189,7 +189,7 @@ def test_files_as_people_save_them(load):
         (text.replace("null", 'null, "expectedCall": []'), "a second time"),
         (text.replace('"user"', '"system"'), "unknown role"),
         ('{"tools": []}', "Give it with --tools"),
-        ("[" * 5000, "nests deeper"),
+        ("[" * 5000 + "]" * 5000, "nests deeper"),
     ]:
         with pytest.raises(ConfigError, match=words):
             load(text=wrong)
