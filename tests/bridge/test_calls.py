@@ -102,11 +102,12 @@ def test_an_outcome_has_what_the_tool_queued_before_it_returned(browser, site):
     page = browser.open(
         site.page(
             f"<form action={site.respond('/sent', 500)}></form>",
-            """tool("adds", () => { setTimeout(() => tool("added")); return 1 });
+            """tool("adds", ({name}) => { setTimeout(() => tool(name)); return 1 });
             tool("sends", () => { document.forms[0].submit(); return 1 })""",
         )
     )
-    assert [tool.name for tool in page.call("adds").changes.added] == ["added"]
+    for name in "abcdefghij":
+        assert [tool.name for tool in page.call("adds", {"name": name}).changes.added] == [name]
     assert outcome_of(page.call, "sends").http_status == 500
 
 

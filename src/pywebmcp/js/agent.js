@@ -189,7 +189,9 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     const formsChanged = forms.watchMarkup();
     lineage.begin();
     try {
-      call.run(() => runtime.execute(tool, input, signal)).then(resolve, reject);
+      // A polyfill ends before the tool's timers have run, and a busy page never runs a background task.
+      const end = (/** @type {unknown} */ text) => (call.answer ? setTimeout(resolve) : resolve(text));
+      call.run(() => runtime.execute(tool, input, signal)).then(end, reject);
       const text = await ended;
       return call.answer ?? ["returned", wording.text(text)];
     } catch (error) {
