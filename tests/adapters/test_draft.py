@@ -187,6 +187,8 @@ MAY_WRITE = [
     "<form action=/j><input type=hidden name=action value=delete><input name=who><button>Find</button>",
     "<form action=/k><input name=old><input name=new><button>Find and replace</button>",
     "<form action=/l><button>Empty the cart</button>",
+    "<form action=/m><button>Clear search history</button>",
+    "<form action=/n role=search><input name=text><button>Archive all matches</button>",
 ]
 
 

@@ -17,7 +17,7 @@ _SECRET = re.compile(
 )
 _WRITES = re.compile(
     r"\b(delete|remove|destroy|save|create|add|send|post|publish|buy|pay|book|reserve|vote|approve"
-    r"|replace|reset|cancel|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
+    r"|replace|reset|clear|mark|update|cancel|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
     r"|삭제|저장|등록|수정|추가|전송|보내기|결제|예약|신청|로그아웃",
     re.I,
 )
@@ -150,7 +150,9 @@ class Form:
     def searches(self) -> bool:
         """Whether the page says that it is a search or a filter."""
         lone = self.fields[0] if len(self.fields) == 1 else None
-        if self.search or _READS.search(self.said) or (lone and lone.type == "search"):
+        # One word may be "Search" in any language. More say something else.
+        marked = (self.search or (lone and lone.type == "search")) and len(self.said.split()) <= 1
+        if marked or _READS.search(self.said):
             return True
         # Weaker signs count only if the button says nothing else.
         named = _READS.search(" ".join([self.label, lone.label if lone else "", *self.path[-1:]]))
