@@ -60,7 +60,7 @@ def test_calls_approvals_and_outcomes_go_to_a_private_file(page, site, log):
     assert [each["event"] for each in log.records] == ["call", "approval", "outcome"] * 3
     calls, approvals, outcomes = (log.records[start::3] for start in range(3))
     assert [(each["origin"], each["input"]) for each in calls] == [(site.url, {"room": "한라실"})] * 3
-    assert [(each["by"], each["approved"]) for each in approvals] == [("nobody", False), ("person", False), ("person", True)]  # fmt: skip
+    assert [(each["by"], each["approved"]) for each in approvals] == [("nobody", False), ("prompt", False), ("prompt", True)]  # fmt: skip
     assert ([each["status"] for each in outcomes], site.hits("booked")) == (["refused", "refused", "ok"], 1)
     assert (log.path.stat().st_mode & 0o777, log.path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 

@@ -46,7 +46,7 @@ class Approvals:
             answer = confirm(request)
             answer = await answer if inspect.isawaitable(answer) else answer
         if self._log:
-            by = "rule" if rule in ("allow", "deny") else "nobody" if answer is None else "person"
+            by = "rule" if rule in ("allow", "deny") else "nobody" if answer is None else "prompt"
             fields = {
                 "kind": request.kind,
                 "origin": request.origin,
