@@ -55,13 +55,13 @@ _FEATURES_OFF = (
     # These start renderers that an agent has no use for.
     "WebUIOmniboxPopup",
     "WebUIOmniboxAimPopup",
-    # A spare renderer costs the first page twice what it saves each later tab.
-    "SpareRendererForSitePerProcess",
 )
 
 
 def _plain_flags(profile: Profile) -> list[str]:
-    flags = [*_FLAGS, f"--disable-features={','.join(_FEATURES_OFF)}", f"--user-data-dir={profile.folder}"]
+    # A spare renderer slows the first page and speeds later ones. A throwaway browser often has only one.
+    off = [*_FEATURES_OFF, "SpareRendererForSitePerProcess"] if profile.throwaway else _FEATURES_OFF
+    flags = [*_FLAGS, f"--disable-features={','.join(off)}", f"--user-data-dir={profile.folder}"]
     if profile.throwaway:
         flags += ["--password-store=basic", "--use-mock-keychain"]
     else:
