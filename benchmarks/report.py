@@ -13,7 +13,7 @@ from benchmarks.workload import Samples
 _NOTES = """\
 - Each round starts every contender afresh and takes the median of its calls. Median and spread (lowest to
   highest) are over the rounds. The ratio is pywebmcp's median divided by that line's.
-- The floors are a Python script on the bare DevTools pipe, with our flags and encoding, and no validation or MCP.
+- The floors are a Python script on the bare DevTools pipe, with our flags and codec, but no checks or MCP.
   `floor` calls through the `WebMCP` DevTools domain, `floor-executeTool` through the page's API. We use
   that API too, but do not wait for the browser to pass the result back.
 - pywebmcp's MCP reply is capped near 20,000 characters: it has the 1 MB result's beginning and whole length,
