@@ -180,7 +180,11 @@ def test_a_tab_that_dies_in_mid_call_is_unknown_and_not_retried(face, site):
         site.tools("""
             const context = document.modelContext;
             tool("crash", () => Symbol());
-            tool("pay", async () => { await hit("pay"); await context.executeTool((await context.getTools())[0]) })""")
+            tool("pay", async () => {
+                await hit("pay");
+                const crash = (await context.getTools()).find(({name}) => name == "crash");
+                await context.executeTool(crash, context.executeTool.length > 1 ? "{}" : {});
+            })""")
     )
     outcome = face.call("pay")
     assert (outcome["status"], outcome["reason"], site.hits("pay")) == ("unknown", "tab_crashed", 1)
