@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
-from statistics import median
 
 from soak import clients, processes
 from soak.ledger import Ledger
@@ -128,11 +127,15 @@ class Lane:
         self.seen |= {pid: line for pid in processes.ours("") if (line := processes.command(pid))}
 
     def growth(self):
-        """From the second quarter of the run, when all is warm, to the last."""
+        """From the second quarter of the run, when all is warm, to the last.
+
+        By the lower quartile of each: a leak raises that, and the sockets of open HTTP requests do not.
+        """
         quarter = max(1, len(self.samples) // 4)
         for column, (unit, allowed) in enumerate(GROWTH.items()):
             series = [sample[column] for sample in self.samples]
-            early, late = median(series[quarter : 2 * quarter] or series), median(series[-quarter:])
+            parts = series[quarter : 2 * quarter] or series, series[-quarter:]
+            early, late = (sorted(part)[len(part) // 4] for part in parts)
             if late - early > allowed:
                 self.ledger.violations.append(f"growth: from {early:.0f} to {late:.0f} {unit}")
             yield f"{early:.0f} to {late:.0f} {unit}"
