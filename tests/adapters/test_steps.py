@@ -242,6 +242,8 @@ def test_the_limit_on_an_answer(app, site):
     site.respond("/api/over", body=answer.ljust(32_000_001), Content_Type="application/json")
     assert page.call("get", {"id": "fits"}).output == [{"n": "x"}]
     assert "limit of 32000000 bytes" in failure(page, "get", {"id": "over"}).error
+    site.respond("/api/endless", body=answer.ljust(33_000_000), Content_Length=10**12)
+    assert "limit of 32000000 bytes" in failure(page, "get", {"id": "endless"}).error
 
 
 @both

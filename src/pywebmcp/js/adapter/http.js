@@ -18,13 +18,22 @@ function parse(html) {
 /** @param {Document} page */
 const mainText = (page) => textOf(page.querySelector("main, [role=main]") ?? page.body);
 
+/** Counts on a copy. A body that is itself read as a stream can look aborted to DevTools, and Playwright
+ * MCP then waits 5 s for its end. @param {Response} response */
+async function bounded(response) {
+  let size = 0;
+  for await (const chunk of response.clone().body ?? []) {
+    size += chunk.length;
+    if (size <= MAX_BYTES) continue;
+    response.body?.cancel();
+    throw new Fault(`the answer is past the limit of ${MAX_BYTES} bytes`);
+  }
+  return response.arrayBuffer();
+}
+
 /** @param {Response} response */
 async function decode(response) {
-  // A blob stays out of the page's heap. A body read as a stream can look aborted to DevTools, and
-  // Playwright MCP then waits 5 s for its end.
-  const blob = await response.blob();
-  if (blob.size > MAX_BYTES) throw new Fault(`the answer is past the limit of ${MAX_BYTES} bytes`);
-  const bytes = await blob.arrayBuffer();
+  const bytes = await bounded(response);
   const type = response.headers.get("content-type") ?? "";
   const head = type.includes("html") ? new TextDecoder().decode(bytes.slice(0, 1024)) : "";
   const decoder = new TextDecoder(/charset=["']?([\w-]+)/i.exec(`${type} ${head}`)?.[1]);
