@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
+from pywebmcp.cli.options import config_option, program_option
+
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
 
@@ -17,10 +19,8 @@ if TYPE_CHECKING:
 @click.command("login")
 @click.argument("url")
 @click.option("--profile", metavar="NAME", help="The lasting profile to sign in to.  [default: default]")
-@click.option(
-    "--browser", metavar="PATH", help="The Chrome or Chromium to start.  [default: one that is installed]"
-)
-@click.option("--config", metavar="FILE", help="Read this configuration file in place of your own.")
+@program_option
+@config_option
 def command(url: str, **options: Unpack[Options]) -> None:
     """Sign in by hand, once, for later runs on the same profile.
 

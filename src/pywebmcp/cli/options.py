@@ -38,15 +38,20 @@ COUNT = Number(int, 1)
 PORT = Number(int, 0, 65535)
 SECONDS = Number(float, 0.001, 10_000_000)
 
+program_option = click.option(
+    "--browser", metavar="PATH", help="The Chrome or Chromium to start.  [default: one that is installed]"
+)
+config_option = click.option(
+    "--config", metavar="FILE", help="Read this configuration file in place of your own."
+)
+
 _BROWSER_OPTIONS = (
     click.option(
         "--headless/--headed",
         default=None,
         help="Hide or show the browser's window. By default only open and serve show one.",
     ),
-    click.option(
-        "--browser", metavar="PATH", help="The Chrome or Chromium to start.  [default: one that is installed]"
-    ),
+    program_option,
     click.option(
         "--connect",
         metavar="URL|auto",
@@ -84,7 +89,7 @@ _BROWSER_OPTIONS = (
         callback=lambda context, option, given: given or None,
         help="Add an adapter's tools to its site, or to this URL. Repeatable.",
     ),
-    click.option("--config", metavar="FILE", help="Read this configuration file in place of your own."),
+    config_option,
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
