@@ -69,6 +69,10 @@ def _value(reply: Json | WireError) -> Any:
     return reply["result"].get("value")
 
 
+def _call(function: str, args: tuple[Any, ...]) -> Json:
+    return {"functionDeclaration": function, "arguments": [{"value": arg} for arg in args]}
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     registrations: list[Registration]
@@ -96,23 +100,20 @@ class Document:
         self, function: str, args: tuple[Any, ...], on_value: Callable[[Any], None], **extra: Any
     ) -> None:
         """Call a function in the document. `on_value` gets its value, or a `DocumentGone`."""
-        params = self._params(
-            functionDeclaration=function, arguments=[{"value": arg} for arg in args], **extra
-        )
+        params = self._params(**_call(function, args), **extra)
         self.session.post("Runtime.callFunctionOn", params, lambda reply: on_value(_value(reply)))
 
     async def _run(self, method: str, **what: Any) -> Any:
         try:
-            value = _value(await self.session.send(method, self._params(**what)))
+            reply = await self.session.send(method, self._params(**what))
         except WireError as error:
-            value = _value(error)
-        if isinstance(value, DocumentGone):
+            raise DocumentGone(str(error)) from error
+        if isinstance(value := _value(reply), DocumentGone):
             raise value
         return value
 
     async def _evaluate(self, function: str, *args: Any) -> Any:
-        arguments = [{"value": arg} for arg in args]
-        return await self._run("Runtime.callFunctionOn", functionDeclaration=function, arguments=arguments)
+        return await self._run("Runtime.callFunctionOn", **_call(function, args))
 
     async def run_script(self, name: str, *args: Any) -> Any:
         """Run one of our one-function scripts."""
