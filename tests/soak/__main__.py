@@ -1,10 +1,13 @@
-"""Make many calls under faults, and check each outcome against the site's ledger."""
+"""Run the status matrix, then make many calls under faults. The site's own record judges each outcome."""
 
 import argparse
+import asyncio
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+
+from support import status_matrix
 
 from soak.lane import run
 
@@ -18,19 +21,26 @@ def show(title, counts):
         print(f"  {count:7,}  {name}")
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
-    parser.add_argument("--calls", type=int, default=20_000, help="at least 100 (default: 20000)")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    if options.calls < 100:
-        parser.error("--calls must be at least 100")
+def matrix_passes():
+    began, results = time.monotonic(), []
+    for native in (True, False):
+        results += asyncio.run(status_matrix.run(status_matrix.CELLS, native=native))
+    false = [result for result in results if result.fault]
+    successes = [result for result in results if result.succeeded]
+    missed = [result for result in successes if result.status != "ok"]
+    print(f"Matrix: {len(results)} cells ({time.monotonic() - began:.0f} s)")
+    print(f"False statuses: {len(false)}")
+    for result in false:
+        print(f"  {result}")
+    share = len(missed) / max(len(successes), 1)
+    print(f"True successes that were not ok: {len(missed)} of {len(successes)} ({share:.1%})", flush=True)
+    return not false and not missed
+
+
+def calls_pass(calls, seed):
     began, outcomes, faults, violations = time.monotonic(), Counter(), Counter(), []
     with ProcessPoolExecutor(len(LANES)) as pool:
-        runs = [
-            pool.submit(run, face, native, round(share * options.calls), options.seed)
-            for face, native, share in LANES
-        ]
+        runs = [pool.submit(run, face, native, round(share * calls), seed) for face, native, share in LANES]
         for (face, native, _), lane in zip(LANES, runs, strict=True):
             name = f"{face}, {'native' if native else 'polyfilled'}"
             counts, inflicted, effects, growth, found = lane.result()
@@ -39,10 +49,22 @@ def main():
             violations += [f"{name}: {each}" for each in found]
     show("Calls", outcomes)
     show("Faults", faults)
-    print(f"Violations: {len(violations)} (seed {options.seed}, {time.monotonic() - began:.0f} s)")
+    print(f"Violations: {len(violations)} (seed {seed}, {time.monotonic() - began:.0f} s)")
     for violation in violations[:40]:
         print(f"  {violation[:400]}")
-    return bool(violations)
+    return not violations
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
+    parser.add_argument("--calls", type=int, default=20_000, help="at least 100 (default: 20000)")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--matrix", action="store_true", help="run only the status matrix")
+    options = parser.parse_args()
+    if options.calls < 100:
+        parser.error("--calls must be at least 100")
+    passed = [matrix_passes(), options.matrix or calls_pass(options.calls, options.seed)]
+    return not all(passed)
 
 
 if __name__ == "__main__":

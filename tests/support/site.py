@@ -3,7 +3,9 @@
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 DEADLINE = 20
@@ -22,6 +24,22 @@ function tool(name, execute = () => name, more = {}) {
 </script>"""
 
 
+class Request(NamedTuple):
+    method: str
+    data: dict
+    headers: Message
+
+
+def response(status=200, body="", **headers):
+    """A status of None drops the connection. A body that is not a string is a stream of strings."""
+    content = body.encode() if isinstance(body, str) else map(str.encode, body)
+    return status, {key.replace("_", "-"): each for key, each in headers.items()}, content
+
+
+def document(html="", script=""):
+    return f"{PRELUDE}<body>{html}<script>{script}</script>"
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     wbufsize = -1
@@ -29,23 +47,31 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site, url = self.server.site, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        site.record(url.path, parse_qs(body or url.query, keep_blank_values=True))
+        data = parse_qs(body or url.query, keep_blank_values=True)
+        site.record(url.path, data)
         if url.path.startswith("/open/"):
             site.open_gate(url.path.removeprefix("/open/"))
         if url.path.startswith("/gate/"):
             site.gates[url.path.removeprefix("/gate/")].wait(60)
         default = (200 if url.path.startswith(("/hit/", "/gate/")) else 404, {}, b"nothing")
-        status, headers, content = site.routes.get(url.path, default)
+        route = site.routes.get(url.path, default)
+        self.answer(*(route(Request(self.command, data, self.headers)) if callable(route) else route))
+
+    def answer(self, status, headers, content):
         if status is None:
             self.close_connection = True
             return
         self.send_response(status)
-        for name, value in ({"Content-Type": "text/html", "Content-Length": len(content)} | headers).items():
+        whole = isinstance(content, bytes)
+        framing = {"Content-Length": len(content)} if whole else {"Connection": "close"}
+        for name, value in ({"Content-Type": "text/html"} | framing | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        for chunk in [content] if whole else content:
+            self.wfile.write(chunk)
+            self.wfile.flush()
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *args):
         pass
@@ -63,6 +89,7 @@ class Site:
 
     def __init__(self):
         self.routes = {}
+        self.closed = threading.Event()
         self.gates = defaultdict(threading.Event)
         self.requests = defaultdict(list)
         self._arrived = threading.Condition()
@@ -73,6 +100,7 @@ class Site:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
+        self.closed.set()
         for gate in list(self.gates.values()):
             gate.set()
         self._server.shutdown()
@@ -80,16 +108,25 @@ class Site:
             self._server.socket.close()
 
     def respond(self, path, status=200, body="", **headers):
-        """A status of None drops the connection."""
-        self.routes[path] = (
-            status,
-            {key.replace("_", "-"): each for key, each in headers.items()},
-            body.encode(),
-        )
+        self.routes[path] = response(status, body, **headers)
         return self.url + path
 
+    def handle(self, path, handler):
+        """`handler` takes a `Request` and returns a `response`."""
+        self.routes[path] = handler
+        return self.url + path
+
+    def delay(self, path, seconds, status=200, body="", **headers):
+        """Answer after that many seconds. With None, the request stays open as long as the site does."""
+
+        def late(request):
+            self.closed.wait(seconds)
+            return response(status, body, **headers)
+
+        return self.handle(path, late)
+
     def page(self, html="", script="", path="/", status=200, **headers):
-        return self.respond(path, status, f"{PRELUDE}<body>{html}<script>{script}</script>", **headers)
+        return self.respond(path, status, document(html, script), **headers)
 
     def tools(self, script, path="/"):
         return self.page(script=script, path=path)

@@ -9,16 +9,16 @@ from pywebmcp import js
 from pywebmcp.adapters.format import Step
 from pywebmcp.adapters.loading import Adapter
 from pywebmcp.adapters.queries import parse_query
+from pywebmcp.core.feedback import SIGN_IN_PATH, SIGN_IN_TITLE
 from pywebmcp.core.tools import Json
-from pywebmcp.core.verdict import SIGN_IN_PATH, SIGN_IN_TITLE
 
 
 def script_parts(
-    adapters: Sequence[Adapter], name: str, *, report: str = "undefined", guards: str = "undefined"
+    adapters: Sequence[Adapter], name: str, *, bridge: str = "undefined", guards: str = "undefined"
 ) -> list[str]:
     """The runner as the constant `name`, then each tool's script, so that a syntax error stays its own.
 
-    `report` is the JavaScript for a function that takes a call's progress out of the page, and
+    `bridge` is the JavaScript for the object that takes a call's progress out of the page, and
     `guards` for what checks and approves calls where no bridge does.
     """
     tools = [(adapter, tool) for adapter in adapters for tool in adapter.file.tools]
@@ -27,9 +27,10 @@ def script_parts(
         "tools": [_tool(adapter, tool) for adapter, tool in tools],
         "signIn": {"path": SIGN_IN_PATH.pattern, "title": SIGN_IN_TITLE.pattern},
     }
-    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {report}, {guards});"
+    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {bridge}, {guards});"
+    runner = js.with_builtins(f"(() => {{{js.source('labels')}\n{js.source('adapter.min')}\n{start}}})()")
     return [
-        f"const {name} = (() => {{{js.source('labels')}\n{js.source('adapter.min')}\n{start}}})();",
+        f"const {name} = {runner};",
         *(
             f"{name}?.define({index}, async function (input) {{\n{adapter.scripts[tool]}\n}});"
             for index, (adapter, tool) in enumerate(tools)

@@ -6,19 +6,19 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.aiming import Aim, Aimer
 from pywebmcp.bridge.approval import Confirm, approval_void
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.flight import Flight, new_call_id
 from pywebmcp.bridge.reading import Element, Reader
 from pywebmcp.browser import hands
 from pywebmcp.browser.document import DocumentGone
 from pywebmcp.browser.wire import WireError
 from pywebmcp.core.acts import ACT_TOOL, check_act
-from pywebmcp.core.calls import Answer, Call
+from pywebmcp.core.events import Answer, Began, NavigationBegan, PageRead
 from pywebmcp.core.masking import MASK
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome, Refusal
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from pywebmcp.bridge.following import Follower
     from pywebmcp.bridge.tracker import Tracker
 
-Input = Callable[[], Awaitable[object]]
-"""Gives the input, or raises `Refusal` if it gave none."""
+Input = Callable[[str], Awaitable[object]]
+"""Gives the input of the action with that id, or raises `Refusal` if it gave none."""
 
 _FOR_A_TURN = 15.0
 _HELD = "The action was done, but the form that it would have submitted was held back."
@@ -58,10 +58,10 @@ class Actor:
         self._require_ready()
 
     @asynccontextmanager
-    async def _my_turn(self) -> AsyncIterator[None]:
+    async def _my_turn(self, seconds: float) -> AsyncIterator[None]:
         """A tab has one pointer and one focus. An action keeps them while a person is asked about it."""
         try:
-            await asyncio.wait_for(self._turn.acquire(), _FOR_A_TURN)
+            await asyncio.wait_for(self._turn.acquire(), seconds)
         except TimeoutError:
             cause = "An earlier action in this tab is running or awaits the person's answer."
             raise Refusal("page_busy", cause, "Nothing was done. Try again once it is over.") from None
@@ -78,47 +78,64 @@ class Actor:
         self, action: str, ref: str | None, text: str | None, wait: float | None, confirm: Confirm | None
     ) -> Outcome:
         check_act(action, ref, text)
-        async with self._my_turn():
+        deadline = Deadline(self._browser.settings.timeout)
+        confirm = self._browser.approvals.outside(deadline, confirm)
+        async with self._my_turn(min(_FOR_A_TURN, deadline.left)):
             until = None if wait is None else time.monotonic() + wait
-            await self._catch_up()
-            if self._last and not self._last[1].done():
-                advice = "Nothing was done. Resume or cancel it by this call_id."
-                raise Refusal("page_busy", "An earlier action is not over.", advice, call_id=self._last[0].id)
-            before = await self.reader.lines()
-            if ref and action != "back":
-                element = self.reader.find(ref)
-            else:
-                element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
-            aim = Aim(element, action, text or "")
-            target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
-            if action == "type" and target and target.password:
-                self._browser.learn_password(text)
-            shown = _shown(aim, target)
-            await self._aimer.obey_rules(aim, shown, confirm)
-            await self._aimer.prepare(aim, shown, confirm)
-            give = await self._way_back() if action == "back" else partial(self._give, aim)
-            self._require_ready()
-            flight = await self._fly(aim, give, before, until)
-            if flight.call.over and (form := await self._held(aim)):
+            async with deadline.to_start():
+                aim, give, before = await self._prepare(action, ref, text, confirm)
+            flight = await self._fly(aim, give, before, until, deadline)
+            if flight.call.over and not flight.call.stopped and (form := await self._held(aim)):
                 try:
-                    await self._aimer.approve_form(element.document, form, confirm)
+                    await self._aimer.approve_form(aim.element.document, form, confirm)
                 except Refusal as refusal:
                     refusal.outcome.cause = f"{_HELD} {refusal.outcome.cause}"
                     refusal.outcome.advice = refusal.outcome.advice.replace("Nothing ran", "Nothing was sent")
                     raise
-                flight = await self._fly(aim, partial(self._release, aim, form["stamp"]), before, until)
+                flight = await self._fly(
+                    aim, partial(self._release, aim, form["stamp"]), before, until, deadline
+                )
             return await self._follower.outcome(flight)
+
+    async def _prepare(
+        self, action: str, ref: str | None, text: str | None, confirm: Confirm
+    ) -> tuple[Aim, Input, list[Line]]:
+        await self._catch_up()
+        if self._last and not self._last[1].done():
+            advice = "Nothing was done. Resume or cancel it by this call_id."
+            raise Refusal("page_busy", "An earlier action is not over.", advice, call_id=self._last[0].id)
+        before = await self.reader.lines()
+        if ref and action != "back":
+            element = self.reader.find(ref)
+        else:
+            element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
+        aim = Aim(element, action, text or "")
+        target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
+        if action == "type" and target and target.password:
+            self._browser.learn_password(text)
+        shown = _shown(aim, target)
+        await self._aimer.obey_rules(aim, shown, confirm)
+        await self._aimer.prepare(aim, shown, confirm)
+        give = await self._way_back() if action == "back" else partial(self._give, aim)
+        await self._tracker.flights.prepare()
+        self._require_ready()
+        return aim, give, before
 
     async def _way_back(self) -> Input:
         entry = await self.reader.answer(hands.previous_entry(self._tab))
         if entry is None or entry[1] == BLANK:
             raise Refusal("no_history", "This tab has no earlier page.", "Nothing was done.")
         self._aimer.require_allowed(entry[1])
-        return partial(hands.go_to_entry, self._tab, entry[0])
 
-    async def _give(self, aim: Aim) -> None:
+        async def go_back(id: str) -> None:
+            self._tab.network.expect_command(self._tab.id)
+            await hands.go_to_entry(self._tab, entry[0])
+
+        return go_back
+
+    async def _give(self, aim: Aim, id: str) -> None:
         document, number = aim.element
-        await document.fallback("arm", number, aim.step, aim.stamp)
+        await document.fallback("arm", id, number, aim.step, aim.stamp)
         if aim.action == "click":
             await hands.click(self._tab, *aim.point)
         elif (left := await document.fallback("begin", number, aim.step)) == "keys":
@@ -126,9 +143,9 @@ class Actor:
         elif left == "lost":
             raise Refusal("not_ready", "The element does not keep the focus.", "No key was pressed.")
 
-    async def _release(self, aim: Aim, stamp: int) -> None:
+    async def _release(self, aim: Aim, stamp: int, id: str) -> None:
         with suppress(DocumentGone):
-            if await aim.element.document.fallback("release", stamp):
+            if await aim.element.document.fallback("release", id, stamp):
                 return
         raise approval_void()
 
@@ -140,35 +157,35 @@ class Actor:
                 return form
         return None
 
-    async def _fly(self, aim: Aim, give: Input, before: list[Line], until: float | None) -> Flight:
+    async def _fly(
+        self, aim: Aim, give: Input, before: list[Line], until: float | None, deadline: Deadline
+    ) -> Flight:
         document, flights = aim.element.document, self._tracker.flights
         tool = Tool(ACT_TOOL, "", document.origin)
-        entry = Entry(tool, Registration(tool), document)
-        flight = Flight(new_call_id(), entry, Call(), self._browser.settings.timeout)
+        entered = {"": aim.text} if aim.action == "type" else {}
+        flight = Flight(new_call_id(), Entry(tool, Registration(tool), document), deadline, entered=entered)
         flight.conclude = partial(self._conclude, flight, aim, before, self._tab.arrival)
 
-        def tell(event: Callable[[Call], object]) -> None:
-            flights.each(event, lambda each: each is flight)
-
         async def run() -> None:
-            timer = None
+            objections = None
             try:
-                await give()
+                await give(flight.id)
             except Refusal as refusal:
                 flight.outcome = refusal.outcome
             except (DocumentGone, WireError):
                 pass  # the tab's own events say what became of the page
             finally:
-                finishing = asyncio.ensure_future(document.fallback("finish"))
+                finishing = asyncio.ensure_future(document.fallback("finish", flight.id))
                 finishing.add_done_callback(lambda task: task.cancelled() or task.exception())
             if aim.action == "back" and (navigation := self._tab.loads.of(self._tab.id)):
-                tell(lambda call: call.on_navigation(navigation, True))
+                flights.follow_navigation(flight, navigation, NavigationBegan(own=True))
             with suppress(DocumentGone):
-                timer = await finishing
-            tell(lambda call: call.on_answer(Answer("handled", str(timer or ""))))
+                objections = await finishing
+            flights.tell(
+                flight, Answer("handled", str(objections) if objections else None, idle=aim.action == "back")
+            )
 
-        flights.active[flight.id] = flight
-        tell(lambda call: None)  # starts its clock
+        flights.begin(flight, Began("action"))
         task = asyncio.create_task(run())
         self._last = flight, task
         try:
@@ -178,12 +195,15 @@ class Actor:
                 task.cancel()
         return flight
 
-    async def _conclude(self, flight: Flight, aim: Aim, before: list[Line], arrival: object) -> Outcome:
+    async def _conclude(
+        self, flight: Flight, aim: Aim, before: list[Line], arrival: object, read: PageRead
+    ) -> Outcome:
         if self._last and self._last[0] is flight:
             self._last[1].cancel()
         call = flight.call
-        if call.cut or call.stopped:
-            return judge(call)
+        outcome = judge([*call.events, read])
+        if call.tab_lost or call.stopped:
+            return outcome
         if form := await self._held(aim):
             advice = "Nothing was sent. Click its submit button, so that the person is asked."
             return Outcome(
@@ -193,11 +213,7 @@ class Actor:
         popup = popup if popup and not popup.tab.gone else None
         await (popup or self._tracker).catch_up()
         moved = self._tab.arrival is not arrival
-        # A waiting call of the form's tool takes the navigation as its own, but it is this action's too.
-        navigation = call.navigation or (self._tab.arrival if moved else None)
-        # Input has no answer of its own, so it is judged as a form that a script has taken.
-        as_form = replace(call, is_form=True, submitted=True, answer=Answer("handled"), dismissed=False)
-        outcome = judge(replace(as_form, navigation=navigation, own_navigation=True))
+        outcome.output = outcome.content = None
         page = self._browser.page_of(popup or self._tracker)
         reader, more = page.caller.actor.reader, None
         outcome.new_tab = page.id if popup else None
@@ -206,7 +222,9 @@ class Actor:
             changed = after if popup or moved else difference(before, after)
             outcome.output, more = part(changed, 0, MAX_CHANGE)
         if not outcome.is_error:
-            outcome.reason = "navigated" if navigation and navigation.committed else "completed"
+            outcome.reason = (
+                "navigated" if moved or (call.navigation and call.navigation.committed) else "completed"
+            )
             same = "The outline has not changed." if outcome.output == "" else ""
             rest = "Read the page for the rest." if more or outcome.output is None else same
             outcome.advice = f"{rest} {reader.steer()}".strip()

@@ -6,18 +6,24 @@ origin, the flight gets a fresh `Call` there, so that its clocks, dialogs and id
 
 from __future__ import annotations
 
+import asyncio
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pywebmcp.adapters.finding import installed, load_adapters
 from pywebmcp.adapters.script import script_parts
+from pywebmcp.bridge.result_page import read_result_page
 from pywebmcp.browser.document import AGENT, Document
-from pywebmcp.core.calls import Answer, Call, Navigation
+from pywebmcp.core.calls import Call
+from pywebmcp.core.events import Answer, Navigation, StepBegan
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.tools import Json
+from pywebmcp.core.verdict import judge
 
 if TYPE_CHECKING:
     from pywebmcp.browser.tab import Tab
@@ -32,7 +38,7 @@ class Adapters:
     def __init__(self, specs: Sequence[str], notify: Callable[[str], None], personal: bool = True) -> None:
         adapters = load_adapters(specs)
         adapters += installed(adapters, notify) if personal else []
-        self.scripts = script_parts(adapters, _RUNNER, report=f"{AGENT}.report") if adapters else []
+        self.scripts = script_parts(adapters, _RUNNER, bridge=f"{AGENT}.adapters") if adapters else []
         self._names = {name for adapter in adapters for name in adapter.file.tools}
 
     def relay(self, tab: Tab, id: str, entry: Entry[Document], input: str) -> Relay | None:
@@ -51,36 +57,66 @@ class Relay:
         self._id = id
         self._document = document
         self._settled: Navigation | None = None
+        self._resuming: asyncio.Task[None] | None = None
+        self._stopped = False
+        self._failure: Outcome | None = None
+        """The judge's word on an earlier document's write, which ended the call."""
+
+    def on_progress(self, progress: Json) -> StepBegan:
+        self.progress = progress
+        accepts = progress.get("accepts")
+        return StepBegan(progress.get("checks") is True, tuple(accepts) if isinstance(accepts, list) else ())
 
     def follow(self, call: Call) -> Document | None:
         """Hear of the call's new state. Gives the document in which it must go on, if there is one."""
         navigation = call.navigation if call.navigation and call.navigation.frame == self._tab.id else None
+        self._stopped = call.stopped is not None
         if call.over or call.stopped:
             self._document.post(f"{_RUNNER}.drop", self._id)
-        elif navigation and not (call.navigating or navigation.committed or navigation is self._settled):
+        elif navigation and not (navigation.committed or navigation is self._settled):
             self._settled = navigation
             self._document.post(f"{_RUNNER}.stayed", self._id)
         top, progress = self._tab.top, self.progress
         led_here = navigation and navigation.committed and progress.get("leaving") is True
-        if not (call.over and led_here) or call.stopped or call.cut or progress.get("sending"):
+        if not (call.over and led_here) or call.stopped or call.tab_lost or progress.get("sending"):
             return None
         if _answer(call) or top is None or top.origin != self._document.origin:
             return None
         return top
 
-    def resume(self, document: Document, on_end: Callable[[Answer | None], None]) -> None:
+    def resume(self, earlier: Call, document: Document, on_end: Callable[[Answer | None], None]) -> None:
+        """Go on in the new document, unless it shows that the write which led to it was not accepted."""
         self._document, progress = document, json.dumps(self.progress)
         self.progress["leaving"] = False
-        document.post(f"{_RUNNER}.resume", self._id, progress, on_end=on_end)
+
+        async def resume() -> None:
+            if earlier.writes() or (earlier.navigation and earlier.navigation.posted_to):
+                outcome = judge(
+                    [*earlier.events, await read_result_page(earlier, self._tab, document, math.inf)]
+                )
+                # The runner reports an error page itself, with the name of its step.
+                arrived = earlier.navigation and (earlier.navigation.http_status or 0) < 400
+                if arrived and outcome.is_error and outcome.reason != "document_gone":
+                    self._failure = outcome
+            if self._failure or self._stopped:
+                on_end(Answer("interrupted"))
+            else:
+                document.post(f"{_RUNNER}.resume", self._id, progress, on_end=on_end)
+
+        self._resuming = asyncio.create_task(resume())
 
     def amend(self, call: Call, outcome: Outcome) -> Outcome:
         """A page that loads well is a plain tool's result, but here only the runner knows the result."""
         if not self.progress:
             return outcome
         if answer := _answer(call):
-            return read_result(answer.text) if answer.kind == "returned" else outcome
+            own = read_result(answer.text) if answer.kind == "returned" else outcome
+            if own.is_error:
+                return replace(own, reason=outcome.reason) if outcome.reason == "sign_in_required" else own
+            return outcome if outcome.is_error else replace(own, notices=outcome.notices)
+        outcome = self._failure or outcome
         done, steps, effects = (self.progress.get(key) for key in ("next", "steps", "effects"))
-        why = call.cut or call.stopped
+        why = call.tab_lost or call.stopped
         led = self.progress.get("leaving") and not self.progress.get("sending")
         if not why and led and done == steps and call.own_navigation:
             return outcome

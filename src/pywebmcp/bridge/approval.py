@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable
 
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.log import CallLog
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.core.outcome import Refusal
@@ -35,16 +36,24 @@ class Approvals:
         cause = f"The person's rules deny {tool!r} on {origin}."
         return Refusal("denied", cause, "Nothing ran. Tell the person; do not look for a way around it.")
 
+    def outside(self, deadline: Deadline, confirm: Confirm | None) -> Confirm:
+        """The way to ask a person, with the deadline stopped until they answer."""
+
+        async def ask(request: ApprovalRequest) -> bool | None:
+            with deadline.paused():
+                return await self._ask(request, confirm)
+
+        return ask
+
+    async def _ask(self, request: ApprovalRequest, confirm: Confirm | None) -> bool | None:
+        confirm = confirm or self._confirm
+        answer = confirm(request) if confirm else None
+        return await answer if inspect.isawaitable(answer) else answer
+
     async def require(self, request: ApprovalRequest, confirm: Confirm | None) -> None:
         """Return once the request is approved, and refuse otherwise."""
         rule = self._policy.rule_for(request.origin, request.tool)
-        confirm = confirm or self._confirm
-        answer: object = None
-        if rule in ("allow", "deny"):
-            answer = rule == "allow"
-        elif confirm:
-            answer = confirm(request)
-            answer = await answer if inspect.isawaitable(answer) else answer
+        answer = rule == "allow" if rule in ("allow", "deny") else await self._ask(request, confirm)
         if self._log:
             by = "rule" if rule in ("allow", "deny") else "nobody" if answer is None else "prompt"
             fields = {

@@ -282,6 +282,6 @@ class Browser:
         if self._adapters:
             tab.scripts, tracker.flights.adapters = self._adapters.scripts, self._adapters
         self.on_tab(tracker)
-        tab.start(tracker)
+        tab.start(tracker, tracker.flights)
         if opener := self.tracker_of(tab.opener):
             opener.adopt_popup(tracker)

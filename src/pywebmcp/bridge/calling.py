@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.approval import Confirm, approval_void
-from pywebmcp.bridge.flight import new_call_id
+from pywebmcp.bridge.deadline import Deadline
+from pywebmcp.bridge.flight import Flight, new_call_id
 from pywebmcp.bridge.following import ANSWER_DIALOG, Follower
 from pywebmcp.bridge.resuming import Resumer
 from pywebmcp.browser.document import Document
@@ -57,7 +58,7 @@ class Caller:
         name: str,
         input: object,
         origin: str | None,
-        timeout: float,
+        deadline: Deadline,
         wait: float | None,
         confirm: Confirm | None,
     ) -> Outcome:
@@ -66,7 +67,7 @@ class Caller:
         approved: ApprovalRequest | None = None
         for attempt in range(_ATTEMPTS):
             try:
-                entry = await self._resolve(name, origin, until)
+                entry = await self._resolve(name, origin, until, deadline)
             except Refusal:
                 if approved:
                     raise approval_void() from None
@@ -79,20 +80,33 @@ class Caller:
             if approved and approved != request:
                 raise approval_void()
             if request and not approved:
-                await self._browser.approvals.require(request, confirm)
+                with deadline.paused():
+                    await self._browser.approvals.require(request, confirm)
                 approved = request
                 continue  # the page had time to change
-            flight = self._flights.start(id, entry, text, timeout, exact=approved is not None)
+            flight = Flight(id, entry, deadline, text, json.loads(text) if entry.tool.form else {})
+            self._flights.start(flight, exact=approved is not None)
             await self._follower.follow(flight, until)
-            if not flight.call.answer or flight.call.answer.kind != "stale" or attempt == _ATTEMPTS - 1:
+            # A page may take a call for late because its clock has moved. Listing reads that clock again.
+            again = flight.call.answer and flight.call.answer.kind in ("stale", "late") and deadline.left > 0
+            if not again or flight.call.stopped or attempt == _ATTEMPTS - 1:
                 break
             self._tracker.discovery.invalidate(entry.document)
         return await self._follower.outcome(flight)
 
-    async def _resolve(self, name: str, origin: str | None, until: float | None) -> Entry[Document]:
+    async def _resolve(
+        self, name: str, origin: str | None, until: float | None, deadline: Deadline
+    ) -> Entry[Document]:
+        async with deadline.to_start():
+            return await self._await_tool(name, origin, until)
+
+    async def _await_tool(self, name: str, origin: str | None, until: float | None) -> Entry[Document]:
         tracker = self._tracker
         while True:
             await tracker.await_name(name)
+            self._require_ready()
+            listed = tracker.registry.entries.get(name)
+            await self._flights.prepare(holds_writes=listed is not None and listed.tool.form == "manual")
             self._require_ready()
             entry = tracker.registry.resolve(name, origin)
             if tracker.discovery.is_stuck(entry.document):

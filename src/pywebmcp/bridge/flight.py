@@ -1,26 +1,41 @@
-"""Calls in flight in one tab: feeds each `Call` the events that concern it, and keeps its clocks."""
+"""Calls in flight in one tab: gives each `Call` the events that concern it, and keeps its clocks."""
 
 from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.tab import Cause, Tab
-from pywebmcp.core.calls import Answer, Call, Navigation
-from pywebmcp.core.origins import BLANK, origin_of
+from pywebmcp.browser.messages import Leader, Leaving, Message, Progress
+from pywebmcp.browser.network import Decision
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core import events as ev
+from pywebmcp.core.attribution import (
+    Background,
+    Candidate,
+    Cause,
+    Outgoing,
+    navigation_owners,
+    request_owners,
+)
+from pywebmcp.core.calls import Call, Wait
+from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.registry import Entry
-from pywebmcp.core.tools import Json
-from pywebmcp.core.verdict import Summary
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.adapting import Adapters, Relay
+
+INTERCEPTION_LINGERS = 3.0
+"""So that calls in a row do not each switch it on."""
+DROP_WRITES_FOR = 10.0
+"""After a form was withdrawn, the page may still try to save what the call had entered."""
 
 _numbers = count(1)
 _RUN = os.urandom(2).hex()
@@ -35,51 +50,91 @@ def new_call_id() -> str:
 class Flight:
     id: str
     entry: Entry[Document]
-    call: Call
-    time_left: float
+    deadline: Deadline
     input: str = ""
-    deadline: asyncio.TimerHandle | None = None
-    silence: asyncio.TimerHandle | None = None
+    entered: Mapping[str, object] = field(default_factory=dict)
+    """What a form call or an action puts into the page."""
+    began_at: float = 0
+    call: Call = field(default_factory=Call)
+    times: list[float] = field(default_factory=list)
+    """When each of the call's events came."""
+    timeout: asyncio.TimerHandle | None = None
+    wait: tuple[Wait, asyncio.TimerHandle] | None = None
+    navigation: ev.Navigation | None = None
+    has_left: bool = False
+    """Its document has said all that it has to say before it is replaced."""
     popup: str | None = None
     """The id of the browser tab that the call opened."""
     notices: list[str] = field(default_factory=list)
     logged_failures: list[str] = field(default_factory=list)
     """What the browser logged about failing tools while this call ran. The log names no call."""
-    summary: asyncio.Task[Summary | None] | None = None
+    reading: asyncio.Task[ev.PageRead] | None = None
     outcome: Outcome | None = None
     relay: Relay | None = None
     """Carries an adapter's call over page loads, each of which brings a new `call` and `entry`."""
-    conclude: Callable[[], Awaitable[Outcome]] | None = None
+    conclude: Callable[[ev.PageRead], Awaitable[Outcome]] | None = None
     """Gives the outcome of what is not a tool's call."""
+
+    def candidate(self) -> Candidate:
+        document = self.entry.document
+        is_adapter = self.relay is not None
+        return Candidate(
+            self.id, self.call, document.frame, document.origin, self.began_at, self.entered, is_adapter
+        )
 
 
 class Flights:
+    """A `NetworkListener`."""
+
     def __init__(self, tab: Tab, pulse: Pulse) -> None:
         self.active: dict[str, Flight] = {}
         self.adapters: Adapters | None = None
+        self.opener: Flights | None = None
         self._tab = tab
         self._pulse = pulse
         self._leader = ""
         """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
+        self._background = Background()
+        self._withdrawn: dict[str, Flight] = {}
+        self._intercept_until = 0.0
+        self._interception: asyncio.TimerHandle | None = None
 
-    def start(self, id: str, entry: Entry[Document], input: str, timeout: float, *, exact: bool) -> Flight:
-        flight = self.active[id] = Flight(id, entry, Call(is_form=bool(entry.tool.form)), timeout, input)
-        flight.relay = self.adapters.relay(self._tab, id, entry, input) if self.adapters else None
-        entry.document.start_call(id, entry.registration, input, exact=exact, on_end=self._ender(flight))
-        self._advance(flight)
-        return flight
+    async def prepare(self, *, holds_writes: bool = False) -> None:
+        """Call it before `begin`."""
+        self._intercept_for(INTERCEPTION_LINGERS)
+        await self._tab.network.intercept(holding=holds_writes)
 
-    def _ender(self, flight: Flight) -> Callable[[Answer | None], None]:
+    def begin(self, flight: Flight, began: ev.Began) -> None:
+        flight.began_at = flight.entry.document.now()
+        self.active[flight.id] = flight
+        self.tell(flight, began)
+
+    def start(self, flight: Flight, *, exact: bool) -> None:
+        """Run a tool."""
+        entry, tool = flight.entry, flight.entry.tool
+        flight.relay = (
+            self.adapters.relay(self._tab, flight.id, entry, flight.input) if self.adapters else None
+        )
+        entry.document.start_call(
+            flight.id,
+            entry.registration,
+            flight.input,
+            flight.deadline.left,
+            exact=exact,
+            on_end=self._ender(flight),
+        )
+        self.begin(
+            flight, ev.Began("form" if tool.form else "script", tool.hints.read_only, tool.form == "manual")
+        )
+
+    def _ender(self, flight: Flight) -> Callable[[ev.Answer | None], None]:
         call = flight.call
 
-        def on_end(answer: Answer | None) -> None:
-            if answer == Answer("threw") and len(flight.logged_failures) == 1:
-                answer = Answer("threw", flight.logged_failures[0])
-            if answer:
-                call.on_answer(answer)
-            else:
-                call.on_document_gone()
-            self._advance(flight)
+        def on_end(answer: ev.Answer | None) -> None:
+            if answer and (answer.kind, answer.text) == ("threw", None) and len(flight.logged_failures) == 1:
+                answer = replace(answer, text=flight.logged_failures[0])
+            if flight.call is call:
+                self.tell(flight, answer or ev.DocumentLost())
 
         return on_end
 
@@ -97,99 +152,167 @@ class Flights:
         flight.entry.document.tell("cancel", flight.id)
         if self._tab.dialog and len(self.active) == 1:
             self._tab.answer_dialog(accept=False)
-        flight.call.on_stop(why)
+        self.tell(flight, ev.Stopped(why))
+        if flight.navigation and flight.navigation.committed:  # only its load is late
+            self.tell(flight, ev.NavigationEnded(replace(flight.navigation)))
+
+    def tell(self, flight: Flight, event: ev.Event) -> None:
+        if flight.call.over:
+            return
+        held = flight.call.holds_writes
+        flight.times.append(asyncio.get_running_loop().time())
+        flight.call.apply(event)
+        if held and not flight.call.holds_writes:
+            self._tab.network.decide(flight.call.requests, "send")
         self._advance(flight)
 
-    def each(
-        self, tell: Callable[[Call], object], only: Callable[[Flight], bool] = lambda flight: True
-    ) -> None:
+    def tell_all(self, event: ev.Event, only: Callable[[Flight], bool] = lambda flight: True) -> None:
         for flight in list(self.active.values()):
             if only(flight):
-                tell(flight.call)
-                self._advance(flight)
+                self.tell(flight, event)
 
-    def on_form(self, document: Document, id: str, event: str, values: Json) -> None:
-        if event == "leads":
-            flight = self.active.get(id)
-            self._leader = "" if flight and flight.entry.document.origin != document.origin else id
-            return
-        if event == "progress":
-            if (flight := self.active.get(id)) and flight.relay and flight.entry.document is document:
-                flight.relay.progress = values
-            return
-        self.each(
-            lambda call: call.on_filled(values) if event == "filled" else call.on_submitted(values),
-            lambda flight: flight.id == id and flight.entry.document is document,
-        )
-
-    def on_navigation(self, navigation: Navigation, cause: Cause, *, popup: bool = False) -> None:
-        """Give a navigation to the calls that can have started it. It is a call's own if there is one."""
-
-        def reaches(flight: Flight) -> bool:
-            if cause == "form" and flight.entry.tool.form:
-                return flight.call.submitted or navigation.frame == flight.entry.document.frame
-            # A script may post to its site through a frame. Posts to other origins are mostly analytics.
-            plain_script = not (flight.relay or flight.conclude)
-            if cause == "form" and plain_script and origin_of(navigation.url) == flight.entry.document.origin:
-                return True
-            in_sight = popup or navigation.frame in (self._tab.id, flight.entry.document.frame)
-            return in_sight and not flight.call.awaits_person
-
-        suspects = [
-            flight for flight in self.active.values() if reaches(flight) and not flight.call.navigating
-        ]
-        if cause == "form" or popup:
-            suspects = [flight for flight in suspects if flight.call.submitted] or suspects
-        named, self._leader = "" if popup or cause == "other" else self._leader, ""
-        leader = self.active.get(named)
-        self.each(
-            lambda call: call.on_overtaken(navigation),
-            lambda flight: not (flight is leader or flight.relay or flight.conclude),
-        )
-        if cause == "other" or (navigation.contested and not popup):
-            owner = None
-        elif named or len(suspects) != 1:
-            owner = leader
-        else:
-            call = suspects[0].call
-            owner = None if call.is_form and not (call.submitted or popup) else suspects[0]
-        if popup and owner:
-            owner.popup = navigation.frame
-        for flight in suspects if owner or not popup else ():
-            # An adapter's steps and an act have their own account of how far they came.
-            led = flight is leader or bool(flight.relay or flight.conclude)
-            led |= cause == "form" and flight.call.submitted
-            flight.call.on_navigation(navigation, flight is owner, led)
+    def on_dialog(self) -> None:
+        """The clocks stop while a dialog is open."""
+        for flight in list(self.active.values()):
             self._advance(flight)
 
-    def on_popup_navigation(self, navigation: Navigation) -> None:
+    def on_message(self, document: Document, id: str, message: Message) -> None:
+        flight = self.active.get(id)
+        if isinstance(message, Leader):
+            self._leader = "" if flight and flight.entry.document.origin != document.origin else id
+        elif isinstance(message, Leaving):
+            for each in self.active.values():
+                each.has_left |= each.entry.document is document
+            self._tab.network.review_navigations()
+        elif flight is None or flight.entry.document is not document:
+            return
+        elif not isinstance(message, Progress):
+            self.tell(flight, message)
+        elif flight.relay:
+            flight.has_left |= message.values.get("leaving") is True
+            self.tell(flight, flight.relay.on_progress(message.values))
+
+    def _candidates(self) -> list[Candidate]:
+        return [flight.candidate() for flight in self.active.values()]
+
+    def on_request(self, request: Outgoing) -> Decision:
+        polls = request in self._background
+        withdrawn = [each.candidate() for each in self._withdrawn.values()]
+        owners = request_owners(request, self._candidates(), polls=polls) if self.active else {}
+        if withdrawn and not any(sent.certain for sent in owners.values()):
+            late = request_owners(request, withdrawn, polls=polls).values()
+            if any(sent.writes and (sent.certain or sent.carries_input) for sent in late):
+                return "drop"
+        if not self.active or (not owners and request.initiator.since is not None):
+            self._background.add(request)
+        held = any(sent.writes and self.active[id].call.holds_writes for id, sent in owners.items())
+        for id, sent in owners.items():
+            self.tell(self.active[id], sent)
+        return "hold" if held else "send"
+
+    def on_request_event(self, event: ev.RequestRedirected | ev.RequestEnded) -> None:
+        self.tell_all(event, lambda flight: event.id in flight.call.requests)
+
+    def on_download(self, frame: str | None, download: ev.Download) -> None:
+        for flights in filter(None, (self, self.opener)):
+            working = [each for each in flights.active.values() if not each.call.awaits_person]
+            asking = [each for each in working if each.call.expects_download or each.call.own_navigation]
+            lone = working if len(working) == 1 and flights is self else []
+            for flight in (asking or lone) if download.state == "began" else working:
+                flights.tell(flight, download)
+
+    def may_leave(self, frame: str) -> bool:
+        """An answer that is on its way would be lost with its document, so the next page waits for it."""
+        here = [each for each in self.active.values() if each.entry.document.frame == frame]
+        return all(each.call.answer or each.call.stopped or each.has_left for each in here)
+
+    def on_navigation(self, navigation: ev.Navigation, cause: Cause, *, popup: bool = False) -> None:
+        leader, self._leader = "" if popup or cause == "other" else self._leader, ""
+        owners = navigation_owners(
+            navigation, cause, self._candidates(), top=self._tab.id, leader=leader, popup=popup
+        )
+        self.tell_all(
+            ev.NavigationOvertaken(),
+            lambda flight: (
+                flight.navigation is navigation
+                and not (navigation.committed or flight.id == leader or flight.candidate().reports_progress)
+            ),
+        )
+        for id, began in owners.items():
+            if popup and began.own:
+                self.active[id].popup = navigation.frame
+            self.follow_navigation(self.active[id], navigation, began)
+
+    def follow_navigation(self, flight: Flight, navigation: ev.Navigation, began: ev.NavigationBegan) -> None:
+        if not flight.call.navigating:
+            flight.navigation = navigation
+            self.tell(flight, began)
+
+    def on_popup_navigation(self, navigation: ev.Navigation) -> None:
         """A page may open its popup blank, to get past the popup blocker, and send it on afterwards."""
+        for flight in list(self.active.values()):
+            if flight.popup == navigation.frame and flight.navigation and flight.navigation.url == BLANK:
+                self.follow_navigation(flight, navigation, ev.NavigationBegan(own=True))
 
-        def opened_blank(flight: Flight) -> bool:
-            first = flight.call.navigation
-            return flight.popup == navigation.frame and first is not None and first.url == BLANK
-
-        self.each(lambda call: call.on_navigation(navigation, True), opened_blank)
+    def on_landed(self, navigation: ev.Navigation) -> None:
+        for flight in list(self.active.values()):
+            flight.has_left = False
+            if flight.navigation is navigation:
+                self.tell(flight, ev.NavigationEnded(replace(navigation)))
 
     def _advance(self, flight: Flight) -> None:
         """Set the clocks for the call's new state. Time spent waiting for a person does not count."""
-        relay = flight.relay if self.active.get(flight.id) is flight else None
-        if relay and (document := relay.follow(flight.call)):
-            flight.call, flight.entry = Call(), replace(flight.entry, document=document)
-            relay.resume(document, self._ender(flight))
+        if flight.relay and (document := flight.relay.follow(flight.call)):
+            self._carry_over(flight, flight.relay, document)
         call, loop = flight.call, asyncio.get_running_loop()
-        if flight.silence:
-            flight.silence.cancel()
-        if (patience := call.patience) is not None and (call.stopped or not self._tab.dialog):
-            flight.silence = loop.call_later(
-                patience, self.each, Call.on_silence, lambda each: each is flight
-            )
-        running = not (call.over or call.stopped or call.awaits_person or self._tab.dialog)
-        if running and not flight.deadline:
-            flight.deadline = loop.call_later(flight.time_left, self.stop, flight, "timeout")
-        elif flight.deadline and not running:
-            flight.deadline.cancel()
-            flight.time_left, flight.deadline = flight.deadline.when() - loop.time(), None
+        wait = call.wait if call.stopped or not self._tab.dialog else None
+        if flight.wait and flight.wait[0] != wait:
+            flight.wait[1].cancel()
+            flight.wait = None
+        if wait and not flight.wait:
+            due = flight.times[wait.since] + wait.seconds
+            flight.wait = wait, loop.call_at(due, self.tell, flight, ev.WaitExpired())
+        waits_for_person = call.awaits_person or self._tab.dialog is not None
+        flight.deadline.run(not waits_for_person)
+        running = not (call.over or call.stopped or waits_for_person)
+        if running and not flight.timeout:
+            flight.timeout = loop.call_later(flight.deadline.left, self.stop, flight, "timeout")
+        elif flight.timeout and not running:
+            flight.timeout.cancel()
+            flight.timeout = None
         if call.over:
-            self.active.pop(flight.id, None)
+            self._finish(flight)
+        self._tab.network.review_navigations()
         self._pulse.beat()
+
+    def _carry_over(self, flight: Flight, relay: Relay, document: Document) -> None:
+        earlier = flight.call
+        flight.call, flight.entry = Call.replay([earlier.began]), replace(flight.entry, document=document)
+        flight.times, flight.navigation = [asyncio.get_running_loop().time()], None
+        flight.began_at = document.now()
+        relay.resume(earlier, document, self._ender(flight))
+
+    def _finish(self, flight: Flight) -> None:
+        call, loop = flight.call, asyncio.get_running_loop()
+        del self.active[flight.id]
+        if not (call.answer and call.answer.idle):
+            flight.entry.document.tell("end", flight.id)
+        if call.holds_writes:
+            self._tab.network.decide(call.requests, "drop")
+            self._withdrawn[flight.id] = flight
+            loop.call_later(DROP_WRITES_FOR, self._withdrawn.pop, flight.id, None)
+        self._intercept_for(DROP_WRITES_FOR if call.holds_writes else INTERCEPTION_LINGERS)
+
+    def _intercept_for(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        self._intercept_until = max(self._intercept_until, loop.time() + seconds)
+        self._interception = self._interception or loop.call_at(self._intercept_until, self._end_interception)
+
+    def _end_interception(self) -> None:
+        self._interception = None
+        if self.active:  # the end of each starts the time again
+            return
+        if asyncio.get_running_loop().time() < self._intercept_until:
+            self._intercept_for(0)
+        else:
+            self._tab.network.stop_intercepting()

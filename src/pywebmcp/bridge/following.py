@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.flight import Flight
-from pywebmcp.bridge.inspection import summarize
+from pywebmcp.bridge.result_page import read_result_page
+from pywebmcp.core.events import PageRead
 from pywebmcp.core.outcome import Dialog, Outcome
 from pywebmcp.core.results import CHECK_FIRST
-from pywebmcp.core.verdict import Summary, judge, shows_result
+from pywebmcp.core.verdict import judge, needs_summary
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.browser import Browser
@@ -58,15 +59,14 @@ class Follower:
     def park(self, flight: Flight) -> None:
         self.parked[flight.id] = flight
         # By the time it is resumed, the tab may show another page.
-        if not (flight.summary or flight.conclude):
-            flight.summary = asyncio.create_task(self._read(flight))
+        flight.reading = flight.reading or asyncio.create_task(self._read(flight))
         finished = [id for id, each in self.parked.items() if each.call.over]
         for id in finished[:-_KEPT_CALLS]:
             del self.parked[id]
 
     async def keep_results(self) -> None:
         """Finish reading the pages that hold the results of parked calls, before the tab leaves them."""
-        reads = [each.summary for each in self.parked.values() if each.summary and each.call.over]
+        reads = [each.reading for each in self.parked.values() if each.reading and each.call.over]
         if unfinished := [read for read in reads if not read.done()]:
             await asyncio.wait(unfinished)
 
@@ -75,18 +75,18 @@ class Follower:
             self.park(flight)
             return self.waiting(flight)
         if flight.outcome is None:
-            flight.outcome = await (flight.conclude() if flight.conclude else self._conclude(flight))
+            read = await (asyncio.shield(flight.reading) if flight.reading else self._read(flight))
+            flight.outcome = await flight.conclude(read) if flight.conclude else self._conclude(flight, read)
         return replace(flight.outcome) if flight.id in self.parked else flight.outcome
 
-    async def _conclude(self, flight: Flight) -> Outcome:
+    def _conclude(self, flight: Flight, read: PageRead) -> Outcome:
         call, entry = flight.call, flight.entry
-        # A call can hear that its document has gone before the tab does.
-        if entry.tool.form or call.document_gone:
+        # A call can hear that its document has gone before the tab does. A runtime tells of forms late.
+        if entry.tool.form or call.document_lost or not (call.answer and call.answer.idle):
             self._tracker.discovery.invalidate(entry.document)
         popup = self._browser.tracker_of(flight.popup)
-        summary = await (asyncio.shield(flight.summary) if flight.summary else self._read(flight))
-        outcome = judge(call, summary)
-        if summary is None and outcome.output is None and outcome.status == "ok" and shows_result(call):
+        outcome = judge([*call.events, read])
+        if read.summary is None and outcome.output is None and outcome.status == "ok" and needs_summary(call):
             outcome.notices += ("The page that holds the result could not be read.",)
         if flight.relay:
             outcome = flight.relay.amend(call, outcome)
@@ -97,18 +97,18 @@ class Follower:
         outcome.notices += tuple(flight.notices)
         return outcome
 
-    async def _read(self, flight: Flight) -> Summary | None:
+    async def _read(self, flight: Flight) -> PageRead:
         """The page that holds the call's result, once the call is over."""
         await self._tracker.pulse.until(lambda: flight.call.over)
         call = flight.call
-        if not shows_result(call):
-            return None
         tab = (self._browser.tracker_of(flight.popup) or self._tracker).tab
-        led_to = call.navigation if call.own_navigation else None
+        led_to = (
+            call.navigation if call.navigation and call.own_navigation and call.navigation.committed else None
+        )
         document = tab.documents.get(led_to.frame) if led_to else flight.entry.document
         if document and self._browser.settings.policy.may_open(document.origin):
-            return await summarize(tab, document)
-        return None
+            return await read_result_page(call, tab, document, flight.deadline.left)
+        return PageRead()
 
     def waiting(self, flight: Flight) -> Outcome:
         if dialog := self.dialog_over(flight):

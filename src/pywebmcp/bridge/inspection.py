@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from pywebmcp.browser.document import Document, DocumentGone
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
+from pywebmcp.core.feedback import Summary
 from pywebmcp.core.results import decode
-from pywebmcp.core.verdict import Summary
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.page import Page

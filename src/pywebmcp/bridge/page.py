@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.calling import Caller
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.bridge.reporting import Reporter
 from pywebmcp.bridge.resuming import Action
 from pywebmcp.bridge.tracker import Tracker
-from pywebmcp.browser.tab import NOT_ALLOWED
+from pywebmcp.browser.network import NOT_ALLOWED
 from pywebmcp.core.acts import ACT_TOOL, Act
 from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, faults
 from pywebmcp.core.errors import PageError
@@ -173,6 +174,7 @@ class Page:
         After `timeout` seconds the call is cancelled. After `wait` seconds it comes back as
         `waiting` and goes on. With `origin`, it is refused unless the tool belongs to that origin.
         """
+        deadline = Deadline(timeout or self.browser.settings.timeout)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
         if log := self.browser.log:
             await self.tracker.catch_up()
@@ -181,8 +183,9 @@ class Page:
             log.write(
                 "call", tab=self.id, url=self.url, tool=name, origin=entry and entry.tool.origin, input=input
             )
-        timeout = timeout or self.browser.settings.timeout
-        return await self.reporter.report(name, self.caller.call(name, input, origin, timeout, wait, confirm))
+        return await self.reporter.report(
+            name, self.caller.call(name, input, origin, deadline, wait, confirm)
+        )
 
     async def read(self, query: str = "", *, offset: int = 0, screenshot: bool = False) -> Outcome:
         """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.

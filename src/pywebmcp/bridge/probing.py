@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.calling import Caller
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser.document import Document
@@ -64,7 +65,9 @@ async def probe(page: Page, name: str, origin: str, input: Json, timeout: float)
     prober = _Prober(page.browser, page.tracker)
     if log := page.browser.log:
         log.write("call", tab=page.id, url=page.url, tool=name, origin=origin, input=input)
-    outcome = await settled(page.reporter.report(name, prober.call(name, input, origin, timeout, None, None)))
+    outcome = await settled(
+        page.reporter.report(name, prober.call(name, input, origin, Deadline(timeout), None, None))
+    )
     if outcome.status == "waiting" and outcome.call_id:
         with suppress(Refusal):
             await prober.resume(outcome.call_id, "cancel", None, timeout, None)

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.flight import Flights, new_call_id
+from pywebmcp.core.events import DialogClosed, DocumentLost, TabLost
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.pulse import Pulse
     from pywebmcp.bridge.settings import Settings
     from pywebmcp.browser.document import Document
-    from pywebmcp.browser.tab import Cause, Tab
-    from pywebmcp.core.calls import Navigation, Request
-    from pywebmcp.core.tools import Json
+    from pywebmcp.browser.messages import Message
+    from pywebmcp.browser.tab import Tab
+    from pywebmcp.core.attribution import Cause
+    from pywebmcp.core.events import Navigation
 
 _TO_ARRIVE = 30.0
 
@@ -59,7 +61,7 @@ class Tracker:
             await self.catch_up()
 
     def adopt_popup(self, popup: Tracker) -> None:
-        popup.opener = self
+        popup.opener, popup.flights.opener = self, self.flights
         for document in self.tab.documents.values():
             document.gesture_spent()
         self.flights.on_navigation(popup.tab.loads.expect(popup.tab.id, popup.tab.url), "script", popup=True)
@@ -74,17 +76,15 @@ class Tracker:
 
     def on_document_gone(self, document: Document) -> None:
         self.discovery.remove(document)
-        self.flights.each(
-            lambda call: call.on_document_gone(), lambda flight: flight.entry.document is document
-        )
+        self.flights.tell_all(DocumentLost(), lambda flight: flight.entry.document is document)
         self._changed()
 
     def on_tools_changed(self, document: Document) -> None:
         self.discovery.invalidate(document)
         self._changed()
 
-    def on_form(self, document: Document, call_id: str, event: str, values: Json) -> None:
-        self.flights.on_form(document, call_id, event, values)
+    def on_message(self, document: Document, call_id: str, message: Message) -> None:
+        self.flights.on_message(document, call_id, message)
 
     def on_navigation(self, navigation: Navigation, cause: Cause) -> None:
         self.flights.on_navigation(navigation, cause)
@@ -95,18 +95,8 @@ class Tracker:
         if navigation.frame == self.tab.id:
             self.discovery.on_loaded()
         for tracker in filter(None, (self, self.opener)):
-            tracker.flights.each(
-                lambda call: call.on_landed(navigation), lambda f: f.call.navigation is navigation
-            )
+            tracker.flights.on_landed(navigation)
         self._changed()
-
-    def on_request(self, frame: str, key: str, request: Request) -> None:
-        self.flights.each(
-            lambda call: call.on_request(key, request), lambda f: f.entry.document.frame == frame
-        )
-
-    def on_response(self, key: str, http_status: int | None) -> None:
-        self.flights.each(lambda call: call.on_response(key, http_status), lambda f: key in f.call.requests)
 
     def on_tool_failure(self, message: str) -> None:
         for flight in self.flights.active.values():
@@ -114,13 +104,13 @@ class Tracker:
 
     def on_dialog(self) -> None:
         self.dialog_id = new_call_id() if self.tab.dialog else None
-        self.flights.each(lambda call: None)  # their clocks stop while a dialog is open
+        self.flights.on_dialog()
         self.pulse.beat()
 
-    def on_dismissed(self) -> None:
-        self.flights.each(lambda call: call.on_dismissed())
+    def on_dialog_closed(self, *, dismissed: bool) -> None:
+        self.flights.tell_all(DialogClosed(dismissed))
 
     def on_gone(self, why: str) -> None:
         self.dialog_id = None
-        self.flights.each(lambda call: call.on_tab_gone(why))
+        self.flights.tell_all(TabLost(why))
         self._changed()

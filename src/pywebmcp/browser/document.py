@@ -9,12 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pywebmcp import js
+from pywebmcp.browser.messages import parse_answer, parse_page
 from pywebmcp.browser.wire import Session, WireError
 from pywebmcp.core import limits
-from pywebmcp.core.calls import Answer, AnswerKind
+from pywebmcp.core.events import Answer
+from pywebmcp.core.feedback import PageState
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Hints, Json, Registration, Tool
 
@@ -23,14 +25,15 @@ AGENT = f"a{os.urandom(12).hex()}"
 SUPPLIED = f"s{os.urandom(12).hex()}"
 CHANNEL = f"c{os.urandom(12).hex()}"
 
-_ANSWER_KINDS = get_args(AnswerKind)
+_PARTS = ("runtimes", "controls", "attribution", "observer", "requests", "forms")
 _GESTURE_LASTS = 1.0
 
 
 @cache
 def polyfill_source() -> str:
     """Our polyfill, for a document that has run no script yet. It stands down where WebMCP is on."""
-    return f"const {SUPPLIED} = true; {js.source('polyfill.min')}"
+    polyfill = js.with_builtins(f"(() => {{{js.source('polyfill.min')}}})()")
+    return f"const {SUPPLIED} = true; {polyfill}"
 
 
 @cache
@@ -42,18 +45,14 @@ def agent_source() -> str:
         "maxResult": limits.MAX_RESULT_CHARS,
     }
     first = f"typeof {SUPPLIED} !== 'undefined'"
-    scripts = map(js.source, ("runtimes", "forms", "controls", "lineage"))
-    parts = ", ".join([json.dumps(settings), first, *scripts])
-    return f"'use strict'; const {AGENT} = {js.source('agent')}({parts});"
+    parts = ", ".join(f"{name}: {js.source(name)}" for name in _PARTS)
+    agent = js.with_builtins(f"{js.source('agent')}({json.dumps(settings)}, {first}, builtIns, {{{parts}}})")
+    return f"'use strict'; const {AGENT} = {agent};"
 
 
-def _answer(value: Any) -> Answer | None:
-    match value:
-        case [kind] | [kind, None] if kind in _ANSWER_KINDS:
-            return Answer(kind)
-        case [kind, str(text)] if kind in _ANSWER_KINDS:
-            return Answer(kind, text)
-    return None
+def _late(function: str) -> str:
+    """A function that we send to a document whose own scripts have run."""
+    return f"(...args) => {js.with_builtins(function, f'{AGENT}.builtins')}(...args)"
 
 
 class DocumentGone(Exception):
@@ -92,6 +91,12 @@ class Document:
     top: bool
     gesture_at: float = -_GESTURE_LASTS
     equipped: bool = False
+    clock_offset: float = 0
+    """What to add to our clock to get the browser's, in milliseconds. It errs toward too little."""
+
+    def now(self) -> float:
+        """What `Date.now()` gives in the document, which may be on another machine."""
+        return time.time() * 1000 + self.clock_offset
 
     def _params(self, **what: Any) -> Json:
         return {"uniqueContextId": self.unique_context, "awaitPromise": True, "returnByValue": True, **what}
@@ -117,22 +122,28 @@ class Document:
 
     async def run_script(self, name: str, *args: Any) -> Any:
         """Run one of our one-function scripts."""
-        return await self._evaluate(js.source(name), *args)
+        return await self._evaluate(_late(js.source(name)), *args)
 
     async def run_with_listeners(self, name: str) -> Any:
         """Pass one of them the DevTools console's `getEventListeners`, since a page cannot list listeners."""
-        expression = f"({js.source(name)})(getEventListeners)"
+        expression = f"({_late(js.source(name))})(getEventListeners)"
         return await self._run("Runtime.evaluate", expression=expression, includeCommandLineAPI=True)
 
     async def ask(self, method: str, *args: Any) -> Any:
         return await self._evaluate(f"{AGENT}.{method}", *args)
+
+    async def describe(self) -> PageState:
+        try:
+            return parse_page(await self.ask("describePage"))
+        except (TypeError, KeyError) as error:
+            raise DocumentGone("The page's scripts garbled its description") from error
 
     async def fallback(self, method: str, *args: Any) -> Any:
         """Ask the fallback's scripts, which a document gets when it first needs them."""
         if not self.equipped:
             self.equipped, parts = True, ", ".join(map(js.source, ("fallback", "outline", "aim")))
             equip = f"() => {{{js.source('labels')}\nreturn {AGENT}.equip({parts})}}"
-            self._post(equip, (), lambda value: None)
+            self._post(_late(equip), (), lambda value: None)
         return await self.ask("fallback", method, *args)
 
     async def frame_in(self, number: int) -> str:
@@ -164,6 +175,7 @@ class Document:
     async def list_tools(self) -> Listing:
         listing = await self.ask("list")
         try:
+            self.clock_offset = listing["now"] - time.time() * 1000
             registrations = [self._registration(each) for each in listing["tools"]]
             return Listing(registrations, listing["registering"], listing["cut"] is True)
         except (TypeError, KeyError) as error:
@@ -198,22 +210,26 @@ class Document:
         id: str,
         registration: Registration,
         input: str,
+        seconds: float,
         *,
         exact: bool,
         on_end: Callable[[Answer | None], None],
     ) -> None:
-        """Run a tool unless it has changed, or with `exact` been registered anew. None means no answer."""
+        """Run a tool unless it has changed, or with `exact` been registered anew. None means no answer.
+
+        A page that is busy for `seconds` does not start it afterwards.
+        """
         # A call stands for a click, so it may open a window. Activation is dear, and lasts a while.
         now = time.monotonic()
         if gesture := now - self.gesture_at >= _GESTURE_LASTS:
             self.gesture_at = now
         expected = ("serial", registration.serial) if exact else ("version", registration.version)
-        args = id, registration.tool.name, *expected, input
-        self._post(f"{AGENT}.call", args, lambda value: on_end(_answer(value)), userGesture=gesture)
+        args = id, registration.tool.name, *expected, input, self.now() + seconds * 1000
+        self._post(f"{AGENT}.call", args, lambda value: on_end(parse_answer(value)), userGesture=gesture)
 
     def post(self, function: str, *args: Any, on_end: Callable[[Answer | None], None] | None = None) -> None:
         """Call a function of another script of ours. With `on_end`, it is a call and gives an answer."""
-        self._post(function, args, lambda value: on_end(_answer(value)) if on_end else None)
+        self._post(function, args, lambda value: on_end(parse_answer(value)) if on_end else None)
 
     def gesture_spent(self) -> None:
         self.gesture_at = -_GESTURE_LASTS

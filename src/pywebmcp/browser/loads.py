@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pywebmcp.core.calls import Navigation
+from pywebmcp.core.events import Navigation
 from pywebmcp.core.tools import Json
 
 # The browser reports nothing when a requested navigation is dropped, or when a load never ends.

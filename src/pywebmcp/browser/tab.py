@@ -8,21 +8,20 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source, polyfill_source
 from pywebmcp.browser.embedding import Embedding
 from pywebmcp.browser.loads import Loads
+from pywebmcp.browser.messages import Message, parse_message
+from pywebmcp.browser.network import Network, NetworkListener
 from pywebmcp.browser.tap import Tap
 from pywebmcp.browser.wire import Session, WireError
-from pywebmcp.core.calls import Navigation, Request
+from pywebmcp.core.attribution import Cause
+from pywebmcp.core.events import Navigation
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.outcome import Dialog
 from pywebmcp.core.tools import Json
-
-Cause = Literal["script", "form", "other"]
-"""What began a navigation. No call is behind `other`: a meta refresh, say, or the person's click."""
-NOT_ALLOWED = "the origin is not among those that may be opened"
 
 _CAUSES: dict[str, Cause] = {
     "scriptInitiated": "script",
@@ -41,14 +40,12 @@ class TabListener(Protocol):
     def on_document(self, document: Document) -> None: ...
     def on_document_gone(self, document: Document) -> None: ...
     def on_tools_changed(self, document: Document) -> None: ...
-    def on_form(self, document: Document, call_id: str, event: str, values: Json) -> None: ...
+    def on_message(self, document: Document, call_id: str, message: Message) -> None: ...
     def on_navigation(self, navigation: Navigation, cause: Cause) -> None: ...
     def on_landed(self, navigation: Navigation) -> None: ...
-    def on_request(self, frame: str, key: str, request: Request) -> None: ...
-    def on_response(self, key: str, http_status: int | None) -> None: ...
     def on_tool_failure(self, message: str) -> None: ...
     def on_dialog(self) -> None: ...
-    def on_dismissed(self) -> None: ...
+    def on_dialog_closed(self, *, dismissed: bool) -> None: ...
     def on_gone(self, why: str) -> None: ...
 
 
@@ -79,7 +76,7 @@ class Tab:
         self.tap: Tap | None = None
         """Hears of everyone's calls. Set it before `start`."""
         self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
-        self._may_open = may_open
+        self.network = Network(self.documents, self.loads, may_open)
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
         self._showing: Dialog | None = None
@@ -100,13 +97,11 @@ class Tab:
             "Page.frameDetached": self._on_frame_detached,
             "Page.javascriptDialogOpening": self._on_dialog,
             "Page.javascriptDialogClosed": self._on_dialog_closed,
-            "Network.requestWillBeSent": self._on_request,
             "Network.responseReceived": self._on_response,
-            "Network.loadingFailed": self._on_failure,
-            "Fetch.requestPaused": self._guard,
             "Target.attachedToTarget": self._on_frame_attached,
             "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
             "Inspector.targetCrashed": self._on_crash,
+            **self.network.handlers,
         }
 
     @property
@@ -118,8 +113,8 @@ class Tab:
     def top(self) -> Document | None:
         return self.documents.get(self.id)
 
-    def start(self, listener: TabListener) -> None:
-        self.listener = listener
+    def start(self, listener: TabListener, network_listener: NetworkListener) -> None:
+        self.listener, self.network.listener = listener, network_listener
         # Without this, a tab in the background gets slow timers and no animation frames.
         self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
         self._prepare(self.session, held=self._held)
@@ -135,15 +130,11 @@ class Tab:
         )
         for source in agent_source(), *(self.scripts if session is self.session else ()):
             session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
-        session.post(
-            "Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
-        )
+        self.network.prepare(session)
         if self.tap:
             self.tap.prepare(session)
         if not held:
             session.post("Log.enable")
-        if self._may_open:
-            session.post("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
         session.post(
             "Target.setAutoAttach",
             {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True},
@@ -157,6 +148,7 @@ class Tab:
     def navigate(self, url: str) -> Navigation:
         self.loads.end(self.id)
         navigation = self.loads.expect(self.id, url)
+        self.network.expect_command(self.id)
 
         def on_reply(reply: Json | WireError) -> None:
             if isinstance(reply, WireError):
@@ -249,10 +241,11 @@ class Tab:
         if event["payload"] == "changed":
             self.listener.on_tools_changed(document)
             return
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError, RecursionError, KeyError, TypeError):
             match json.loads(event["payload"]):
                 case {"id": str(id), "event": str(name), "values": dict(values)}:
-                    self.listener.on_form(document, id, name, values)
+                    if message := parse_message(name, values):
+                        self.listener.on_message(document, id, message)
                 case {"clicked": str(url)}:
                     self._clicked = document.frame, url
 
@@ -304,8 +297,8 @@ class Tab:
 
     def _on_dialog_closed(self, session: Session, event: Json) -> None:
         closed, self._showing = self._showing, None
-        if closed and closed.type in ("confirm", "prompt") and not event["result"]:
-            self.listener.on_dismissed()
+        asked = closed is not None and closed.type in ("confirm", "prompt")
+        self.listener.on_dialog_closed(dismissed=asked and not event["result"])
         self._set_dialog(None)
 
     def _set_dialog(self, dialog: Dialog | None) -> None:
@@ -313,38 +306,12 @@ class Tab:
             self.dialog = dialog
             self.listener.on_dialog()
 
-    def _on_request(self, session: Session, event: Json) -> None:
-        if event.get("type") == "Document":
-            self.loads.on_request(event)
-        elif event.get("type") in ("Fetch", "XHR") and (
-            document := self.documents.get(event.get("frameId", ""))
-        ):
-            url, method = event["request"]["url"], event["request"]["method"]
-            request = Request(
-                writes=method not in ("GET", "HEAD"), same_origin=origin_of(url) == document.origin
-            )
-            self.listener.on_request(document.frame, event["requestId"], request)
-
     def _on_response(self, session: Session, event: Json) -> None:
         if event["type"] == "Document":
             self.loads.on_response(event)
             self.embedding.on_response(event)
         else:
-            self.listener.on_response(event["requestId"], event["response"]["status"])
-
-    def _on_failure(self, session: Session, event: Json) -> None:
-        self.loads.on_failed(event)
-        self.listener.on_response(event["requestId"], None)
-
-    def _guard(self, session: Session, event: Json) -> None:
-        """Every hop of every frame's navigation stops here before its request is sent."""
-        request, url = {"requestId": event["requestId"]}, event["request"]["url"]
-        if self._may_open and self._may_open(origin_of(url)):
-            session.post("Fetch.continueRequest", request)
-            return
-        if navigation := self.loads.of(event["frameId"]):
-            navigation.url, navigation.error = url, NOT_ALLOWED
-        session.post("Fetch.failRequest", request | {"errorReason": "Aborted"})
+            self.network.on_response(event)
 
     def _on_frame_attached(self, session: Session, event: Json) -> None:
         child = Session(session.wire, event["sessionId"])
@@ -363,6 +330,7 @@ class Tab:
     def _end_frame(self, session_id: str) -> None:
         if session := self._frames.pop(session_id, None):
             self._on_contexts_gone(session, {})
+            self.network.forget(session)
             session.end()
 
     def _on_crash(self, session: Session, event: Json) -> None:

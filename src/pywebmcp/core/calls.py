@@ -1,111 +1,109 @@
-"""The life of one call, as a state machine with no I/O.
+"""The state of one call, kept from its events with no I/O.
 
 A tool's answer is only part of the story. The tool may start a navigation, before or instead of
 answering; a form may wait for a person, or hand its work to a script that never answers; the
 document may vanish. A `Call` is told all such things in the order that the browser reports them,
-and sets `over` exactly once. After that it ignores everything. `core.verdict` then says what it
-all amounts to.
+and sets `over` exactly once. `core.verdict` then says what it all amounts to.
 
-A call never waits for something that may not come without naming a bound in `patience`. Whoever
-drives it calls `on_silence` once that long has passed with no event.
+A call never waits for something that may not come without naming a bound in `wait`. The bound
+counts from one event, so that a page which keeps making others cannot extend it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import wraps
-from typing import Concatenate, Literal, ParamSpec
+from typing import NamedTuple
 
+from pywebmcp.core import events as ev
 from pywebmcp.core.tools import Json
 
-P = ParamSpec("P")
+STOP_TIMEOUT = 1.0
+NAVIGATION_START_TIMEOUT = 2.0
+DOWNLOAD_START_TIMEOUT = 2.0
+READ_TIMEOUT = 5.0
+"""For the requests of a call that has no result yet, where they may be none of its business."""
+SETTLE_TIMEOUT = 2.0
+"""For the work that goes on after a call has its result."""
+LATE_WRITE_TIMEOUT = 2.0
+"""For a form that has sent nothing yet. It may be waiting for a token from another frame."""
+UNTRACED_WORK_TIMEOUT = 0.05
+"""For work that the document cannot count, such as that of a frame or a database."""
 
-AnswerKind = Literal[
-    "returned",  # with text, or with none
-    "oversized",  # returned more than we take
-    "unreadable",  # returned something that JSON cannot hold
-    "threw",
-    "stale",  # not run: the tool is no longer the one that was resolved
-    "not_run",  # the runtime would not start it
-    "not_submitted",
-    "navigates",  # a form was submitted in the ordinary way
-    "handled",  # a script took the submission and gave no answer; the text is the ms of a timer that it set
-    "closed",  # a `method=dialog` form closed its dialog
-    "interrupted",  # it began, and was stopped before an answer
-]
-
-_CHAINED_WORK = 0.05
-_NAVIGATION_TO_START = 2.0
-_BACKGROUND_READ = 5.0
-_STOP_TO_LAND = 1.0
-_HANDLERS_TIMER = 2.0
-_TIMER_TO_BE_HEARD = 0.25
+_POLL_REPEATS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    kind: AnswerKind
-    text: str | None = None
-
-
-@dataclass(eq=False, slots=True)
-class Navigation:
-    """One trip of a frame to a new document, through all its redirects."""
-
-    frame: str
-    url: str
-    http_status: int | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-    redirected: bool = False
-    contested: bool = False
-    """Another was asked for before it had committed, and either may win."""
-    replaced: bool = False
-    """Another took its place, and nobody was heard asking for that one."""
-    committed: bool = False
-    error: str | None = None
+class Wait(NamedTuple):
+    seconds: float
+    since: int
+    """The index of the event that the seconds count from."""
 
 
 @dataclass(slots=True)
 class Request:
-    """A request that the tool's document made while the tool, or the form's handler, was at work."""
+    sent: ev.RequestSent
+    observed: ev.Observed | None
+    step: ev.StepBegan
+    early: bool
+    """It was sent while a form was being filled, before it was submitted."""
+    repeats: bool
+    held: bool = False
+    """It has not left the browser."""
+    redirected_to: str = ""
+    ended: ev.RequestEnded | None = None
+    response: ev.ResponseRead | None = None
 
-    writes: bool
-    same_origin: bool
-    done: bool = False
-    http_status: int | None = None
+    @property
+    def http_status(self) -> int | None:
+        return self.ended.http_status if self.ended else None
 
-
-def _event(handle: Callable[Concatenate[Call, P], None]) -> Callable[Concatenate[Call, P], None]:
-    @wraps(handle)
-    def apply(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        if not call.over:
-            handle(call, *args, **kwargs)
-            call.over = call.over or call._complete()
-
-    return apply
+    @property
+    def is_calls(self) -> bool:
+        return self.sent.certain or self.sent.carries_input
 
 
 @dataclass(eq=False)
 class Call:
-    is_form: bool = False
+    events: list[ev.Event] = field(default_factory=list)
+    began: ev.Began = field(default_factory=lambda: ev.Began("script"))
     over: bool = False
-    answer: Answer | None = None
+    answer: ev.Answer | None = None
+    idle: bool = False
     values: Json | None = None
     submitted: bool = False
-    navigation: Navigation | None = None
+    approved: bool = False
+    observed: ev.Observed | None = None
+    step: ev.StepBegan = field(default_factory=ev.StepBegan)
+    requests: dict[str, Request] = field(default_factory=dict)
+    used_socket: bool = False
+    routed: bool = False
     navigating: bool = False
+    navigation: ev.Navigation | None = None
+    """The navigation that has ended."""
     own_navigation: bool = False
-    """Whether no other call, and no person, can have started `navigation`."""
     led: bool = False
-    """Whether this call's own script or form was seen to start `navigation`."""
-    requests: dict[Hashable, Request] = field(default_factory=dict)
+    downloads: dict[str, str] = field(default_factory=dict)
+    """The state of each, by its id."""
+    expects_download: bool = False
     dismissed: bool = False
-    """A question that the page put in a dialog was answered with no."""
-    document_gone: bool = False
-    stopped: Literal["cancelled", "timeout"] | None = None
-    cut: str | None = None
-    """Why the whole tab went away."""
+    prompt: str | None = None
+    document_lost: bool = False
+    stopped: str | None = None
+    tab_lost: str | None = None
+    result: ev.PageRead = field(default_factory=ev.PageRead)
+    _progress: int = 0
+    """The index of the last event that brought the call nearer to its end."""
+
+    @classmethod
+    def replay(cls, events: Iterable[ev.Event]) -> Call:
+        call = cls()
+        for event in events:
+            call.apply(event)
+        return call
+
+    @property
+    def holds_writes(self) -> bool:
+        return self.began.needs_person and not (self.submitted or self.approved)
 
     @property
     def awaits_person(self) -> bool:
@@ -113,87 +111,178 @@ class Call:
         return self.values is not None and not active
 
     @property
-    def patience(self) -> float | None:
+    def has_own_result(self) -> bool:
+        return self.answer is not None and self.answer.kind not in ("navigates", "handled")
+
+    def writes(self) -> list[Request]:
+        """The requests that may have changed something, and have left the browser."""
+        return [each for each in self._relevant() if each.sent.writes]
+
+    def reads(self) -> list[Request]:
+        return [each for each in self._relevant() if not each.sent.writes]
+
+    def _relevant(self) -> list[Request]:
+        return [each for each in self.requests.values() if not (each.held or each.sent.analytics)]
+
+    @property
+    def wait(self) -> Wait | None:
+        """When to apply `WaitExpired`. None means that only the call's deadline bounds it."""
         if self.over:
             return None
         if self.stopped:
-            return _STOP_TO_LAND
-        if self.navigating or self.answer is None:
+            return Wait(STOP_TIMEOUT, self._progress)
+        if self.navigating or "began" in self.downloads.values():
             return None
+        if self.answer is None:
+            # A tool that has sent the browser a file often never answers.
+            done = self.downloads and all(each.ended for each in self._relevant() if each.is_calls)
+            return Wait(SETTLE_TIMEOUT, self._progress) if done else None
+        if self.expects_download:
+            return Wait(DOWNLOAD_START_TIMEOUT, self._progress)
         if self.answer.kind == "navigates":
-            return _NAVIGATION_TO_START
-        if not self.requests and (timer := self.answer.text or "").isdecimal():
-            return min(float(timer) / 1000, _HANDLERS_TIMER) + _TIMER_TO_BE_HEARD
-        pending = [request for request in self.requests.values() if not request.done]
-        if any(request.writes for request in pending):
-            return None
-        return _BACKGROUND_READ if pending else _CHAINED_WORK
+            return Wait(0 if self.navigation else NAVIGATION_START_TIMEOUT, self._progress)
+        return self._wait_after_result() if self.has_own_result else self._wait_for_result()
 
-    def _complete(self) -> bool:
+    def _wait_after_result(self) -> Wait:
+        pending = [each for each in self._relevant() if not each.ended and (each.is_calls or self.routed)]
+        if any(each.sent.writes and each.is_calls and not each.repeats for each in pending):
+            return Wait(READ_TIMEOUT, self._progress)
+        if pending or not self.idle:
+            return Wait(SETTLE_TIMEOUT, self._progress)
+        traced = all(each.sent.certain for each in self._relevant())
+        return Wait(UNTRACED_WORK_TIMEOUT if self.routed and not traced else 0, len(self.events) - 1)
+
+    def _wait_for_result(self) -> Wait | None:
+        """The page gives no answer, so the call's requests are all that it has."""
+        pending = [each for each in self._relevant() if not each.ended]
+        wrote = any(each.ended and each.is_calls and not each.early for each in self.writes())
+        form = self.observed.form if self.observed else None
+        for each in pending:
+            decides = each.sent.writes or (form is not None and not wrote)
+            if decides and each.is_calls and not (each.repeats and (wrote or not each.sent.writes)):
+                return None
+        if pending or not self.idle:
+            return Wait(SETTLE_TIMEOUT if wrote else READ_TIMEOUT, self._progress)
+        sent = self.used_socket or any(not each.early for each in self.writes())
+        silent = form and form.method != "get" and not (form.searches or self.routed or self.reads())
+        if form and (form.should_write or silent) and not (sent or self.dismissed or self.downloads):
+            return Wait(LATE_WRITE_TIMEOUT, self._progress)
+        return Wait(UNTRACED_WORK_TIMEOUT, len(self.events) - 1)
+
+    def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.PageRead):
+            self.result = event
+        elif not self.over:
+            self.events.append(event)
+            stopped = self.stopped
+            if self._take(event) and not stopped:
+                self._progress = len(self.events) - 1
+            self.over = self.over or self._is_complete()
+
+    def _is_complete(self) -> bool:
         if self.navigating:
             return False
-        if self.document_gone:
+        if self.document_lost:
             return True
         if self.answer is None:
             return False
-        return self.navigation is not None or self.answer.kind not in ("navigates", "handled")
+        never_ran = self.answer.kind in ("stale", "late", "not_run") or self.holds_writes
+        if never_ran or self.stopped or self.answer.kind == "interrupted":
+            return True
+        if self.navigation and self.navigation.committed:
+            return True
+        return (wait := self.wait) is not None and wait.seconds == 0
 
-    @_event
-    def on_filled(self, values: Json) -> None:
-        self.values = values
+    def _take(self, event: ev.Event) -> bool:
+        """Record the event, and say whether it is progress."""
+        match event:
+            case ev.Began():
+                self.began = event
+            case ev.Answer() if self.answer is None:
+                self.answer, self.idle = event, event.idle or self.idle
+                return True
+            case ev.Activity(idle):
+                self.idle = idle
+            case ev.Filled(values):
+                self.values = values
+            case ev.Pressed():
+                self._approve()
+            case ev.Submitted(values):
+                self.submitted, self.values = True, values or self.values
+                self._approve()
+            case ev.Observed():
+                self.observed = event
+            case ev.StepBegan():
+                self.step = event
+            case ev.RequestSent() | ev.RequestRedirected() | ev.RequestEnded() | ev.ResponseRead():
+                return self._take_request(event)
+            case ev.SocketMessageSent():
+                self.used_socket = True
+            case ev.Routed():
+                self.routed = True
+            case ev.NavigationBegan(own, led) if not self.navigating:
+                self.navigating, self.navigation, self.own_navigation, self.led = True, None, own, led
+            case ev.NavigationOvertaken() if self.led:
+                self.own_navigation = False
+            case ev.NavigationEnded(navigation) if self.navigating:
+                self.navigating, self.navigation = False, navigation
+                self.own_navigation &= not navigation.replaced
+                is_file = navigation.http_status == 200 and not (navigation.committed or navigation.error)
+                self.expects_download |= is_file and self.own_navigation and not self.downloads
+                return True
+            case ev.Download("requested"):
+                self.expects_download = True
+            case ev.Download(state, id) if state == "began" or id in self.downloads:
+                self.downloads[id], self.expects_download = state, False
+                return True
+            case ev.DialogClosed(dismissed):
+                self.dismissed |= dismissed
+                return True
+            case ev.Prompted(what) if not self.has_own_result:
+                self.prompt, self.over = what, True
+            case ev.DocumentLost():
+                self.document_lost = True
+            case ev.TabLost(why):
+                self.tab_lost, self.over = why, True
+            case ev.Stopped(why):
+                self.stopped = self.stopped or why
+                return True
+            case ev.WaitExpired():
+                self.over = self.wait is not None
+        return False
 
-    @_event
-    def on_submitted(self, values: Json | None) -> None:
-        self.submitted, self.values = True, values or self.values
+    def _approve(self) -> None:
+        self.approved = True
+        for request in self.requests.values():
+            request.held = False
 
-    @_event
-    def on_answer(self, answer: Answer) -> None:
-        self.answer = self.answer or answer
-
-    @_event
-    def on_navigation(self, navigation: Navigation, own: bool, led: bool = False) -> None:
-        if not self.navigating:
-            self.navigation, self.navigating, self.own_navigation, self.led = navigation, True, own, led
-
-    @_event
-    def on_overtaken(self, navigation: Navigation) -> None:
-        """Something else sent the frame elsewhere, so this call's request may never have left."""
-        if navigation is self.navigation and self.led and not navigation.committed:
-            self.own_navigation = False
-
-    @_event
-    def on_landed(self, navigation: Navigation) -> None:
-        if navigation is self.navigation:
-            self.navigating = False
-            self.own_navigation &= not navigation.replaced
-
-    @_event
-    def on_request(self, key: Hashable, request: Request) -> None:
-        if (self.submitted or not self.is_form) and not self.navigating:
-            self.requests.setdefault(key, request)
-
-    @_event
-    def on_response(self, key: Hashable, http_status: int | None) -> None:
-        if (request := self.requests.get(key)) and not request.done:
-            request.done, request.http_status = True, http_status
-
-    @_event
-    def on_dismissed(self) -> None:
-        self.dismissed = True
-
-    @_event
-    def on_document_gone(self) -> None:
-        self.document_gone = True
-
-    @_event
-    def on_tab_gone(self, why: str) -> None:
-        self.cut, self.over = why, True
-
-    @_event
-    def on_stop(self, why: Literal["cancelled", "timeout"]) -> None:
-        """We asked the page to stop. It gets a moment to say how far it had come."""
-        self.stopped = self.stopped or why
-
-    @_event
-    def on_silence(self) -> None:
-        self.over = self.patience is not None
+    def _take_request(
+        self, event: ev.RequestSent | ev.RequestRedirected | ev.RequestEnded | ev.ResponseRead
+    ) -> bool:
+        if isinstance(event, ev.ResponseRead):
+            sent_there = (each for each in reversed(self.requests.values()) if each.sent.url == event.url)
+            if answered := next((each for each in sent_there if each.sent.writes), None):
+                answered.response = event
+            return False
+        if isinstance(event, ev.RequestSent):
+            if self.navigating or event.id in self.requests:
+                return False
+            address = event.method, event.url.partition("?")[0]
+            alike = sum(
+                (e.sent.method, e.sent.url.partition("?")[0]) == address for e in self.requests.values()
+            )
+            early = self.began.kind == "form" and not (self.submitted or self.approved)
+            repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
+            held = self.holds_writes and event.writes
+            self.requests[event.id] = Request(event, self.observed, self.step, early, repeats, held)
+            return event.writes and event.certain and not (repeats or event.analytics)
+        request = self.requests.get(event.id)
+        if request is None or request.ended:
+            return False
+        if isinstance(event, ev.RequestRedirected):
+            request.redirected_to, request.held = event.url, False
+            return False
+        request.ended, request.held = event, request.held and event.http_status is None
+        has_result = self.has_own_result or any(each.ended for each in self.writes() if each is not request)
+        counts = request.is_calls and not (request.repeats or request.sent.analytics)
+        return counts and (request.sent.writes or not has_result)

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
+from pywebmcp.core.feedback import Summary
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json
-from pywebmcp.core.verdict import Summary
 
 _TOKEN_PAYLOAD = 1 + 64 + 4  # after the version, the signature and the length
 

@@ -22,8 +22,8 @@ _WRITES = re.compile(
     re.I,
 )
 _SIGNS_OUT = re.compile(r"\b(log|sign) ?(out|off)\b|로그아웃", re.I)
-_READS = re.compile(r"\b(search|find|filters?|look ?up)\b|검색|찾기|조회", re.I)
-_NEUTRAL = re.compile(r"\W*(submit|go|ok|apply|show|확인)?\W*", re.I)
+SEARCH_WORDS = re.compile(r"\b(search|find|filters?|look ?up)\b|검색|찾기|조회", re.I)
+NEUTRAL_BUTTON = re.compile(r"\W*(submit|go|ok|apply|show|확인)?\W*", re.I)
 _SIDE_BUTTON = re.compile(
     r"\b(p?review|diff|cancel|back|clear|reset|delete|remove)\b|미리 ?보기|취소|삭제|초기화", re.I
 )
@@ -152,17 +152,17 @@ class Form:
         lone = self.fields[0] if len(self.fields) == 1 else None
         # One word may be "Search" in any language. More say something else.
         marked = (self.search or (lone and lone.type == "search")) and len(self.said.split()) <= 1
-        if marked or _READS.search(self.said):
+        if marked or SEARCH_WORDS.search(self.said):
             return True
         # Weaker signs count only if the button says nothing else.
-        named = _READS.search(" ".join([self.label, lone.label if lone else "", *self.path[-1:]]))
-        return bool((named or (lone and lone.name == "q")) and _NEUTRAL.fullmatch(self.said))
+        named = SEARCH_WORDS.search(" ".join([self.label, lone.label if lone else "", *self.path[-1:]]))
+        return bool((named or (lone and lone.name == "q")) and NEUTRAL_BUTTON.fullmatch(self.said))
 
     @property
     def writes(self) -> bool:
         """True unless there is good reason to think that it only reads. A GET is no such reason."""
         # In /book/search, the first word is a noun.
-        path = self.path[-1:] if _READS.search("".join(self.path[-1:])) else self.path
+        path = self.path[-1:] if SEARCH_WORDS.search("".join(self.path[-1:])) else self.path
         words = spaced(" ".join([self.said, *path, *self.commands]))
         return self.posts or not self.searches or bool(_WRITES.search(words))
 

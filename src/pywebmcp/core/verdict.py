@@ -1,17 +1,22 @@
-"""What a finished call amounts to. `refused` only on proof that nothing ran; in doubt, `unknown`."""
+"""The judge: what the events of a finished call amount to.
+
+Every status needs evidence. `ok` needs the tool's own answer, a write that succeeded, or a new page.
+`refused` needs proof that no write left the browser, or the site's word that it changed nothing.
+"""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
 from urllib.parse import urlsplit
 
-from pywebmcp.core.calls import Answer, Call, Request
+from pywebmcp.core.calls import Call, Request
+from pywebmcp.core.events import Answer, Event, Navigation, Observed
+from pywebmcp.core.feedback import SIGN_IN_PATH, Feedback, PageState, compare, error_in_json, failed_action
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import CHECK_FIRST, read_result
-from pywebmcp.core.text import to_json
 
 _READ_STATE = "It may or may not have taken effect: read the page's state before calling it again."
 
@@ -25,78 +30,76 @@ _UNKNOWN = {
     "interrupted": "The page broke off the call after it began.",
     "dialog_dismissed": "The form's question was answered with no, and its script then sent nothing.",
     "no_response": "The form was submitted, but no response arrived.",
+    "nothing_sent": "The page took the submission, but sent nothing to the site.",
 }
-
-_FAILED_ACTION = re.compile(r"(https?://schema\.org/|schema:)?FailedActionStatus")
-SIGN_IN_PATH = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)", re.IGNORECASE)
-SIGN_IN_TITLE = re.compile(r"\b(log ?[io]n|sign[ -]?in|anmeld|connexion)|로그인|ログイン|登录", re.IGNORECASE)
+# These lead to a sign-in page when they succeed.
+_ENDS_SESSION = re.compile(r"(log|sign)[-_]?(out|off|up)|register|password", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """What a page shows, in short."""
-
-    url: str
-    content: Any = None
-    """Its JSON-LD blocks, or else the start of its main text."""
-    headings: str = ""
-    asks_password: bool = False
-    http_status: int | None = None
-
-    def is_sign_in(self, *, redirected: bool) -> bool:
-        """A password box alone is not enough: many pages have one in a corner."""
-        at_path = SIGN_IN_PATH.search(urlsplit(self.url).path) is not None
-        titled = SIGN_IN_TITLE.search(self.headings) is not None
-        if self.asks_password:
-            return at_path or titled
-        return at_path and (redirected or titled)
-
-
-def shows_result(call: Call) -> bool:
-    """Whether the page itself holds the result, so that `judge` wants its summary."""
-    if call.navigation and call.own_navigation:
-        return call.navigation.committed and not call.navigating
-    return call.answer is not None and call.answer.kind == "handled"
-
-
-def judge(call: Call, page: Summary | None = None) -> Outcome:
-    outcome = _judge(call, page)
+def judge(events: Iterable[Event]) -> Outcome:
+    """The outcome of a tool call, a form call, an action or an adapter's steps."""
+    call = Call.replay(events)
+    outcome = _judge(call)
     outcome.form = call.values
     return outcome
 
 
-def _judge(call: Call, page: Summary | None) -> Outcome:
+def needs_summary(call: Call) -> bool:
+    """Whether the page holds the call's output, so that `PageRead` should bring its summary."""
+    if call.navigation and call.own_navigation:
+        return call.navigation.committed
+    return call.began.kind == "form" and call.answer is not None and call.answer.kind == "handled"
+
+
+def needs_state(call: Call) -> bool:
+    """Whether the page's feedback counts, so that `PageRead` should bring its state."""
+    if call.observed is None or (call.has_own_result and call.began.kind == "form"):
+        return False
+    if call.navigation and call.own_navigation and call.navigation.committed:
+        return bool(call.navigation.posted_to)
+    return not (call.document_lost or call.navigating or call.tab_lost)
+
+
+def _judge(call: Call) -> Outcome:
     answer = call.answer
     answered = _answered(answer, call) if answer else None
     if answered and answered.reason == "not_started":
         return answered
-    if call.navigation and call.own_navigation:
-        if not call.navigating and _took_effect(call):
-            return _navigated(call, answered, page)
+    if call.prompt:
+        return _unknown(
+            "browser_prompt", f"The call waits for {call.prompt}, which only a person can answer."
+        )
+    if call.own_navigation:
+        if call.navigation and _took_effect(call, call.navigation):
+            return _navigated(call, call.navigation, answered)
         if answered is None or (answer and answer.kind == "not_submitted"):
-            return _unknown(call.cut or call.stopped or "document_gone")
+            return _downloaded(call) or _unknown(call.tab_lost or call.stopped or "document_gone")
         answered.notices += ("The call began a navigation that did not finish.",)
     if answered:
-        return answered
-    if answer and answer.kind == "handled" and not (call.cut or call.stopped):
-        return _handled(call, page)
-    if why := call.cut or call.stopped:
+        return _checked(call, answered)
+    why = call.tab_lost or call.stopped
+    if answer and answer.kind == "handled":
+        outcome = _handled(call)
+        # A write that has ended decides the status, also where the page never came to rest.
+        decided = outcome.http_status and outcome.status != "unknown" and not call.tab_lost
+        return _unknown(why) if why and not (decided and _deciding_writes(call)) else outcome
+    if (failure := _write_failure(call)) and failure.reason == "sign_in_required":
+        return failure
+    if why:
         return _unknown(why)
-    if call.document_gone or answer is None:
-        return _unknown("document_gone")
-    return _unknown("interrupted" if answer.kind == "interrupted" else "no_response")
+    if call.document_lost or answer is None:
+        return _downloaded(call) or _unknown("document_gone")
+    return _downloaded(call) or _unknown("interrupted" if answer.kind == "interrupted" else "no_response")
 
 
-def _took_effect(call: Call) -> bool:
+def _took_effect(call: Call, navigation: Navigation) -> bool:
     """Whether the call got far enough for its navigation to be its result."""
     kind = call.answer.kind if call.answer else None
-    if call.is_form:  # the person may have left by another form of the page
+    if call.began.kind == "action":
+        return True
+    if call.began.kind == "form":  # the person may have left by another form of the page
         return call.submitted or kind in ("navigates", "returned")
-    return kind != "interrupted" if kind else call.led and bool(call.navigation and call.navigation.committed)
-
-
-def _unknown(reason: str, cause: str | None = None) -> Outcome:
-    return Outcome("unknown", reason, cause=cause or _UNKNOWN[reason], advice=_READ_STATE)
+    return kind != "interrupted" if kind else call.led and navigation.committed
 
 
 def _answered(answer: Answer, call: Call) -> Outcome | None:
@@ -111,28 +114,68 @@ def _answered(answer: Answer, call: Call) -> Outcome | None:
             advice = "It ran to its end, but returned something that JSON cannot hold."
             return Outcome("ok", "result_unreadable", advice=advice)
         case "threw":
-            cause = answer.text or "The tool threw an error whose message is not known."
-            return Outcome("failed", "tool_error", cause=cause, advice=CHECK_FIRST)
+            return _failed("tool_error", answer.text or "The tool threw an error whose message is not known.")
         case "closed":
             return Outcome("ok", "submitted", answer.text)
-        case "stale" | "not_run" if not call.submitted:
+        case "late" if not (call.submitted or call.writes()):
+            return not_started_in_time()
+        case "stale" | "not_run" if not (call.submitted or call.writes()):
             cause = f"The page would not start the tool: {answer.text or 'it keeps changing'}"
             return Outcome("refused", "not_started", cause=cause, advice="Nothing ran. List the tools again.")
         case "not_submitted" if not call.submitted:
-            cause = f"The form was not submitted: {answer.text}"
             reason = "cancelled" if call.stopped else "not_submitted"
-            return Outcome(
-                "refused", reason, cause=cause, advice="Nothing was sent, and the form is as it was."
-            )
+            return _not_submitted(call, reason, f"The form was not submitted: {answer.text}")
     return None
 
 
-def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Outcome:
-    navigation = call.navigation
-    assert navigation is not None
+def not_started_in_time() -> Outcome:
+    cause = "The page was busy or loading until the call's time was up, so the call did not start."
+    return Outcome("refused", "not_started", cause=cause, advice="Nothing ran, and nothing will. Try again.")
+
+
+def _not_submitted(call: Call, reason: str, cause: str) -> Outcome:
+    if call.used_socket or any(each.is_calls for each in call.writes()):
+        return _failed("not_submitted", f"{cause} The page had already sent some of its values to the site.")
+    return Outcome("refused", reason, cause=cause, advice="Nothing was sent. Remove the cause and try again.")
+
+
+def _downloaded(call: Call) -> Outcome | None:
+    states = set(call.downloads.values())
+    return Outcome("ok", "downloaded") if states == {"completed"} and not _write_failure(call) else None
+
+
+def _checked(call: Call, answered: Outcome) -> Outcome:
+    """A tool's answer stands, unless the site turned all its writes away. Many tools never look."""
+    failure = _write_failure(call)
+    if answered.is_error:
+        if failure and failure.reason == "sign_in_required" and answered.status == "failed":
+            answered.reason = failure.reason
+        return answered
+    if call.began.read_only:
+        return answered
+    # Only an adapter's steps are observed here. They report that they were done, not that they worked.
+    steps = call.observed is not None and call.began.kind == "script"
+    failure = failure or (_rejected_in_place(call) if steps else None)
+    if failure is None:
+        return answered
+    status = failure.http_status or 0
+    outage = failure.reason == "sign_in_required" or status == 403 or status >= 500
+    none_succeeded = all(map(_failure_of, _deciding_writes(call)))
+    if (outage and none_succeeded) or (steps and failure.reason != "no_response"):
+        return _overruled(answered, failure)
+    answered.notices += (
+        f"The site answered HTTP {status} to a write of this call."
+        if status
+        else "A write of this call got no answer.",
+    )
+    return answered
+
+
+def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> Outcome:
+    page = call.result.summary
     status = navigation.http_status or (page.http_status if page else None)
     outcome = answered or Outcome("ok", "navigated" if navigation.committed else "submitted")
-    if not (answered or call.submitted):
+    if call.began.kind == "script" and not answered:
         outcome.advice = "The tool moved to this page and gave no answer. Check that it shows what you meant."
     if page and outcome.output is None:
         outcome.output = page.content
@@ -141,17 +184,19 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
     outcome.http_status = status
     if outcome.is_error:
         return outcome
-    walled = page and page.is_sign_in(redirected=navigation.redirected)
-    if walled and (navigation.redirected or not answered or outcome.content is None):
-        return _failed(outcome, "sign_in_required", "The site sent the tab to its sign-in page.", CHECK_FIRST)
+    if page and page.is_sign_in(redirected=navigation.redirected) and _was_sent_to_sign_in(call, outcome):
+        return _overruled(outcome, _failed("sign_in_required", "The site sent the tab to its sign-in page."))
     if status and status >= 400:
-        return _http_error(outcome, status)
-    if call.is_form and (cause := _failed_action(page.content if page else outcome.output)):
-        outcome.claimed = True
-        return _failed(outcome, "tool_error", cause, CHECK_FIRST)
-    if not answered and (doubt := _left_too_soon(call)):
-        doubt.output = outcome.output
-        return doubt
+        return _overruled(outcome, _http_error(status))
+    if call.began.kind != "script" and (cause := failed_action(page.content if page else outcome.output)):
+        return _overruled(replace(outcome, claimed=True), _failed("tool_error", cause))
+    if answered:
+        outcome = _checked(call, outcome)
+    elif doubt := _left_too_soon(call, navigation):
+        return _overruled(outcome, doubt)
+    elif navigation.posted_to and call.observed and not (call.began.read_only or outcome.is_error):
+        doubt = _page_after_post(call.observed, call.result.state, navigation.redirected, call.step.checks)
+        outcome = _overruled(outcome, doubt) if doubt else outcome
     if navigation.error or not (status or navigation.committed):
         lost = f"The navigation did not arrive ({navigation.error or 'no response'})."
         if not answered:
@@ -160,62 +205,210 @@ def _navigated(call: Call, answered: Outcome | None, page: Summary | None) -> Ou
     return outcome
 
 
-def _failed_action(blocks: Any) -> str | None:
-    """The error of a top-level schema.org Action that failed. Many sites send a rejected form with 200."""
-    for block in blocks if isinstance(blocks, list) else ():
-        if isinstance(block, dict) and _FAILED_ACTION.fullmatch(str(block.get("actionStatus"))):
-            error = block.get("error") or "The page says that the action failed."
-            return error if isinstance(error, str) else to_json(error)
-    return None
+def _was_sent_to_sign_in(call: Call, outcome: Outcome) -> bool:
+    """Whether a sign-in page is a refusal. A link to it, or signing out, is meant to lead there."""
+    navigation = call.navigation
+    assert navigation is not None
+    writes = [navigation.posted_to] if navigation.posted_to else [each.sent.url for each in call.writes()]
+    if any(_ENDS_SESSION.search(urlsplit(url).path) for url in writes):
+        return False
+    if call.began.kind == "action":
+        return navigation.redirected or bool(writes)
+    return navigation.redirected or not call.has_own_result or outcome.content is None
 
 
-def _left_too_soon(call: Call) -> Outcome | None:
+def _left_too_soon(call: Call, navigation: Navigation) -> Outcome | None:
     """With no answer, a page that loads well proves little: the work may have been in a request."""
-    if not call.is_form:
-        if any((each.writes or each.same_origin) and not each.http_status for each in call.requests.values()):
+    if call.began.kind == "script":
+        awaited = [*call.writes(), *(each for each in call.reads() if each.sent.same_origin)]
+        if any(each.is_calls and not each.http_status for each in awaited):
             return _unknown("document_gone", "The page moved on while the tool was waiting for the site.")
-    elif call.answer is None or call.answer.kind == "handled":
-        # Writes to other origins just before a page leaves are mostly analytics.
-        writes = [each for each in call.requests.values() if each.writes and each.same_origin]
-        outcome = _by_statuses(Outcome("ok", "submitted"), writes)
-        return outcome if outcome.is_error else None
+    # The page may have checked or saved something first, but a form that it then posts is the write.
+    return None if navigation.posted_to else _write_failure(call)
+
+
+def _handled(call: Call) -> Outcome:
+    """The page took the submission or the input. Its requests and its feedback say how that went."""
+    summary, feedback = call.result.summary, _feedback(call.observed, call.result.state)
+    outcome = Outcome("ok", "submitted", summary and summary.content)
+    if feedback.new_text and summary and feedback.new_text.split("\n")[0] not in str(summary.content):
+        outcome.content = feedback.new_text
+    writes = _deciding_writes(call)
+    requests = writes or [each for each in call.reads() if each.is_calls and not each.early]
+    outcome.http_status = max((each.http_status or 0 for each in requests), default=0) or None
+    if writes or call.used_socket:
+        doubt = _write_failure(call) or _rejected_in_place(call) or _unanswered_socket(call, feedback)
+    else:
+        doubt = _read_failure(requests) or _sent_nothing(call, feedback, read=bool(requests))
+    if doubt:
+        shown = feedback.new_text and feedback.new_text not in doubt.cause and doubt.reason != "rejected"
+        doubt.cause += f" The page now shows: {feedback.new_text}" if shown else ""
+        return _overruled(outcome, doubt)
+    outcome.advice = (
+        "The form's script gave no result. The output is the page as it is now." if summary else ""
+    )
+    return outcome
+
+
+def _deciding_writes(call: Call) -> list[Request]:
+    """The writes whose answers give the status."""
+    writes = [each for each in call.writes() if not each.early]
+    if call.has_own_result or any(each.sent.certain for each in writes):
+        writes = [
+            each for each in writes if each.sent.certain or (each.sent.carries_input and not each.repeats)
+        ]
+    last = {(each.sent.method, each.sent.url, each.sent.body): each for each in writes}
+
+    def is_superseded(request: Request) -> bool:
+        """A page repeats a write after it has renewed its token, and gives one up for a newer one."""
+        retried = last[request.sent.method, request.sent.url, request.sent.body] is not request
+        given_up = request.ended and request.ended.aborted and request is not writes[-1]
+        still_polling = request.repeats and not request.ended and request is not writes[0]
+        return bool(retried or given_up or still_polling)
+
+    return [each for each in writes if not is_superseded(each)]
+
+
+def _write_failure(call: Call) -> Outcome | None:
+    """The worst that became of the call's writes."""
+    failures = filter(None, map(_failure_of, _deciding_writes(call)))
+    return min(failures, key=lambda each: (each.reason != "sign_in_required", each.status), default=None)
+
+
+def _failure_of(request: Request) -> Outcome | None:
+    status, response = request.http_status, request.response
+    if status in request.step.accepts:
+        return None
+    if _met_sign_in(request):
+        return _failed("sign_in_required", "The site sent the request to its sign-in page.", status)
+    if status is None:
+        return _unknown("no_response", "The page sent a request to the site, but no response arrived.")
+    if status >= 400:
+        return _http_error(status)
+    if response and (error := error_in_json(response.json)):
+        return _failed("rejected", f"The site answered with an error: {error}", status)
+    if response and response.page and request.observed:
+        return _page_after_post(
+            request.observed, response.page, bool(request.redirected_to), request.step.checks
+        )
     return None
 
 
-def _handled(call: Call, page: Summary | None) -> Outcome:
-    """A script took the submission. The site's answers to its requests say how that went."""
-    if call.dismissed and not call.requests:
+def _met_sign_in(request: Request) -> bool:
+    if not request.redirected_to or _ENDS_SESSION.search(urlsplit(request.sent.url).path):
+        return False
+    if request.response and request.response.page:
+        return request.response.page.summary.is_sign_in(redirected=True)
+    return SIGN_IN_PATH.search(urlsplit(request.redirected_to).path) is not None
+
+
+def _read_failure(reads: list[Request]) -> Outcome | None:
+    reads = [each for each in reads if each.sent.same_origin] or reads
+    failures = [_failure_of(each) for each in reads if each.ended and not each.ended.aborted]
+    return failures[-1] if failures and all(failures) else None
+
+
+def _feedback(observed: Observed | None, after: PageState | None) -> Feedback:
+    return compare(observed.page, after, observed.form) if observed and after else Feedback()
+
+
+def _page_after_post(
+    observed: Observed, after: PageState | None, redirected: bool, checked: bool
+) -> Outcome | None:
+    """Many sites reject a POST by showing its form again, with HTTP 200."""
+    form, feedback = observed.form, _feedback(observed, after)
+    if form and form.searches:
+        return None
+    if after is None and form and not (redirected or checked):
+        return _unconfirmed("The site answered with a page that could not be read.", feedback)
+    if feedback.has_form and feedback.errors and not feedback.new_success:
+        return _rejected(feedback)
+    if checked:
+        return None
+    if any(mark.prominent and mark.shown for mark in feedback.errors) and not feedback.new_success:
+        return _unconfirmed("The site answered with a page that shows an error.", feedback)
+    complains = feedback.errors or feedback.sounds_like_error or feedback.repeats_error
+    confirmed = feedback.new_success or ((redirected or feedback.success) and not complains)
+    if feedback.has_form and not confirmed:
+        return _unconfirmed(
+            "The site showed the same form again, and did not say that it was saved.", feedback
+        )
+    return None
+
+
+def _rejected_in_place(call: Call) -> Outcome | None:
+    """The write was answered well, but the page that stayed says otherwise."""
+    form = call.observed.form if call.observed else None
+    feedback = _feedback(call.observed, call.result.state)
+    same_page = call.result.state is not None and not (call.navigation or call.routed)
+    if not same_page or (form and form.searches) or feedback.new_success:
+        return None
+    if any(mark.prominent or feedback.has_form for mark in feedback.errors):
+        return _rejected(feedback)
+    return None
+
+
+def _unanswered_socket(call: Call, feedback: Feedback) -> Outcome | None:
+    """A socket message has no status, so only the page can say that a form which sent one worked."""
+    form = call.observed.form if call.observed else None
+    if form is None or form.searches or _deciding_writes(call) or feedback.new_success or call.routed:
+        return None
+    if feedback.sounds_like_error or not (feedback.new_text or not feedback.has_form):
+        return _unconfirmed(
+            "The page sent the form over a socket, and did not say that it was saved.", feedback
+        )
+    return None
+
+
+def _sent_nothing(call: Call, feedback: Feedback, *, read: bool) -> Outcome | None:
+    """Only a form that is not meant to write can work without a write."""
+    form = call.observed.form if call.observed else None
+    if call.answer and call.answer.text and form is None:
+        return _not_submitted(call, "not_submitted", f"The form was not submitted: {call.answer.text}")
+    if form is None or _downloaded(call):
+        return None
+    if call.dismissed:
         return _unknown("dialog_dismissed")
-    outcome = Outcome("ok", "submitted", page and page.content)
-    sent = "" if call.requests else " It made no request."
-    shown = " The output is the page as it is now." if page else ""
-    outcome.advice = f"The form's script ran and gave no result.{sent}{shown}"
-    requests = [request for request in call.requests.values() if request.same_origin]
-    requests = [request for request in requests if request.writes] or requests
-    requests = requests or [request for request in call.requests.values() if request.writes]
-    return _by_statuses(outcome, requests)
+    if feedback.errors and not (form.searches and read):
+        return _not_submitted(call, "not_submitted", f"The page rejected the form: {_errors(feedback)}")
+    if form.should_write:
+        return _unknown("nothing_sent")
+    changed = feedback.new_text or not feedback.has_form
+    worked = form.searches or call.routed or ((read or changed) and not feedback.sounds_like_error)
+    return None if worked else _unknown("nothing_sent")
 
 
-def _by_statuses(outcome: Outcome, requests: list[Request]) -> Outcome:
-    statuses = [request.http_status for request in requests if request.http_status]
-    if not statuses:
-        return _unknown("no_response") if requests else outcome
-    outcome.http_status = max(statuses)
-    if min(statuses) >= 400:
-        return _http_error(outcome, outcome.http_status)
-    if outcome.http_status >= 400 or any(each.writes and not each.http_status for each in requests):
-        mixed = _unknown("no_response", "Some of the form's requests succeeded and some did not.")
-        mixed.output, mixed.http_status = outcome.output, outcome.http_status
-        return mixed
-    return outcome
+def _errors(feedback: Feedback) -> str:
+    return " | ".join(dict.fromkeys(mark.text for mark in feedback.errors[:10]))
 
 
-def _http_error(outcome: Outcome, status: int) -> Outcome:
-    if status == 401:
-        return _failed(outcome, "sign_in_required", "The site answered HTTP 401.", CHECK_FIRST)
-    return _failed(outcome, "http_error", f"The site answered HTTP {status}.", CHECK_FIRST)
+def _rejected(feedback: Feedback) -> Outcome:
+    return _failed("rejected", f"The site did not accept it: {_errors(feedback)}")
 
 
-def _failed(outcome: Outcome, reason: str, cause: str, advice: str) -> Outcome:
-    outcome.status, outcome.reason, outcome.cause, outcome.advice = "failed", reason, cause, advice
-    return outcome
+def _unconfirmed(cause: str, feedback: Feedback) -> Outcome:
+    return _unknown(
+        "unconfirmed", f"{cause} The page now shows: {feedback.new_text}" if feedback.new_text else cause
+    )
+
+
+def _http_error(status: int) -> Outcome:
+    return _failed(
+        "sign_in_required" if status == 401 else "http_error", f"The site answered HTTP {status}.", status
+    )
+
+
+def _failed(reason: str, cause: str, http_status: int | None = None) -> Outcome:
+    return Outcome("failed", reason, cause=cause, advice=CHECK_FIRST, http_status=http_status)
+
+
+def _unknown(reason: str, cause: str | None = None) -> Outcome:
+    return Outcome("unknown", reason, cause=cause or _UNKNOWN[reason], advice=_READ_STATE)
+
+
+def _overruled(outcome: Outcome, by: Outcome) -> Outcome:
+    """The output of one outcome, with the status of another."""
+    status = by.http_status or outcome.http_status
+    return replace(
+        outcome, status=by.status, reason=by.reason, cause=by.cause, advice=by.advice, http_status=status
+    )

@@ -6,18 +6,15 @@
  *
  * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number}} settings
  * @param {boolean} first whether we are here before any script of the page
- * @param {(changed: () => void, wording: Wording, first: boolean) => Runtimes} findRuntimes
- * @param {(wording: Wording, controls: Controls) => Forms} driveForms
- * @param {() => Controls} handleControls
- * @param {() => Lineage} trace
+ * @param {object} builtins for the scripts that come later
+ * @param {Parts} parts
  */
-function agent(settings, first, findRuntimes, driveForms, handleControls, trace) {
+function agent(settings, first, builtins, parts) {
+  /** How long the next page waits for a tool that has navigated and is still at work. */
+  const ANSWER_AFTER_NAVIGATION_MS = 500;
   const { channel, maxTools, maxSchema, maxResult } = settings;
   const { parse, stringify } = JSON;
-  const { AbortController, Map, Promise, setTimeout } = globalThis;
-  // A page that was loaded before we came may have a `scheduler` of its own.
-  const { scheduler } = /** @type {any} */ (globalThis);
-  const postTask = `${scheduler?.postTask}`.includes("[native code]") && scheduler.postTask.bind(scheduler);
+  const { now } = Date;
   /** @type {(payload: string) => void} */
   const send = Reflect.get(globalThis, channel);
   const hideChannel = () => Reflect.deleteProperty(globalThis, channel);
@@ -65,25 +62,41 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     if (!stale) send("changed");
     stale = true;
   }
-  const runtimes = findRuntimes(changed, wording, first);
-  const controls = handleControls();
-  const forms = driveForms(wording, controls);
-  /** Sent only to a document that is read. Its guard must still come before the page's. @type {any} */
+  /** @param {string} id @param {string} event @param {object} [values] */
+  const report = (id, event, values = {}) => send(stringify({ id, event, values }));
+  const runtimes = parts.runtimes(changed, wording, first);
+  const controls = parts.controls();
+  const attribution = parts.attribution(report);
+  const observer = parts.observer(controls, report);
+  const forms = parts.forms(wording, controls, attribution, observer, parts.requests(attribution, observer));
+  /** Sent only to a document that is read. @type {any} */
   let fallback;
-  addEventListener("submit", (event) => fallback?.guard(event), true);
+  /** The calls whose tool is running. @type {Set<string>} */
+  const executing = new Set();
 
-  const lineage = trace();
   /** @param {EventTarget | null} [form] */
   function nameLeader(form) {
-    const id = lineage.current() || [...calls].find(([, call]) => form && call.form === form)?.[0];
-    send(stringify({ id: id ?? "", event: "leads", values: {} }));
+    const id =
+      attribution.current().calls[0] ?? [...calls].find(([, call]) => form && call.form === form)?.[0];
+    report(id ?? "", "leads");
+    return id ?? "";
   }
+
+  /** What this document says is lost once the next one is ready, so the bridge holds that back until now.
+   * @param {string} leader */
+  async function leave(leader) {
+    const late = new Promise((resolve) => setTimeout(resolve, ANSWER_AFTER_NAVIGATION_MS));
+    if (executing.has(leader)) await Promise.race([attribution.drained(leader), late]);
+    setTimeout(() => report("", "leaving"));
+  }
+
   // A form's `navigate` comes in a later task, when the script that submitted it has left the stack.
   addEventListener("formdata", (event) => nameLeader(event.target), true);
-  Reflect.get(globalThis, "navigation")?.addEventListener?.("navigate", (/** @type {any} */ event) => {
-    if (!event.destination.sameDocument) {
+  navigation?.addEventListener?.("navigate", (/** @type {any} */ event) => {
+    if (event.downloadRequest !== null) observer.tell(attribution.current().calls, "download");
+    else if (!event.destination.sameDocument) {
       navigations++;
-      nameLeader();
+      leave(nameLeader());
     }
     // DevTools reports the person's click on a link just as it does a script's.
     if (calls.size && event.userInitiated && event.sourceElement?.matches("a, area")) {
@@ -166,8 +179,15 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     return mine;
   }
 
-  /** @param {string} id @param {Offer} offer @param {string} input @param {AbortSignal} signal @returns {Promise<Answer>} */
-  async function runScript(id, { tool, runtime, watched }, input, signal) {
+  /**
+   * @param {string} id
+   * @param {Offer} offer
+   * @param {string} input
+   * @param {AbortSignal} signal
+   * @param {number} deadline
+   * @returns {Promise<Answer>}
+   */
+  async function runScript(id, { tool, runtime, watched }, input, signal, deadline) {
     const navigationsBefore = navigations;
     /** @type {PromiseWithResolvers<unknown>} */
     const { promise: ended, resolve, reject } = Promise.withResolvers();
@@ -175,19 +195,21 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
     const call = {
       input: watched ? stringify(parse(input)) : "",
       signal,
-      run: (work) => lineage.within(id, work),
+      mayStart: () => now() < deadline && !signal.aborted,
+      run: (work) => attribution.within(id, work),
       // The browser passes a result through another process, which is slow, and where a navigation can
       // overtake it. We only let the tasks that the tool queued run first: they may add tools or navigate.
       end(answer) {
         call.answer = answer;
+        executing.delete(id);
         if (navigations !== navigationsBefore) resolve(null);
-        else if (postTask) postTask(resolve, { priority: "background" });
+        else attribution.postTask(() => resolve(null), { priority: "background" });
       },
     };
     const entered = watched?.entered;
     watched?.expected.push(call);
     const formsChanged = forms.watchMarkup();
-    lineage.begin();
+    executing.add(id);
     try {
       // A polyfill ends before the tool's timers have run, and a busy page never runs a background task.
       const end = (/** @type {unknown} */ text) => (call.answer ? setTimeout(resolve) : resolve(text));
@@ -210,20 +232,29 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
       // For a tool registered before we came, the browser gives the message only to its log.
       return ["threw", runtime.native && name === "UnknownError" ? null : wording.message(cause ?? error)];
     } finally {
-      lineage.end();
+      executing.delete(id);
       if (formsChanged()) changed();
       const index = watched?.expected.indexOf(call) ?? -1;
       if (index >= 0) watched?.expected.splice(index, 1);
     }
   }
 
+  /** Adds whether the call has left no work behind. @param {string} id @param {Answer} answer @returns {Answer} */
+  function conclude(id, [kind, text]) {
+    const idle = attribution.answer(id);
+    if (idle) observer.forget(id);
+    return (text?.length ?? 0) > maxResult ? ["oversized", null, idle] : [kind, text ?? null, idle];
+  }
+
   return {
+    builtins,
     async list() {
       await refresh();
       return {
         tools: [...offers.values()].map(({ listing }) => listing),
         registering: runtimes.registering(),
         cut,
+        now: now(),
       };
     },
 
@@ -233,9 +264,10 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
      * @param {"version" | "serial"} match what must be unchanged since the bridge resolved the tool
      * @param {number} expected
      * @param {string} input
+     * @param {number} deadline by this document's clock
      * @returns {Promise<Answer>}
      */
-    async call(id, name, match, expected, input) {
+    async call(id, name, match, expected, input, deadline) {
       const controller = new AbortController();
       calls.set(id, { cancel: () => controller.abort() });
       try {
@@ -246,26 +278,42 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
         }
         const offer = offers.get(name);
         if (offer?.listing[match] !== expected) return ["stale"];
-        if (controller.signal.aborted) return ["not_run", "the call was cancelled"];
-        let running;
-        if (offer.form) {
-          const { form, runtime, tool } = offer;
-          fallback?.onCall(form);
-          const call = forms.call(form, runtime, tool, input, (event, values) =>
-            send(stringify({ id, event, values })),
-          );
-          calls.set(id, call);
-          running = call.answer;
-        }
-        const answer = await (running ?? runScript(id, offer, input, controller.signal));
-        return (answer[1]?.length ?? 0) > maxResult ? ["oversized"] : answer;
+        if (controller.signal.aborted) return ["not_run", "the call was cancelled", true];
+        if (now() >= deadline) return ["late"];
+        attribution.begin(id, !offer.form);
+        if (!offer.form) return conclude(id, await runScript(id, offer, input, controller.signal, deadline));
+        const { form, runtime, tool } = offer;
+        fallback?.onCall(form);
+        observer.watch(id);
+        const call = forms.call(id, form, runtime, tool, input, (event, values) => report(id, event, values));
+        calls.set(id, call);
+        return conclude(id, await call.answer);
       } finally {
         calls.delete(id);
       }
     },
 
-    /** The adapters' runner tells of a call's progress. @param {string} id @param {string} event @param {object} values */
-    report: (id, event, values) => send(stringify({ id, event, values })),
+    /** The bridge has judged the call. @param {string} id */
+    end(id) {
+      attribution.end(id);
+      observer.forget(id);
+    },
+    describePage: observer.page,
+
+    /** @type {Bridge} */
+    adapters: {
+      report(id, progress) {
+        if (attribution.isActive(id) && !attribution.current().calls.includes(id))
+          attribution.within(id, () => {});
+        observer.watch(id);
+        report(id, "progress", progress);
+      },
+      beforeSubmit: (id, form, button, url) => observer.beforeSubmit([id], form, button, url),
+      async resume(id, steps) {
+        attribution.begin(id, true);
+        return conclude(id, /** @type {Answer} */ (await attribution.within(id, steps)));
+      },
+    },
     cancel: (/** @type {string} */ id) => calls.get(id)?.cancel(),
     review: (/** @type {string} */ id) => calls.get(id)?.review?.(),
     /** @param {string} id @param {number} stamp */
@@ -273,9 +321,9 @@ function agent(settings, first, findRuntimes, driveForms, handleControls, trace)
       fallback?.onCall(calls.get(id)?.form);
       calls.get(id)?.submit?.(stamp);
     },
-    /** @param {Function} make @param {Function[]} parts */
-    equip(make, ...parts) {
-      fallback ??= make(forms, controls, ...parts);
+    /** @param {Function} make @param {Function[]} more */
+    equip(make, ...more) {
+      fallback ??= make(forms, controls, attribution, observer, ...more);
     },
     fallback: (/** @type {string} */ method, /** @type {unknown[]} */ ...args) => fallback[method](...args),
     history: () => ({

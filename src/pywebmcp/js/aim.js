@@ -1,15 +1,14 @@
 /**
  * Gets an element ready for input, or says why it is not. The input itself comes from the browser.
  *
- * @param {Forms} forms
  * @param {Controls} controls
  * @param {Outline} outline
  */
-function aim({ shadowOf }, controls, outline) {
+function aim(controls, outline) {
+  const { shadowOf } = controls;
   const PICKED = /^(date|time|month|week|color|range|datetime-local)$/;
   const UNTYPED = /^(checkbox|radio|submit|reset|button|image|file)$/;
 
-  const { setTimeout } = globalThis;
   // A field can hide its form's members.
   const { matches } = Element.prototype;
   /** @param {any} node */

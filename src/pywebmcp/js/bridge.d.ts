@@ -1,7 +1,32 @@
 // How the bridge's scripts in a document fit together.
 
-/** How a call ended in the page. `core/calls.py` lists the kinds. */
-type Answer = [kind: string, text?: string | null];
+/** How a call ended in the page. `core/events.py` lists the kinds. */
+type Answer = [kind: string, text?: string | null, idle?: boolean];
+
+/** The scripts that `agent.js` is made of. */
+interface Parts {
+  runtimes(changed: () => void, wording: Wording, first: boolean): Runtimes;
+  controls(): Controls;
+  attribution(report: (id: string, event: string) => void): Attribution;
+  observer(controls: Controls, report: (id: string, event: string, values?: object) => void): Observer;
+  requests(attribution: Attribution, observer: Observer): Requests;
+  forms(
+    wording: Wording,
+    controls: Controls,
+    attribution: Attribution,
+    observer: Observer,
+    requests: Requests,
+  ): Forms;
+}
+
+/** What the agent gives the adapters' runner. */
+interface Bridge {
+  report(id: string, progress: object): void;
+  /** A step is about to send a form of a page that it has fetched. */
+  beforeSubmit(id: string, form: HTMLFormElement, button: HTMLButtonElement | undefined, url: string): void;
+  /** Runs the steps that are left after a page load. */
+  resume(id: string, steps: () => Promise<Answer>): Promise<Answer>;
+}
 
 /** One `modelContext`, with its differences from the others worked out. */
 interface Runtime {
@@ -28,6 +53,8 @@ interface Watched {
 interface Expected {
   input: string;
   signal: AbortSignal;
+  /** False once the call's time is up. */
+  mayStart(): boolean;
   /** Runs the tool as this call's work. */
   run(work: () => unknown): Promise<unknown>;
   /** Hears how the tool's own function ended, and keeps that as `answer`. */
@@ -44,14 +71,75 @@ interface Runtimes {
   history: { firstAt: number; announced: boolean; removals: Map<string, number> };
 }
 
-interface Lineage {
-  /** The id of the call that the running script belongs to, or "". */
-  current(): string;
-  within(id: string, work: () => unknown): Promise<unknown>;
-  /** Timers are followed only between these two. */
-  begin(): void;
-  end(): void;
+/** Who began the work that a task carries on. */
+interface Initiator {
+  /** The ids of our calls that it works for. */
+  calls: string[];
+  /** When that work began, as `Date.now()`. */
+  since: number;
+  /** How many timers lie between that beginning and this task. */
+  timers: number;
+  /** The person's key or pointer began it. */
+  person?: boolean;
 }
+
+// biome-ignore lint/suspicious/noExplicitAny: the arguments and results of wrapped browser functions
+type Untyped = any;
+
+interface Attribution {
+  current(): Initiator;
+  currentEvent(): Event | undefined;
+  enter(initiator: Initiator): Initiator;
+  /** Makes the rest of this task work for that call too. */
+  join(id: string): void;
+  /** Runs work for that call alone. */
+  within(id: string, work: () => unknown): Promise<unknown>;
+  /** Runs work under the name that DevTools reports. */
+  named<T>(initiator: Initiator, work: () => T): T;
+  /** Counts a piece of work, until the returned function is called. */
+  pending(initiator: Initiator, delay?: number): () => void;
+  /** Counts a promise as work, and hands the initiator on to whoever waits for it. */
+  follow<T>(promise: Promise<T>, initiator: Initiator): Promise<T>;
+  listeners: WeakMap<object, Initiator>;
+  wrap(
+    owner: Untyped,
+    name: string,
+    around: (inner: () => Untyped, args: Untyped[], self: Untyped) => unknown,
+  ): void;
+  postTask(task: () => unknown, options?: { priority: string }): void;
+  begin(id: string, isScript: boolean): void;
+  isActive(id: string): boolean;
+  /** Real input is this action's from now on. With "", it is the person's again. */
+  act(id: string): void;
+  /** A write of these calls has been answered. */
+  wrote(ids: string[]): void;
+  drained(id: string): Promise<void>;
+  /** True if the call has left no work. Otherwise the bridge is told when it is idle. */
+  answer(id: string): boolean;
+  end(id: string): void;
+}
+
+interface Observer {
+  /** This call has no answer of its own, so the page's feedback will judge it. */
+  watch(id: string): void;
+  watches(id: string): boolean;
+  forget(id: string): void;
+  page(): object;
+  tell(ids: string[], event: string, values?: object): void;
+  beforeWrite(ids: string[]): void;
+  beforeSubmit(ids: string[], form: HTMLFormElement, button?: HTMLButtonElement, url?: string): void;
+  response(ids: string[], url: string, finalUrl: string, body: string, isHtml: boolean): void;
+}
+
+/** Holds back the socket messages of a call whose form waits for a person. */
+interface Requests {
+  hold(id: string): void;
+  release(id: string): void;
+  drop(id: string, milliseconds: number): void;
+}
+
+/** Says whether a form may be submitted. `bare` means by `form.submit()`. */
+type SubmitGuard = (form: HTMLFormElement, button: HTMLButtonElement | undefined, bare: boolean) => boolean;
 
 interface Wording {
   /** A tool's return value as the text that the browser would give. */
@@ -69,16 +157,18 @@ interface FormCall {
 }
 
 interface Forms {
-  shadowOf(element: Element): ShadowRoot | undefined;
-  watchTimers(): () => number | undefined;
+  guards: Set<SubmitGuard>;
+  /** A capturing listener for `submit`, which applies the guards. */
+  guardSubmit(event: Event): void;
   watchMarkup(): () => boolean;
   find(names: string[]): Map<string, HTMLFormElement>;
   passwords(form: HTMLFormElement): string[];
   call(
+    id: string,
     form: HTMLFormElement,
     runtime: Runtime,
     tool: ListedTool,
     input: string,
-    report: (event: "filled" | "submitted", values: object) => void,
+    report: (event: "filled" | "pressed" | "submitted", values: object) => void,
   ): FormCall;
 }

@@ -11,7 +11,9 @@
   /** @param {any} value @returns {string} */
   const canonical = (value) =>
     JSON.stringify(value, (_, each) =>
-      typeOf(each) === "object" ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+      typeOf(each) === "object"
+        ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)))
+        : each,
     );
 
   /** @param {unknown} value */
@@ -21,7 +23,9 @@
   const rules = {
     any: {
       type: (value, rule) =>
-        [rule].flat().some((type) => (type === "integer" ? Number.isSafeInteger(value) : type === typeOf(value))),
+        [rule]
+          .flat()
+          .some((type) => (type === "integer" ? Number.isSafeInteger(value) : type === typeOf(value))),
       enum: (value, rule) => rule.map(canonical).includes(canonical(value)),
       const: (value, rule) => canonical(value) === canonical(rule),
     },
@@ -50,7 +54,8 @@
     const found = Object.entries({ ...rules.any, ...rules[typeOf(value)] })
       .filter(([keyword, holds]) => keyword in schema && !holds(value, schema[keyword]))
       .map(([keyword]) => `${where} breaks the rule ${keyword}: ${JSON.stringify(schema[keyword])}`);
-    if (Array.isArray(value)) return found.concat(value.flatMap((each, i) => problems(each, schema.items, `${where}.${i}`)));
+    if (Array.isArray(value))
+      return found.concat(value.flatMap((each, i) => problems(each, schema.items, `${where}.${i}`)));
     if (typeOf(value) !== "object") return found;
     const { properties = {}, required = [], additionalProperties: others } = schema;
     for (const key of required) if (!Object.hasOwn(value, key)) found.push(`${where}.${key} is required`);
@@ -62,7 +67,11 @@
   }
 
   const tooLong = JSON.stringify(input).length > MAX_CHARS;
-  const found = tooLong ? [`it is past the limit of ${MAX_CHARS} characters`] : problems(input, inputSchema, "input");
+  const found = tooLong
+    ? [`it is past the limit of ${MAX_CHARS} characters`]
+    : problems(input, inputSchema, "input");
   const shown = found.slice(0, 20).map((each) => each.slice(0, 300));
-  return shown.length ? `Invalid input: ${shown.join("; ")}. Nothing ran. Fix the input and call again.` : undefined;
+  return shown.length
+    ? `Invalid input: ${shown.join("; ")}. Nothing ran. Fix the input and call again.`
+    : undefined;
 };

@@ -11,7 +11,7 @@ interface Controls {
   violations(form: HTMLFormElement): string;
   fingerprint(form: HTMLFormElement, button?: HTMLButtonElement): string;
   isPassword(element: Element): boolean;
-  watchPasswords(root: Node): void;
+  shadowOf(element: Element): ShadowRoot | undefined;
   setState(control: Control, state: string): void;
   nameOf(control: Control): string;
   stateOf(control: Control): string;

@@ -20,6 +20,17 @@ function controls() {
     switches.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
   watchPasswords(document);
 
+  /** Closed shadow roots, which no script can reach later. @type {WeakMap<Element, ShadowRoot>} */
+  const shadows = new WeakMap();
+  Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
+    apply(attach, host, args) {
+      const root = Reflect.apply(attach, host, args);
+      shadows.set(host, root);
+      watchPasswords(root);
+      return root;
+    },
+  });
+
   /** @param {Element} element */
   function isPassword(element) {
     if (!(element instanceof HTMLInputElement)) return false;
@@ -174,7 +185,7 @@ function controls() {
   return {
     fingerprint,
     isPassword,
-    watchPasswords,
+    shadowOf: (element) => element.shadowRoot ?? shadows.get(element),
     setState,
     member,
     elements,

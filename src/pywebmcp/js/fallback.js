@@ -3,13 +3,15 @@
  *
  * @param {Forms} forms
  * @param {Controls} controls
- * @param {(forms: Forms, controls: Controls) => Outline} makeOutline
- * @param {(forms: Forms, controls: Controls, outline: Outline) => any} makeAim
+ * @param {Attribution} attribution
+ * @param {Observer} observer
+ * @param {(controls: Controls) => Outline} makeOutline
+ * @param {(controls: Controls, outline: Outline) => any} makeAim
  */
-function fallback(forms, controls, makeOutline, makeAim) {
+function fallback(forms, controls, attribution, observer, makeOutline, makeAim) {
   const GUARD_LASTS_MS = 30_000;
-  const outline = makeOutline(forms, controls);
-  const aim = makeAim(forms, controls, outline);
+  const outline = makeOutline(controls);
+  const aim = makeAim(controls, outline);
   const { submit, requestSubmit, getAttribute } = HTMLFormElement.prototype;
 
   /** @typedef {{form: HTMLFormElement, button?: any, state: string, sent?: boolean, bare?: boolean}} Submission */
@@ -24,8 +26,18 @@ function fallback(forms, controls, makeOutline, makeAim) {
   /** @type {Set<HTMLFormElement>} */
   const called = new Set();
   let [stamp, guardUntil] = [0, 0];
-  /** Set while our input is under way. @type {(() => number | undefined) | undefined} */
-  let stopWatching;
+  /** The id of the action whose input is under way. */
+  let acting = "";
+  /** A form that the browser will not submit, though the action presses its button. @type {HTMLFormElement | undefined} */
+  let invalid;
+
+  /** @param {string} id */
+  function beginAction(id) {
+    acting = id;
+    attribution.begin(id, false);
+    attribution.act(id);
+    observer.watch(id);
+  }
 
   /** @param {HTMLFormElement} form */
   function needsApproval(form) {
@@ -44,8 +56,7 @@ function fallback(forms, controls, makeOutline, makeAim) {
 
   /** @param {HTMLFormElement} form @param {any} button @param {boolean} bare by `form.submit()` */
   function mayGo(form, button, bare) {
-    if (!(stopWatching || performance.now() < guardUntil) || called.has(form) || !needsApproval(form))
-      return true;
+    if (!(acting || performance.now() < guardUntil) || called.has(form) || !needsApproval(form)) return true;
     if (approved?.form === form) {
       const same = approved.state === controls.fingerprint(form, button ?? approved.button);
       // A submit handler may add a token and then send the form itself.
@@ -58,25 +69,10 @@ function fallback(forms, controls, makeOutline, makeAim) {
     return false;
   }
 
-  /** @param {Event} event */
-  function guard(event) {
-    const { target, submitter } = /** @type {SubmitEvent} */ (event);
-    if (!(target instanceof HTMLFormElement) || mayGo(target, submitter ?? undefined, false)) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  }
-
-  HTMLFormElement.prototype.submit = new Proxy(submit, {
-    apply: (send, form) => (mayGo(form, undefined, true) ? send.call(form) : undefined),
-  });
-  // A submit event that is stopped ends a call that waits on the form, so none is let start here.
-  HTMLFormElement.prototype.requestSubmit = new Proxy(requestSubmit, {
-    apply: (send, form, [button]) =>
-      mayGo(form, button ?? undefined, false) ? send.call(form, button) : undefined,
-  });
+  forms.guards.add(mayGo);
   for (const type of ["pointerdown", "keydown"]) {
     const onPerson = (/** @type {Event} */ event) => {
-      if (event.isTrusted && !stopWatching) guardUntil = 0;
+      if (event.isTrusted && !acting) guardUntil = 0;
     };
     addEventListener(type, onPerson, true);
   }
@@ -84,7 +80,6 @@ function fallback(forms, controls, makeOutline, makeAim) {
   return {
     ...outline,
     ...aim,
-    guard,
 
     /** A call of a form's tool has its own approval. @param {HTMLFormElement} [form] */
     onCall: (form) => form && called.add(form),
@@ -104,34 +99,45 @@ function fallback(forms, controls, makeOutline, makeAim) {
       };
     },
 
-    /** @param {number} number @param {Step} step @param {number | null} approval the stamp that was approved */
-    arm(number, step, approval) {
+    /** @param {string} id @param {number} number @param {Step} step @param {number | null} approval the stamp that was approved */
+    arm(id, number, step, approval) {
       [free, held, approved] = [step.free, undefined, approval === stamp ? reviewed : undefined];
       called.clear();
+      const element = outline.element(number);
       // A submit event does not leave its shadow tree.
-      for (let node = outline.element(number); node; node = Reflect.get(node.getRootNode(), "host"))
-        if (node.getRootNode() !== document) node.getRootNode().addEventListener("submit", guard, true);
-      stopWatching?.();
-      stopWatching = forms.watchTimers();
+      for (let node = element; node; node = Reflect.get(node.getRootNode(), "host"))
+        if (node.getRootNode() !== document)
+          node.getRootNode().addEventListener("submit", forms.guardSubmit, true);
+      const { form, button } = element ? aim.triggerOf(element, step) : { form: null, button: null };
+      const validates = form && button?.type !== "button" && !button?.formNoValidate;
+      invalid =
+        validates && !controls.member(form, "noValidate") && controls.violations(form) ? form : undefined;
+      beginAction(id);
     },
 
-    /** Ends our input, and gives the longest timer that the page set in answer to it. */
-    async finish() {
-      const timer = stopWatching?.();
-      [stopWatching, guardUntil] = [undefined, performance.now() + GUARD_LASTS_MS];
+    /** @param {number} number @param {Step} step */
+    begin: (number, step) => attribution.within(acting, () => aim.begin(number, step)),
+
+    /** Ends our input. Gives the browser's objections to the form that it was to submit. @param {string} id */
+    async finish(id) {
+      [acting, guardUntil] = ["", performance.now() + GUARD_LASTS_MS];
+      attribution.act("");
+      const objections = invalid ? controls.violations(invalid) : "";
+      invalid = undefined;
       await aim.nextFrame();
-      return timer;
+      attribution.answer(id);
+      return objections;
     },
 
     held: () => held && review(held.form, held.button),
 
-    /** Sends the form that was held back. @param {number} approval */
-    release(approval) {
+    /** Sends the form that was held back. @param {string} id @param {number} approval */
+    release(id, approval) {
       if (!held || review(held.form, held.button).stamp !== approval) return false;
       const { form, button, bare } = held;
-      [held, approved, stopWatching] = [undefined, reviewed, forms.watchTimers()];
-      if (bare) submit.call(form);
-      else requestSubmit.call(form, button);
+      [held, approved] = [undefined, reviewed];
+      beginAction(id);
+      attribution.within(id, () => (bare ? submit.call(form) : requestSubmit.call(form, button)));
       return true;
     },
   };

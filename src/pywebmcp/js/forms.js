@@ -4,48 +4,52 @@
  *
  * @param {Wording} wording
  * @param {Controls} controls
+ * @param {Attribution} attribution
+ * @param {Observer} observer
+ * @param {Requests} requests
  * @returns {Forms}
  */
-function forms({ text, message }, controls) {
+function forms({ text, message }, controls, attribution, observer, requests) {
   const { parse } = JSON;
-  const { MessageChannel, MutationObserver, Promise } = globalThis;
-  const { elements, fieldsOf, member, nameOf, original, restore, valuesOf, violations } = controls;
+  const { elements, fieldsOf, member, nameOf, original, restore, shadowOf, valuesOf, violations } = controls;
   const { closest, matches, querySelector } = Element.prototype;
-  const LONGEST_TIMER_MS = 2000;
+  const DROP_WRITES_MS = 10_000;
   const TOOL_FORM = "form[toolname]";
 
-  /** @type {WeakMap<Element, ShadowRoot>} */
-  const shadows = new WeakMap();
-  Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
-    apply(attach, host, args) {
-      const root = Reflect.apply(attach, host, args);
-      shadows.set(host, root);
-      controls.watchPasswords(root);
-      return root;
-    },
-  });
+  /** Each may stop a submission before the page hears of it. @type {Set<SubmitGuard>} */
+  const guards = new Set();
+  /** @type {SubmitGuard} */
+  const maySubmit = (form, button, bare) => [...guards].every((guard) => guard(form, button, bare));
+  /** The calls of form tools, and how each is told of a `form.submit()`. @type {Map<string, (form: Element) => void>} */
+  const formCalls = new Map();
 
-  /**
-   * Watches the timers that a submit handler sets, since it may do its sending in one.
-   * @returns {() => number | undefined} stops, and gives the longest delay that is worth the wait
-   */
-  function watchTimers() {
-    const { setTimeout } = globalThis;
-    /** @type {number | undefined} */
-    let longest;
-    const watcher = new Proxy(setTimeout, {
-      apply(set, self, args) {
-        const delay = typeof args[1] === "number" ? Math.ceil(args[1]) : 0;
-        if (delay > (longest ?? 0) && delay <= LONGEST_TIMER_MS) longest = delay;
-        return Reflect.apply(set, self, args);
-      },
-    });
-    Reflect.set(globalThis, "setTimeout", watcher);
-    return () => {
-      if (globalThis.setTimeout === watcher) Reflect.set(globalThis, "setTimeout", setTimeout);
-      return longest;
-    };
+  /** @param {HTMLFormElement} form @param {HTMLButtonElement} [button] */
+  function observeSubmit(form, button) {
+    const ids = attribution.current().calls.filter((id) => observer.watches(id) && !formCalls.has(id));
+    observer.beforeSubmit(ids, form, button);
   }
+
+  /** @param {Event} event */
+  function guardSubmit(event) {
+    const { target, submitter } = /** @type {SubmitEvent & {submitter: HTMLButtonElement}} */ (event);
+    if (!(target instanceof HTMLFormElement)) return;
+    if (maySubmit(target, submitter ?? undefined, false))
+      return observeSubmit(target, submitter ?? undefined);
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+
+  addEventListener("submit", guardSubmit, true);
+  attribution.wrap(HTMLFormElement.prototype, "submit", (submit, _, form) => {
+    if (!maySubmit(form, undefined, true)) return;
+    observeSubmit(form);
+    for (const onBareSubmit of formCalls.values()) onBareSubmit(form);
+    submit();
+  });
+  // A submit event that is stopped ends a call that waits on the form, so none is let start here.
+  attribution.wrap(HTMLFormElement.prototype, "requestSubmit", (submit, [button], form) => {
+    if (maySubmit(form, button ?? undefined, false)) submit();
+  });
 
   /** @param {MutationRecord} record */
   function touchesTool({ target, attributeName, addedNodes, removedNodes }) {
@@ -85,7 +89,7 @@ function forms({ text, message }, controls) {
   }
 
   /** @type {Forms["call"]} */
-  function call(form, runtime, tool, inputText, report) {
+  function call(id, form, runtime, tool, inputText, report) {
     const input = parse(inputText);
     const fields = fieldsOf(form);
     const given = fields.filter((field) => Object.hasOwn(input, nameOf(field)));
@@ -98,17 +102,48 @@ function forms({ text, message }, controls) {
     );
     let [filled, submitted, pressed] = [false, false, false];
     let [stamp, reviewed] = [0, ""];
+    /** The person has pressed a button of the form, or has approved its values. */
+    let [approved, clickedForPerson] = [false, false];
+    const since = Date.now();
 
     /** @param {Answer} result */
     function finish(...result) {
       if (listening.signal.aborted) return;
       listening.abort();
-      if (result[0] === "not_submitted") restore(given);
+      // The page may answer the values that we take back with another attempt to submit.
+      setTimeout(() => guards.delete(guard), approved || automatic ? 0 : DROP_WRITES_MS);
+      requests.drop(id, DROP_WRITES_MS);
+      if (result[0] === "not_submitted") attribution.within(id, () => restore(given));
       // What the person had typed comes back once the form has been sent and answered.
       else if (result[0] === "returned") restore(given.filter((field) => typed.has(field)));
       resolve(result);
     }
 
+    /** Stops what our filling would make the page submit too early. @type {SubmitGuard} */
+    function guard(target) {
+      if (approved || submitted) return true;
+      if (automatic)
+        return target !== form || !/^(input|change)$/.test(attribution.currentEvent()?.type ?? "");
+      const { calls, person, since: began } = attribution.current();
+      return (
+        !!person || (calls.length ? calls.some((each) => each !== id) : began < since || target !== form)
+      );
+    }
+
+    /** @param {HTMLButtonElement} [button] */
+    function noteSubmit(button) {
+      observer.beforeSubmit([id], form, button);
+      report("submitted", valuesOf(form));
+      requests.release(id);
+    }
+
+    guards.add(guard);
+    if (!automatic) requests.hold(id);
+    formCalls.set(id, (target) => {
+      if (target === form && filled && !submitted) noteSubmit();
+    });
+    answer.then(() => formCalls.delete(id));
+    attribution.join(id);
     restore(fields.filter((field) => !Object.hasOwn(input, nameOf(field))));
     const before = given.map(original);
     const typed = new Set(given.filter((field, index) => controls.isTyped(field, before[index])));
@@ -123,7 +158,7 @@ function forms({ text, message }, controls) {
     function onActivated(event) {
       if (Reflect.get(event, "toolName") !== tool.name || filled) return;
       noteFill();
-      if (!automatic) report("filled", valuesOf(form));
+      if (!automatic && !submitted) report("filled", valuesOf(form));
     }
 
     /** @param {SubmitEvent} event */
@@ -135,7 +170,8 @@ function forms({ text, message }, controls) {
       }
       noteFill();
       submitted = true;
-      report("submitted", valuesOf(form));
+      attribution.join(id);
+      if (!clickedForPerson) noteSubmit(/** @type {HTMLButtonElement} */ (event.submitter) ?? undefined);
       /** @type {Promise<unknown> | undefined} */
       let response = event.defaultPrevented ? running.catch(() => undefined) : undefined;
       const { respondWith } = event;
@@ -144,9 +180,7 @@ function forms({ text, message }, controls) {
         response = Promise.resolve(promise);
       };
       const method = event.submitter?.getAttribute("formmethod") ?? member(form, "getAttribute", "method");
-      const stopWatching = watchTimers();
       afterThisTask(() => {
-        const timer = stopWatching();
         if (response) {
           response
             .then(
@@ -154,7 +188,7 @@ function forms({ text, message }, controls) {
               (error) => finish("threw", message(error)),
             )
             .catch(() => finish("unreadable"));
-        } else if (event.defaultPrevented) finish("handled", timer?.toString());
+        } else if (event.defaultPrevented) finish("handled");
         else if (method?.toLowerCase() === "dialog")
           finish("closed", member(form, "closest", "dialog")?.returnValue);
         else finish("navigates");
@@ -164,19 +198,29 @@ function forms({ text, message }, controls) {
     /** A button's own handler can do the form's work with no submit event. @param {Event} event */
     function onClick(event) {
       const button = /** @type {Element} */ (event.target).closest?.("button, [type=button], [type=submit]");
-      if (
-        button &&
-        elements(form).some((each) => each === button) &&
-        button.getAttribute("type") !== "reset"
-      ) {
-        pressed ||= button.getAttribute("type") === "button" || !violations(form);
-      }
+      if (!button || !elements(form).some((each) => each === button)) return;
+      const type = button.getAttribute("type");
+      if (type === "reset") return;
+      if (!guard(form, undefined, false)) return event.preventDefault();
+      pressed ||= type === "button" || !violations(form);
+      attribution.join(id);
+      if (!pressed || approved || automatic) return;
+      approved = true;
+      report("pressed", {});
+      requests.release(id);
+    }
+
+    /** What the page does about a change to a field is this call's work. @param {Event} event */
+    function onEdit({ target }) {
+      if (fields.some((each) => each === target)) attribution.join(id);
     }
 
     const root = member(form, "getRootNode");
     const events = root === document ? window : root;
+    events.addEventListener("submit", guardSubmit, true);
     events.addEventListener("submit", /** @type {EventListener} */ (onSubmit), listen);
     events.addEventListener("click", onClick, listen);
+    for (const type of ["input", "change"]) events.addEventListener(type, onEdit, listen);
     for (const target of [runtime.context, window])
       target.addEventListener?.("toolactivated", onActivated, listen);
 
@@ -216,16 +260,17 @@ function forms({ text, message }, controls) {
       answer,
       review,
       cancel: () => withdraw("the call was cancelled."),
-      submit(approved) {
+      submit(approval) {
         if (submitted) return;
-        if (review().stamp !== approved) return withdraw("it changed after the person approved it.");
+        if (review().stamp !== approval) return withdraw("it changed after the person approved it.");
         const button = controls.submitButton(form);
         if (!button) return withdraw("its submit button is disabled.");
         const invalid =
           member(form, "hasAttribute", "novalidate") || button.formNoValidate ? "" : violations(form);
         if (invalid) return withdraw(invalid);
-        report("submitted", valuesOf(form));
-        button.click();
+        approved = clickedForPerson = true;
+        noteSubmit(button);
+        attribution.within(id, () => button.click());
         if (!submitted) {
           finish("handled");
           execution.abort();
@@ -234,14 +279,11 @@ function forms({ text, message }, controls) {
     };
   }
 
-  /** @param {Element} element */
-  const shadowOf = (element) => element.shadowRoot ?? shadows.get(element);
-
   return {
     call,
-    shadowOf,
+    guards,
+    guardSubmit,
     watchMarkup,
-    watchTimers,
     passwords: (form) =>
       fieldsOf(form)
         .filter((each) => each.type === "password")

@@ -2,7 +2,6 @@
 function labels() {
   // A field can hide its form's methods.
   const { getAttribute, matches } = Element.prototype;
-  const { Map, queueMicrotask } = globalThis;
 
   /** @param {unknown} text */
   const tidy = (text) => `${text ?? ""}`.replace(/\s+/g, " ").trim();

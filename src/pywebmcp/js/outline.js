@@ -1,11 +1,10 @@
 /**
  * Describes a document as lines, and numbers the elements that can be acted on.
  *
- * @param {Forms} forms
  * @param {Controls} controls
  * @returns {Outline}
  */
-function outline({ shadowOf }, { isPassword }) {
+function outline({ shadowOf, isPassword }) {
   const { tidy, wordsOf, labelOf } = labels();
   const MAX_DEPTH = 1000;
   const MAX_LINES = 100_000;

@@ -13,7 +13,6 @@
 function runtimes(changed, { text, message }, first) {
   const { parse, stringify } = JSON;
   const { apply, defineProperty, getOwnPropertyDescriptor } = Reflect;
-  const { Promise, Proxy, AbortController, setTimeout, clearTimeout, origin } = globalThis;
   const PROBE = "pywebmcp.probe";
   const SILENCE_MS = 1000;
   const REGISTRATION_LIMIT_MS = 10_000;
@@ -186,6 +185,7 @@ function runtimes(changed, { text, message }, first) {
     const { execute } = definition;
     /** @param {Expected} call @param {Record<string, unknown>} input @param {{signal: AbortSignal} | undefined} options */
     async function executeForBridge(call, input, options) {
+      if (!call.mayStart()) return call.end(["late"]);
       let returned = false;
       try {
         const value = await call.run(() => execute(input, options ?? { signal: call.signal }));
@@ -234,7 +234,14 @@ function runtimes(changed, { text, message }, first) {
         options?.signal?.addEventListener?.("abort", count, { once: true });
         options?.signal?.addEventListener?.("abort", forget, { once: true });
         options?.signal?.addEventListener?.("abort", changed, { once: true });
-        args[0] = new Proxy({}, { get: (_, key) => (key === "execute" ? tool.execute : definition[key]) });
+        const { execute } = tool;
+        /** @param {string | symbol} key */
+        function member(key) {
+          const value = key === "execute" ? execute : definition[key];
+          // The browser would apply a page's `Array.prototype.toJSON` to the schema.
+          return key === "inputSchema" && value && "toJSON" in [] ? parse(stringify(value)) : value;
+        }
+        args[0] = new Proxy({}, { get: (_, key) => member(key) });
       }
       changed();
       try {

@@ -3,7 +3,8 @@ for (const patch of document.querySelectorAll("template[for^=webmcp-slot-]")) {
   if (!(patch instanceof HTMLTemplateElement)) continue;
   const comments = document.createTreeWalker(document, NodeFilter.SHOW_COMMENT);
   let start = comments.nextNode();
-  while (start && start.nodeValue !== `?start name="${patch.getAttribute("for")}"`) start = comments.nextNode();
+  while (start && start.nodeValue !== `?start name="${patch.getAttribute("for")}"`)
+    start = comments.nextNode();
   if (start instanceof Comment) {
     for (let old = start.nextSibling; old; old = start.nextSibling) {
       old.remove();

@@ -44,7 +44,7 @@ class SeatedBrowser(Browser):
     @property
     def running_call(self) -> bool:
         """Whether a tool is at work. A call that waits for a person has no deadline, and is not."""
-        return any(flight.deadline for tracker in self._pages for flight in tracker.flights.active.values())
+        return any(flight.timeout for tracker in self._pages for flight in tracker.flights.active.values())
 
     def tell(self, notice: str) -> None:
         self._notify(notice)

@@ -113,7 +113,7 @@ export async function http(spec, scope, signal, onSend) {
   let encoding = "utf-8";
   if (spec.submit) {
     const answer = await send(url, { signal }, scope);
-    ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, values));
+    ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, scope));
   } else if (spec.form) {
     form = new URLSearchParams();
     overlay(form, data(spec.form, values));

@@ -6,10 +6,10 @@ import { Run } from "./run.js";
 
 /**
  * @param {string} json the plan
- * @param {(id: string, event: string, progress: Progress) => void} [report] the way to the bridge
+ * @param {Bridge} [bridge]
  * @param {Guards} [guards] where there is no bridge
  */
-export function install(json, report, guards) {
+export function install(json, bridge, guards) {
   const { parse, stringify } = JSON;
   /** @type {Plan} */
   const { origins, tools, signIn } = parse(json);
@@ -28,17 +28,18 @@ export function install(json, report, guards) {
   async function start(progress, signal, id) {
     const [tool, call] = [tools[progress.tool], calls.get(id ?? "")];
     const stop = AbortSignal.any([signal, call?.stop.signal].filter((each) => each !== undefined));
-    const tell =
-      id && report && tool.steps[0].kind !== "script"
-        ? (/** @type {Progress} */ now) => report(id, "progress", now)
+    const link =
+      id && bridge && tool.steps[0].kind !== "script"
+        ? { report: bridge.report.bind(null, id), beforeSubmit: bridge.beforeSubmit.bind(null, id) }
         : undefined;
-    const run = new Run(tool, progress, signIn, stop, tell);
+    const run = new Run(tool, progress, signIn, stop, link);
     const arrived = !!progress.leaving;
     if (call) call.run = run;
     runs.add(run);
     run.note({ leaving: false });
     async function inTurn() {
       holder = run;
+      run.note({});
       try {
         return await run.toTheEnd(arrived);
       } finally {
@@ -121,12 +122,14 @@ export function install(json, report, guards) {
     expect(id, name, input) {
       calls.set(id, { name, input: stringify(parse(input)), stop: new AbortController() });
     },
-    /** @param {string} id @param {string} progress @returns {Promise<Answer>} */
+    /** @param {string} id @param {string} progress */
     resume(id, progress) {
       calls.set(id, { stop: new AbortController() });
-      return start(parse(progress), undefined, id).then(
-        (value) => ["returned", typeof value === "object" ? stringify(value) : String(value)],
-        () => ["interrupted"],
+      return bridge?.resume(id, () =>
+        start(parse(progress), undefined, id).then(
+          (value) => ["returned", typeof value === "object" ? stringify(value) : String(value)],
+          () => ["interrupted"],
+        ),
       );
     },
     /** The navigation brought no new document. @param {string} id */

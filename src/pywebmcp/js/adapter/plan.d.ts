@@ -114,10 +114,21 @@ export interface Progress {
   sending?: boolean;
   /** A step has sent the tab to another document. */
   leaving?: boolean;
+  /** A later step checks whether this one's write was accepted. */
+  checks?: boolean;
+  /** The HTTP errors that this step takes as an answer. */
+  accepts?: number[];
+}
+
+/** The bridge's end of one call. */
+export interface Link {
+  report(progress: Progress): void;
+  beforeSubmit(form: HTMLFormElement, button: HTMLButtonElement | undefined, url: string): void;
 }
 
 /** What a step may use. */
 export interface Scope {
+  link?: Link;
   tool: Tool;
   values: Values;
   signIn: Plan["signIn"];

@@ -1,4 +1,4 @@
-/** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Plan, Progress, Step, Tool} from "./plan" */
+/** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Link, Plan, Progress, Step, Tool} from "./plan" */
 import { actions } from "./actions.js";
 import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
 import { extract } from "./extract.js";
@@ -31,20 +31,20 @@ export class Run {
    * @param {Progress} progress
    * @param {Plan["signIn"]} signIn
    * @param {AbortSignal} signal
-   * @param {((progress: Progress) => void) | undefined} report tells the bridge, if it made this call
+   * @param {Link | undefined} link to the bridge, if it made this call
    */
-  constructor(tool, progress, signIn, signal, report) {
-    this.scope = { tool, values: progress.values, signIn };
+  constructor(tool, progress, signIn, signal, link) {
+    this.scope = { tool, values: progress.values, signIn, link };
     this.tool = tool;
     this.progress = progress;
     this.signal = signal;
-    this.report = report;
+    this.link = link;
   }
 
   /** @param {Partial<Progress>} change */
   note(change) {
     Object.assign(this.progress, change);
-    this.report?.(this.progress);
+    this.link?.report(this.progress);
   }
 
   /** @param {boolean} leaving */
@@ -72,6 +72,11 @@ export class Run {
         [this.at, this.spent] = [index, 0];
         const { step } = this;
         const skipped = step.if && (lookUp(step.if, progress.values) ?? false) === false;
+        // The bridge leaves it to the adapter where a later step checks the result, or this one expects an error.
+        const checks =
+          step.writes === false || tool.steps.slice(index + 1).some(({ kind }) => /assert|wait/.test(kind));
+        if (!skipped && /http|click|submit|press/.test(step.kind))
+          this.note({ checks, accepts: step.http?.accept });
         const value = skipped ? undefined : await this.perform(step);
         if (step.as && !skipped) progress.values[step.as] = value;
         this.note({ next: index + 1, sending: false, ...(value === undefined ? {} : { last: value }) });
@@ -120,7 +125,7 @@ export class Run {
   async proceed() {
     while (this.gone || this.leaving) {
       this.signal.throwIfAborted();
-      if (!this.report)
+      if (!this.link)
         throw new Fault("the page is loading another, which only the pywebmcp bridge can follow", {
           unknown: true,
         });

@@ -1,4 +1,4 @@
-/** What a browser would send for a form in a fetched page. @import {Fetched, Http, Values} from "./plan" */
+/** What a browser would send for a form in a fetched page. @import {Fetched, Http, Scope, Values} from "./plan" */
 import { formOf, isSubmitter, optionsFor } from "./actions.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findOne } from "./find.js";
@@ -37,8 +37,8 @@ function entered(controls, value) {
   return value;
 }
 
-/** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Values} values */
-export function submission(spec, page, answer, values) {
+/** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Scope} scope */
+export function submission(spec, page, answer, { values, link }) {
   const element = findOne(spec.submit ?? {}, page, values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
   /** @param {string} name */
@@ -55,6 +55,7 @@ export function submission(spec, page, answer, values) {
     if (!named.length) throw new Drift(`the form has no field ${quote(name)}`);
     return [name, entered(named, value)];
   });
+  link?.beforeSubmit(form, /** @type {HTMLButtonElement} */ (button) ?? undefined, answer.url);
   const fields = new FormData(form, button);
   overlay(fields, Object.fromEntries(given));
   const action = setting("action");

@@ -94,13 +94,15 @@ export class Conversation {
       const body = JSON.stringify({ ...asked, owner: this.#owner }, wellFormed);
       const headers = { "Content-Type": "application/json" };
       /** @type {{text: string, calls: Call[], owner: string}} */
-      const { text, calls, owner } = await request({ method: "POST", headers, body, signal }).catch((error) => {
-        if (error.cause === "other_user") {
-          this.#owner = "";
-          this.clear();
-        }
-        throw error;
-      });
+      const { text, calls, owner } = await request({ method: "POST", headers, body, signal }).catch(
+        (error) => {
+          if (error.cause === "other_user") {
+            this.#owner = "";
+            this.clear();
+          }
+          throw error;
+        },
+      );
       this.#owner = owner;
       const runnable = calls.filter((call) => !call.result);
       // Each call always holds what is true of it, should the tab leave the page at that moment.

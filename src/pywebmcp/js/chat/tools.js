@@ -74,8 +74,7 @@ export async function execute(tool, input, signal) {
     const value = await context.executeTool(tool, takesText ? JSON.stringify(input) : input, { signal });
     const text = typeof value === "string" ? value : JSON.stringify(value ?? "The page has moved on.");
     const result = parsed(text);
-    if (result?.isError !== true || !Array.isArray(result.content))
-      return { status: "ok", text: cut(text) };
+    if (result?.isError !== true || !Array.isArray(result.content)) return { status: "ok", text: cut(text) };
     const claim = result._meta?.["pywebmcp/status"];
     const words = result.content.map((/** @type {any} */ part) => part?.text ?? "").join("\n");
     return {

@@ -17,7 +17,15 @@ function show(type, state, text) {
 // Where the browser has no WebMCP, there is a modelContext only once tools.js has loaded the polyfill.
 if (!document.modelContext) await import(`${note.dataset.tools}`);
 
-show("toolactivated", "waiting", "An agent filled in this form. Check it: nothing is sent until you press Send.");
-show("toolcancel", "cancelled", "An agent filled in this form, then withdrew. You can still edit it and send it.");
+show(
+  "toolactivated",
+  "waiting",
+  "An agent filled in this form. Check it: nothing is sent until you press Send.",
+);
+show(
+  "toolcancel",
+  "cancelled",
+  "An agent filled in this form, then withdrew. You can still edit it and send it.",
+);
 
 export {};

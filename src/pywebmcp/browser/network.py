@@ -1,0 +1,250 @@
+"""A tab's requests and downloads: hearing of them, and holding some back before they leave."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, Protocol
+
+from pywebmcp.browser.document import Document
+from pywebmcp.browser.loads import Loads
+from pywebmcp.browser.wire import Session
+from pywebmcp.core.attribution import Initiator, Outgoing
+from pywebmcp.core.events import Download, RequestEnded, RequestRedirected
+from pywebmcp.core.origins import origin_of
+from pywebmcp.core.tools import Json
+
+NOT_ALLOWED = "the origin is not among those that may be opened"
+
+Decision = Literal["send", "hold", "drop"]
+
+_MAX_BODY = 65_536
+_ANNOUNCEMENT_TIMEOUT = 0.5
+"""How long a paused request waits for the page to say who sent it. A worker's is never announced."""
+_LEAVE_TIMEOUT = 2.0
+_INTERCEPTION_TIMEOUT = 1.0
+"""A frame that is too busy to confirm it still takes it up before it runs another script."""
+_FOLLOWED = ("Fetch", "XHR", "Ping", "Script")
+_READS = ("GET", "HEAD", "OPTIONS")
+
+
+class NetworkListener(Protocol):
+    def on_request(self, request: Outgoing) -> Decision: ...
+    def on_request_event(self, event: RequestRedirected | RequestEnded) -> None: ...
+    def on_download(self, frame: str | None, download: Download) -> None: ...
+    def may_leave(self, frame: str) -> bool:
+        """Whether a frame's navigation may send its request now."""
+
+
+class Network:
+    listener: NetworkListener
+
+    def __init__(
+        self, documents: Mapping[str, Document], loads: Loads, may_open: Callable[[str], bool] | None
+    ) -> None:
+        self._documents = documents
+        self._loads = loads
+        self._may_open = may_open
+        self._sessions: set[Session] = set()
+        self._intercepting: asyncio.Future[list[None]] | None = None
+        self._holding = False
+        self._leaving_by_command: str | None = None
+        self._open: set[str] = set()
+        self._decisions: dict[str, Decision] = {}
+        self._paused: dict[str, tuple[Session, Json]] = {}
+        self._leaving: dict[str, tuple[Session, Json]] = {}
+        self.handlers: dict[str, Callable[[Session, Json], None]] = {
+            "Network.requestWillBeSent": self._on_request,
+            "Fetch.authRequired": self._on_challenge,
+            "Network.loadingFinished": lambda _, event: self._end(RequestEnded(event["requestId"], 200)),
+            "Network.loadingFailed": self._on_failure,
+            "Fetch.requestPaused": self._on_paused,
+            "Page.downloadWillBegin": self._on_download,
+            "Page.downloadProgress": self._on_download,
+        }
+
+    def prepare(self, session: Session) -> None:
+        self._sessions.add(session)
+        sizes = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": _MAX_BODY}
+        session.post("Network.enable", sizes)
+        if self._intercepting or self._may_open:
+            self._set_patterns(session, calls=self._intercepting is not None)
+
+    def forget(self, session: Session) -> None:
+        self._sessions.discard(session)
+
+    async def intercept(self, *, holding: bool) -> None:
+        """Pause each request for a moment, until `stop_intercepting`. A call needs that while it runs.
+
+        With `holding`, a write leaves only when the listener says so.
+        """
+        if holding and not self._holding:
+            self._hold(True)
+        if self._intercepting is None:
+            self._intercepting = asyncio.gather(
+                *(self._set_patterns(each, calls=True) for each in self._sessions)
+            )
+        if not self._intercepting.done():
+            await asyncio.wait([self._intercepting], timeout=_INTERCEPTION_TIMEOUT)
+
+    def stop_intercepting(self) -> None:
+        self._intercepting = None
+        if self._holding:
+            self._hold(False)
+        for session in self._sessions:
+            self._set_patterns(session, calls=False)
+
+    def _hold(self, holding: bool) -> None:
+        """A request that a service worker takes is never paused."""
+        self._holding = holding
+        for session in self._sessions:
+            session.post("Network.setBypassServiceWorker", {"bypass": holding})
+
+    def _set_patterns(self, session: Session, *, calls: bool) -> asyncio.Future[None]:
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        kinds = ("Document", "XHR", "Fetch", "Ping") if calls else ("Document",)
+        patterns = {"patterns": [{"resourceType": kind} for kind in kinds], "handleAuthRequests": calls}
+        enabled = calls or self._may_open
+        method, params = ("Fetch.enable", patterns) if enabled else ("Fetch.disable", {})
+        session.post(method, params, lambda reply: done.set_result(None))
+        return done
+
+    def decide(self, ids: Iterable[str], decision: Decision) -> None:
+        """Send or drop requests that were held."""
+        for id in ids:
+            if self._decisions.get(id) == "hold":
+                self._decisions[id] = decision
+                self._carry_out(id)
+
+    def expect_command(self, frame: str) -> None:
+        """We are sending this frame elsewhere ourselves, which waits for no call."""
+        self._leaving_by_command = frame if self._intercepting else None
+
+    def review_navigations(self) -> None:
+        """Ask the listener again about the navigations that it held."""
+        for id in list(self._leaving):
+            self._review_navigation(id)
+
+    def _outgoing(self, id: str, event: Json, *, unread: bool = False) -> Outgoing:
+        request, document = event["request"], self._documents.get(event.get("frameId", ""))
+        stack = event.get("initiator", {}).get("stack", {}).get("callFrames", ())
+        return Outgoing(
+            id,
+            request["method"].upper(),
+            request["url"],
+            same_origin=document is not None and origin_of(request["url"]) == document.origin,
+            body=request.get("postData", "")[:_MAX_BODY],
+            unread=unread,
+            initiator=Initiator.from_stack(frame["functionName"] for frame in stack),
+        )
+
+    def _on_request(self, session: Session, event: Json) -> None:
+        id, kind, request = event["requestId"], event.get("type"), event["request"]
+        if kind == "Document":
+            self._loads.on_request(event)
+            if request["method"] == "POST" and (navigation := self._loads.of(event.get("frameId", ""))):
+                navigation.posted_to = navigation.posted_to or request["url"]
+        elif "redirectResponse" in event:
+            self.listener.on_request_event(RequestRedirected(id, request["url"]))
+        elif kind in _FOLLOWED and request["url"].startswith("http") and id not in self._decisions:
+            self._open.add(id)
+            self._ask(self._outgoing(id, event, unread=kind == "Ping"))
+
+    def _ask(self, request: Outgoing) -> None:
+        decision = self.listener.on_request(request)
+        if self._holding and request.method not in _READS:
+            self._decisions[request.id] = decision
+            self._carry_out(request.id)
+
+    def on_response(self, event: Json) -> None:
+        """A script's work begins when it has arrived whole. The page tells of its work on other answers."""
+        if event["type"] != "Script" or event["response"]["status"] >= 400:
+            self._end(RequestEnded(event["requestId"], event["response"]["status"]))
+
+    def _on_challenge(self, session: Session, event: Json) -> None:
+        """A script's request would wait for the browser's password prompt. This way it gets its 401."""
+        answer = {"response": "Default" if event["resourceType"] == "Document" else "CancelAuth"}
+        session.post(
+            "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": answer}
+        )
+
+    def _on_failure(self, session: Session, event: Json) -> None:
+        self._loads.on_failed(event)
+        self._end(RequestEnded(event["requestId"], aborted=event.get("canceled", False)))
+
+    def _end(self, event: RequestEnded) -> None:
+        self._decisions.pop(event.id, None)
+        self._paused.pop(event.id, None)
+        if event.id in self._open:
+            self._open.remove(event.id)
+            self.listener.on_request_event(event)
+
+    def _on_download(self, session: Session, event: Json) -> None:
+        if (state := event.get("state", "began")) != "inProgress":
+            self.listener.on_download(event.get("frameId"), Download(state, event["guid"]))
+
+    def _on_paused(self, session: Session, event: Json) -> None:
+        loop = asyncio.get_running_loop()
+        if event["resourceType"] == "Document":
+            self._on_navigation_paused(session, event)
+        elif not self._holding or event["request"]["method"] in _READS or "redirectedRequestId" in event:
+            _send(session, event)
+        else:
+            id: str = event.get("networkId") or event["requestId"]
+            self._paused[id] = session, event
+            if id in self._decisions:
+                self._carry_out(id)
+            elif id in self._open:  # it was announced before we began to intercept
+                _send(*self._paused.pop(id))
+            else:
+                loop.call_later(_ANNOUNCEMENT_TIMEOUT, self._ask_unannounced, id, event)
+
+    def _ask_unannounced(self, id: str, event: Json) -> None:
+        if id in self._paused and id not in self._decisions:
+            self._decisions[id] = self.listener.on_request(self._outgoing(id, event))
+            self._carry_out(id)
+
+    def _carry_out(self, id: str) -> None:
+        if id in self._paused and self._decisions[id] != "hold":
+            session, event = self._paused.pop(id)
+            if self._decisions.pop(id) == "send":
+                _send(session, event)
+            else:
+                # An app that works offline would send a failed request again. It drops a refused one.
+                self._open.discard(id)
+                session.post(
+                    "Fetch.fulfillRequest", {"requestId": event["requestId"], "responseCode": 403, "body": ""}
+                )
+
+    def _on_navigation_paused(self, session: Session, event: Json) -> None:
+        """Every hop of every frame's navigation stops here before its request is sent."""
+        url, id = event["request"]["url"], event["requestId"]
+        if self._may_open and not self._may_open(origin_of(url)):
+            if navigation := self._loads.of(event["frameId"]):
+                navigation.url, navigation.error = url, NOT_ALLOWED
+            _abort(session, event)
+        elif "redirectedRequestId" in event or event["frameId"] == self._leaving_by_command:
+            self._leaving_by_command = None
+            _send(session, event)
+        else:
+            self._leaving[id] = session, event
+            self._review_navigation(id)
+            if id in self._leaving:
+                asyncio.get_running_loop().call_later(_LEAVE_TIMEOUT, self._review_navigation, id, True)
+
+    def _review_navigation(self, id: str, final: bool = False) -> None:
+        """A document takes no commands while its navigation is paused, so that cannot last."""
+        if id not in self._leaving:
+            return
+        session, event = self._leaving[id]
+        if final or self.listener.may_leave(event["frameId"]):
+            del self._leaving[id]
+            _send(session, event)
+
+
+def _send(session: Session, paused: Json) -> None:
+    session.post("Fetch.continueRequest", {"requestId": paused["requestId"]})
+
+
+def _abort(session: Session, paused: Json) -> None:
+    session.post("Fetch.failRequest", {"requestId": paused["requestId"], "errorReason": "Aborted"})
