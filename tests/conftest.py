@@ -25,10 +25,20 @@ def private_home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         (home / "config").mkdir()
-        (home / "config/user-dirs.dirs").write_text(f'XDG_DOWNLOAD_DIR="{home}"\n')
+        (home / "Downloads").mkdir()
+        (home / "config/user-dirs.dirs").write_text(f'XDG_DOWNLOAD_DIR="{home}/Downloads"\n')
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("XDG_STATE_HOME", str(home / "state"))
         yield home
+
+
+@pytest.fixture(autouse=True)
+def nothing_lands_in_downloads(private_home):
+    yield
+    landed = list((private_home / "Downloads").iterdir())
+    for file in landed:
+        file.unlink(missing_ok=True)  # or every later test would fail too
+    assert not landed, "A file went to the person's Downloads folder"
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from pywebmcp import sync
 from pywebmcp.cli import COMMANDS, main
 
 PUBLIC = {
-    "": "ApprovalRequest Browser BrowserError CallError Changes ConfigError Diagnosis Dialog Hints Image "
-    "OtherTab Outcome Page PageError Tool ToolList WebMCPError aio connect launch",
+    "": "ApprovalRequest Browser BrowserError CallError Changes ConfigError Diagnosis Dialog Download Hints "
+    "Image OtherTab Outcome Page PageError Tool ToolList WebMCPError aio connect launch",
     ".aio": "Browser Page connect launch",
     ".sync": "Browser Page connect launch",
     ".agent": "Call ModelError PageToolset Result Run Turn add_chat ask resolve_model",

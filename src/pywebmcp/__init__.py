@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pywebmcp.bridge.page import ToolList
     from pywebmcp.core.diagnosis import Diagnosis
     from pywebmcp.core.errors import BrowserError, CallError, ConfigError, PageError, WebMCPError
-    from pywebmcp.core.outcome import Dialog, Image, Outcome
+    from pywebmcp.core.outcome import Dialog, Download, Image, Outcome
     from pywebmcp.core.policy import ApprovalRequest
     from pywebmcp.core.tools import Changes, Hints, Tool
     from pywebmcp.sync import Browser, Page, connect, launch
@@ -30,6 +30,7 @@ __all__ = [
     "ConfigError",
     "Diagnosis",
     "Dialog",
+    "Download",
     "Hints",
     "Image",
     "OtherTab",

@@ -19,6 +19,8 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.bridge.tracker import Tracker
+from pywebmcp.browser.download_folder import DownloadFolder
+from pywebmcp.browser.downloads import News
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.adapter_specs import user_folder
@@ -69,6 +71,7 @@ class Browser:
         )
         self._driver: Driver | None = None
         self._context: str | None = None
+        self._download_folder = DownloadFolder(settings.downloads)
         self._joining = asyncio.Lock()
         self._closed = False
         self._pulse = Pulse()
@@ -234,6 +237,9 @@ class Browser:
         notices, self._notices = tuple(self._notices), []
         return notices
 
+    async def take_downloads(self, tab: Tab) -> News:
+        return await self._driver.downloads.take(tab.id) if self._driver else News()
+
     def permitted(self, url: str) -> str:
         url = web_url(url)
         if url != BLANK and not self.settings.policy.may_open(origin_of(url)):
@@ -264,6 +270,7 @@ class Browser:
                 if self._driver:
                     self._notify("The browser had gone and was started anew, without its tabs.")
                 self._context = await driver.new_context(self._on_tab) if self._parent else None
+                driver.save_downloads(self._download_folder, self._context)
                 self._driver, self._had_tabs = driver, False
             return driver
 

@@ -27,6 +27,7 @@ KEYS: dict[str, type] = {
     "debugging": bool,
     "native": bool,
     "log": str,
+    "downloads": str,
     "json": bool,
     "adapter": list,
 }
@@ -64,8 +65,8 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
         raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from error
     except _Mistake as mistake:
         raise ConfigError(f"{path}, line {_line_of(mistake, text)}: {mistake}.") from None
-    if "log" in values:
-        values["log"] = path.parent / os.path.expanduser(values["log"])
+    for key in values.keys() & {"log", "downloads"}:
+        values[key] = path.parent / os.path.expanduser(values[key])
     if "adapter" in values:
         values["adapter"] = [anchored(str(spec), path.parent) for spec in values["adapter"]]
     return values, policy

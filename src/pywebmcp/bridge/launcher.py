@@ -66,11 +66,15 @@ class Launcher:
             settings, headers = self._settings, self._settings.headers
             if await is_grid(endpoint, headers):
                 session = GridSession(endpoint, headers, headless=settings.headless, native=settings.native)
-                return await self._drive(GridDriver.start, partial(GridDriver, session=session))
+                driver = await self._drive(GridDriver.start, partial(GridDriver, session=session))
+                driver.downloads.listen(paths=False)
+                return driver
             try:
-                return await self._drive(lambda driver: driver.attach(endpoint, headers, self._on_waiting))
+                driver = await self._drive(lambda new: new.attach(endpoint, headers, self._on_waiting))
             finally:
                 self.awaiting_approval = False
+            driver.downloads.listen(paths=True)
+            return driver
         *preferred, last = find_browsers(self._settings.browser)
         for executable in preferred:
             with suppress(BrowserTooOld):

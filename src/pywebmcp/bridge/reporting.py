@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pywebmcp.bridge.page import Page
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
+_BETWEEN_STEPS = ("dialog_open", "dialog_answered")
 
 
 class Reporter:
@@ -33,7 +34,7 @@ class Reporter:
         self._shown_at: object = None
 
     async def report(self, tool: str | None, work: Awaitable[Outcome]) -> Outcome:
-        """Add where the tab now is and what changed there, and raise what is an error."""
+        """Add where the tab now is, its changes and its downloads, and raise what is an error."""
         log, id = self._browser.log, self._page.id
         try:
             outcome = await work
@@ -45,6 +46,7 @@ class Reporter:
             raise
         self.called = True
         await (self._browser.page(outcome.new_tab).reporter if outcome.new_tab else self)._complete(outcome)
+        await self._add_downloads(outcome)
         if log:
             shown = outcome.as_json()
             log.write("outcome", tab=id, tool=tool, **{key: shown.get(key) for key in _LOGGED})
@@ -72,6 +74,13 @@ class Reporter:
             self._hand_over()
             outcome.advice = f"{self._browser.how_to_sign_in(self.opened)} {outcome.advice}"
         outcome.notices += self._browser.take_notices()
+
+    async def _add_downloads(self, outcome: Outcome) -> None:
+        """A pause carries none. Whoever carries a call to its end keeps only the last outcome."""
+        if outcome.status != "waiting" and outcome.reason not in _BETWEEN_STEPS:
+            news = await self._browser.take_downloads(self._tab)
+            outcome.downloads += tuple(news.files)
+            outcome.notices += tuple(dict.fromkeys(news.notices))
 
     async def explain_empty(self) -> Diagnosis:
         if self._tab.dialog:

@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     debugging: bool | None
     native: bool | None
     log: str | os.PathLike[str] | None
+    downloads: str | os.PathLike[str] | None
     adapter: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
     config: str | os.PathLike[str] | None
 
@@ -59,6 +60,8 @@ class Settings:
     debugging: bool = False
     native: bool = True
     log: str | None = None
+    downloads: str | None = None
+    """An absolute path. None gives each browser a new folder of ours."""
     json: bool = False
     adapter: tuple[str, ...] = ()
     personal: bool = True
@@ -87,6 +90,8 @@ def load_settings(options: Options, *, lasting: bool = False, personal: bool = T
     if values.pop("isolated", False):
         values["profile"] = None
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
+    if "downloads" in values:
+        values["downloads"] = _download_folder(values["downloads"])
     values["headers"] = _headers(values.get("headers", ()))
     specs = values.get("adapter", ())
     specs = [specs] if isinstance(specs, str | os.PathLike) else specs
@@ -97,6 +102,18 @@ def load_settings(options: Options, *, lasting: bool = False, personal: bool = T
     if settings.profile is not None:
         check_profile_name(settings.profile)
     return settings
+
+
+def _download_folder(given: str | os.PathLike[str]) -> str:
+    if not os.fspath(given).strip():
+        raise ConfigError("The folder for downloads is empty text. Name a folder, or leave the option out.")
+    folder = Path(os.path.abspath(os.path.expanduser(given)))
+    nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
+        raise ConfigError(
+            f"Downloads cannot go to {folder}: {nearest} is not a folder that you can write to. Name another."
+        )
+    return str(folder)
 
 
 def _headers(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:

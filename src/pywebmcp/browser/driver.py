@@ -8,11 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
+from pywebmcp.browser.download_folder import DownloadFolder
+from pywebmcp.browser.downloads import Downloads, ObservedWire
 from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.guard import Judge, intercept, rule_on
 from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.tab import Tab
-from pywebmcp.browser.wire import Session, Wire, WireError
+from pywebmcp.browser.wire import Session, WireError
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.tools import Json
@@ -37,7 +39,8 @@ class Driver:
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._judge: Judge = lambda request: True
-        self._wire = Wire()
+        self._wire = ObservedWire()
+        self.downloads = Downloads(self._wire)
         self._wire.browser.on_event = self._on_event
         self._wire.on_close = self._on_close
 
@@ -86,6 +89,11 @@ class Driver:
             version = await self._wire.browser.send("Browser.getVersion")
         self.product, self.headless = version["product"], "Headless" in version["userAgent"]
 
+    def save_downloads(self, folder: DownloadFolder, context: str | None) -> None:
+        """Somebody else's browser goes on saving them where it does."""
+        if self._process:
+            self.downloads.save_in(folder, context)
+
     async def new_context(self, on_tab: Callable[[Tab], None]) -> str:
         """A separate set of cookies and storage, whose tabs go to this `on_tab`."""
         try:
@@ -107,6 +115,7 @@ class Driver:
             disposal = self._wire.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
             await asyncio.wait_for(disposal, _TO_QUIT)
             self._contexts.pop(id, None)
+        self.downloads.close_context(id)
 
     async def cookies(self, context: str | None) -> list[Json]:
         where = {"browserContextId": context} if context else {}
@@ -187,6 +196,7 @@ class Driver:
             if process:
                 await asyncio.sleep(0)  # the transport closes the pipe on the loop's next turn
                 await asyncio.to_thread(process.end)
+                self.downloads.close()
         if self._carrier:
             await self._carrier
 

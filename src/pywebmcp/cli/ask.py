@@ -8,6 +8,7 @@ import click
 
 from pywebmcp.cli.options import Number, browser_options, json_option, model_options, wants_json, yes_option
 from pywebmcp.cli.show import approver, finish, note, reporting
+from pywebmcp.core.filenames import about_download
 from pywebmcp.core.text import inert, shorten, to_json
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def _show(event: Turn | Call | Result) -> None:
         output = outcome.content if outcome.output is None else outcome.output
         detail = outcome.error or shorten("" if output is None else to_json(output), 200)
         line = f"  {outcome.status} {shorten(' '.join([detail, *outcome.notices]), 700)}"
+        line = " ".join([line.rstrip(), *(about_download(each.as_json()) for each in outcome.downloads)])
     else:
         line = event.text and f"Model: {event.text}"
     if line:

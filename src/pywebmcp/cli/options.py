@@ -83,6 +83,11 @@ _BROWSER_OPTIONS = (
     ),
     click.option("--log", metavar="FILE", help="Append calls, outcomes and approvals as JSON Lines."),
     click.option(
+        "--downloads",
+        metavar="FOLDER",
+        help="Save downloaded files here.  [default: a new private folder]",
+    ),
+    click.option(
         "--adapter",
         metavar="PATH[=URL]",
         multiple=True,

@@ -72,7 +72,7 @@ def _checked(args: tuple[str, ...]) -> tuple[str, ...]:
     words = list(args)
     for option in serve.params:
         name = str(option.name)
-        if option.metavar not in ("PATH", "FILE", "PATH[=URL]") or not (values := given.get(name)):
+        if option.metavar not in ("PATH", "FILE", "FOLDER", "PATH[=URL]") or not (values := given.get(name)):
             continue
         for value in values if option.multiple else [values]:
             for index, word in enumerate(args):

@@ -16,6 +16,7 @@ import click
 
 from pywebmcp.cli.options import wants_json
 from pywebmcp.core.errors import WebMCPError
+from pywebmcp.core.filenames import about_download
 from pywebmcp.core.text import inert, shorten, to_json
 
 Json = dict[str, Any]
@@ -182,7 +183,7 @@ def show_outcome(outcome: Json, start_url: str) -> None:
     show_value(outcome["output"])
     if remark := outcome["error"] or outcome.get("next"):
         note(f"{outcome['status']}: {remark}")
-    elif outcome["output"] is None:
+    elif outcome["output"] is None and "downloads" not in outcome:
         note(
             "ok: The dialog is answered."
             if outcome["reason"] == "dialog_answered"
@@ -204,5 +205,7 @@ def show_outcome(outcome: Json, start_url: str) -> None:
                 note(f"{label}: {shorten(', '.join(names), 500)}")
     if images := outcome.get("images"):
         note(f"Images: {len(images)}. Use --json to get them.")
+    for download in outcome.get("downloads", ()):
+        note(about_download(download))
     for notice in outcome.get("notices", ()):
         note(notice)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pywebmcp.core.tools import Changes, Json
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pywebmcp.core.diagnosis import Diagnosis
 
 Status = Literal["ok", "failed", "refused", "waiting", "unknown"]
@@ -33,6 +35,20 @@ class Dialog:
 
     def as_json(self) -> Json:
         return asdict(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    """A file that a page downloaded. The page chose its name and its content."""
+
+    name: str
+    path: Path | None
+    """None where the file is on another machine, or an attached browser does not say where it is."""
+    size: int
+    """In bytes."""
+
+    def as_json(self) -> Json:
+        return {"name": self.name, "path": self.path and str(self.path), "size": self.size}
 
 
 @dataclass(slots=True)
@@ -66,6 +82,8 @@ class Outcome:
     claimed: bool = False
     """The status is the page's own claim."""
     notices: tuple[str, ...] = ()
+    downloads: tuple[Download, ...] = ()
+    """The finished downloads of the tab, its frames and its popups that no earlier outcome carried."""
 
     @property
     def is_error(self) -> bool:
@@ -90,6 +108,7 @@ class Outcome:
             "http_status": self.http_status,
             "content": self.content,
             "images": [asdict(image) for image in self.images],
+            "downloads": [download.as_json() for download in self.downloads],
             "form": self.form,
             "dialog": self.dialog and self.dialog.as_json(),
             "changes": self.changes and self.changes.as_json(),

@@ -13,6 +13,7 @@ from pywebmcp.core.tools import Json
 
 MAX_OUTPUT = 20_000
 MAX_FIELD = 4_000
+MAX_DOWNLOADS = 20
 
 
 @dataclass(slots=True)
@@ -58,6 +59,7 @@ def about(outcome: Outcome) -> Reply:
         "new_tab": outcome.new_tab,
         "untrustedContentHint": outcome.untrusted,
         "claimed": outcome.claimed,
+        "more_downloads": len(outcome.downloads[MAX_DOWNLOADS:]),
         "notices": outcome.notices,
     }
     pages = {
@@ -67,8 +69,10 @@ def about(outcome: Outcome) -> Reply:
         "dialog": outcome.dialog and outcome.dialog.as_json(),
         "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
     }
+    downloads = [each.as_json() for each in outcome.downloads[:MAX_DOWNLOADS]]
     return Reply(
         {"status": outcome.status, "reason": outcome.reason}
         | {key: each for key, each in ours.items() if each},
-        {key: bounded(each) for key, each in pages.items() if each},
+        {key: bounded(each) for key, each in pages.items() if each}
+        | ({"downloads": downloads} if downloads else {}),
     )

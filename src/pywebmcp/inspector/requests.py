@@ -10,7 +10,9 @@ from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.checks.lint import lint_page
 from pywebmcp.core.errors import ConfigError, PageError
+from pywebmcp.core.filenames import about_download
 from pywebmcp.core.limits import MAX_DEPTH, too_deep
+from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json, Tool
@@ -39,6 +41,10 @@ def _without_query(url: str) -> str:
     return url.partition("?")[0]
 
 
+def _remarks(outcome: Outcome) -> list[str]:
+    return [*outcome.notices, *(about_download(each.as_json()) for each in outcome.downloads)]
+
+
 class Requests:
     def __init__(self, session: Session, model: Model | None) -> None:
         self._session = session
@@ -48,6 +54,8 @@ class Requests:
         self.model_name = model.model_name if model else None
         self._opened: dict[str, tuple[str, str]] = {}
         """For a tab, the URL that the person gave and the page that it led to."""
+        self._unshown: dict[str, list[str]] = {}
+        """For a tab, the remarks that came with its pictures. They are shown with its next call."""
 
     async def handle(self, name: str, arguments: Json) -> object:
         handlers: dict[str, Callable[..., Awaitable[Any]]] = {
@@ -89,7 +97,7 @@ class Requests:
 
     async def _call(self, tab: str, name: str, origin: str, input: str) -> Json:
         outcome = await self._session.call(self._browser.page(tab), name, origin, _read_input(input))
-        notes = [outcome.error, *outcome.notices]
+        notes = [outcome.error, *self._unshown.pop(tab, ()), *_remarks(outcome)]
         notes.append(f"HTTP {outcome.http_status}: {outcome.url}" if outcome.http_status else None)
         notes.append(outcome.new_tab and f"It opened the tab {outcome.new_tab}.")
         values = {"": outcome.output, "Page content": outcome.content, "Form values": outcome.form}
@@ -117,7 +125,9 @@ class Requests:
         await settled(page.resume(id, "accept" if accept else "dismiss", text=text, confirm=lambda _: True))
 
     async def _picture(self, tab: str) -> str:
-        (image,) = (await self._browser.page(tab).read(screenshot=True)).images
+        outcome = await self._browser.page(tab).read(screenshot=True)
+        self._unshown.setdefault(tab, []).extend(_remarks(outcome))
+        (image,) = outcome.images
         return f"data:{image.mime_type};base64,{image.data}"
 
     async def _findings(self, tab: str) -> list[Json]:

@@ -56,7 +56,10 @@ def _listen(address: Address) -> socket.socket:
     return listener
 
 
-def _with_own_log(settings: Settings, name: str) -> Settings:
+def _with_own_files(settings: Settings, name: str) -> Settings:
+    if settings.downloads:
+        own = name if name.strip(".") else f"caller {name}"  # `..` is a valid name for a caller
+        settings = replace(settings, downloads=str(Path(settings.downloads, own)))
     if not settings.log:
         return settings
     log = Path(settings.log)
@@ -92,7 +95,9 @@ async def serve_http(
             )
 
     def new_browser(name: str) -> SeatedBrowser:
-        return SeatedBrowser(settings if alone else _with_own_log(settings, name), seats, shared, alone=alone)
+        return SeatedBrowser(
+            settings if alone else _with_own_files(settings, name), seats, shared, alone=alone
+        )
 
     callers = {name: Caller(partial(new_browser, name), new_desk, seats) for name in tokens.names}
     url = url and callers[tokens.names[0]].desk.browser.permitted(url)
