@@ -1,5 +1,6 @@
 """Downloads in a real browser: where the files go, and which outcome carries them."""
 
+import asyncio
 import json
 import re
 import stat
@@ -19,13 +20,18 @@ from support.site import DEADLINE, Server
 from websockets.sync.client import connect
 
 import pywebmcp
+from pywebmcp import sync
 from pywebmcp.bridge.settings import load_settings
 from pywebmcp.browser.downloads import FAILED, UNFINISHED
 
 CSV = "a,b\n1,2\n"
-SCRIPT = """
+SAVING = """
 function save(href, name = "") { Object.assign(document.createElement("a"), {href, download: name}).click() }
 const blob = (name) => save(URL.createObjectURL(new Blob(["a,b\\n1,2\\n"])), name);
+"""
+SCRIPT = (
+    SAVING
+    + """
 tool("blob", ({name}) => (blob(name ?? "orders.csv"), "saved"));
 tool("go", ({url}) => ((location.href = url), "going"));
 tool("save", ({url}) => (save(url), "saving"));
@@ -33,6 +39,7 @@ tool("silent", () => ((location.href = "/file"), never()));
 tool("frame", ({url}) => (document.body.append(Object.assign(document.createElement("iframe"), {src: url})), "framed"));
 tool("nothing");
 """
+)
 HTML = """<form toolname=export tooldescription=d toolautosubmit method=post action=/file><button>Go</button></form>
 <a href=/file>Here</a> <a href=/file target=_blank>Elsewhere</a>"""
 
@@ -185,7 +192,7 @@ def test_a_file_is_told_once_and_only_to_its_tab(browser, site, url, way):
 
 
 def test_a_frame_of_another_site_downloads_for_its_tab(browser, site, url):
-    site.page(script=f"{SCRIPT} blob('inner.csv')", path="/inner")
+    site.page(script=f"{SAVING} blob('inner.csv')", path="/inner")
     page = browser.open(url)
     assert one_file(page, page.call("frame", {"url": f"{site.other}/inner"})).name == "inner.csv"
 
@@ -234,6 +241,24 @@ def test_a_late_file_comes_with_a_later_outcome(browser, url):
         finish.set()
         (file,), _ = gather(page, page.call("nothing"))
     assert (file.name, file.size) == ("slow.zip", 8192)
+
+
+def test_a_download_that_outlives_its_popup_can_be_waited_for(browser, site):
+    with slow_file() as (slow, finish):
+        page = browser.open(site.page(f"<a href={slow} target=_blank>Slow</a>", SCRIPT))
+        ref = re.findall(r"\[(\w+)\]", page.read("Slow").output)[-1]
+        outcome_of(page.act, "click", ref, wait=0.5)
+        inner = sync.unwrap(page)
+
+        async def wait():
+            assert inner.browser.downloading(inner.tracker.tab)
+            finish.set()
+            ended = inner.tracker.pulse.until(lambda: not inner.browser.downloading(inner.tracker.tab))
+            await asyncio.wait_for(ended, DEADLINE)
+            return await inner.browser.take_downloads(inner.tracker.tab)
+
+        eventually(lambda: len(browser.pages) == 1 and inner.browser.downloading(inner.tracker.tab))
+        assert [file.size for file in sync.run(wait()).files] == [8192]
 
 
 def test_a_failed_or_unfinished_download_leaves_nothing(url, data):

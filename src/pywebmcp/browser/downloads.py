@@ -68,6 +68,8 @@ class News:
 
 class Downloads:
     def __init__(self, wire: ObservedWire) -> None:
+        self.on_end: dict[str | None, Callable[[], None]] = {}
+        """For each context, whom to tell that some download has ended."""
         self._browser = wire.browser
         self._tells_paths = False
         self._folders: dict[str | None, DownloadFolder] = {}
@@ -109,6 +111,9 @@ class Downloads:
 
         self._browser.post("Target.createBrowserContext", {"disposeOnDetach": True}, on_reply)
 
+    def running(self, tab: str) -> bool:
+        return any(not transfer.result for transfer in self._of(tab).values())
+
     async def take(self, tab: str) -> News:
         """What became of the downloads of a tab, its frames and its popups. Each is told once."""
         if not self._folders and self._of(tab):
@@ -129,6 +134,7 @@ class Downloads:
 
     def close_context(self, context: str | None) -> None:
         """Clear up after a context that has ended."""
+        self.on_end.pop(context, None)
         if folder := self._folders.pop(context, None):
             for guid, transfer in list(self._transfers.items()):
                 if transfer.folder is folder:
@@ -187,6 +193,8 @@ class Downloads:
             except OSError as error:
                 where = transfer.folder.path
                 transfer.result = f"A download could not be saved in {where}: {error.strerror}."
+        for tell in list(self.on_end.values()):
+            tell()
 
     def _as_told(self, suggested: str, event: Json) -> Download:
         """Any endpoint may be on another machine, so a path counts only if that file is here."""
