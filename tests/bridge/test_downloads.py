@@ -1,6 +1,5 @@
 """Downloads in a real browser: where the files go, and which outcome carries them."""
 
-import asyncio
 import json
 import re
 import stat
@@ -20,7 +19,6 @@ from support.site import DEADLINE, Server
 from websockets.sync.client import connect
 
 import pywebmcp
-from pywebmcp import sync
 from pywebmcp.bridge.settings import load_settings
 from pywebmcp.browser.downloads import FAILED, UNFINISHED
 
@@ -247,18 +245,10 @@ def test_a_download_that_outlives_its_popup_can_be_waited_for(browser, site):
     with slow_file() as (slow, finish):
         page = browser.open(site.page(f"<a href={slow} target=_blank>Slow</a>", SCRIPT))
         ref = re.findall(r"\[(\w+)\]", page.read("Slow").output)[-1]
-        outcome_of(page.act, "click", ref, wait=0.5)
-        inner = sync.unwrap(page)
-
-        async def wait():
-            assert inner.browser.downloading(inner.tracker.tab)
-            finish.set()
-            ended = inner.tracker.pulse.until(lambda: not inner.browser.downloading(inner.tracker.tab))
-            await asyncio.wait_for(ended, DEADLINE)
-            return await inner.browser.take_downloads(inner.tracker.tab)
-
-        eventually(lambda: len(browser.pages) == 1 and inner.browser.downloading(inner.tracker.tab))
-        assert [file.size for file in sync.run(wait()).files] == [8192]
+        waiting = page.act("click", ref, wait=0.5)
+        eventually(lambda: len(browser.pages) == 1)
+        finish.set()
+        assert [file.size for file in page.resume(waiting.call_id).downloads] == [8192]
 
 
 def test_a_failed_or_unfinished_download_leaves_nothing(url, data):

@@ -237,13 +237,6 @@ class Browser:
         notices, self._notices = tuple(self._notices), []
         return notices
 
-    def downloading(self, tab: Tab) -> bool:
-        """Whether a download of the tab, its frames or its popups is running. The pulse beats at its end.
-
-        A popup closes as soon as its download begins, so its own session never tells of the end.
-        """
-        return bool(self._driver and self._driver.alive and self._driver.downloads.running(tab.id))
-
     async def take_downloads(self, tab: Tab) -> News:
         return await self._driver.downloads.take(tab.id) if self._driver else News()
 
@@ -278,7 +271,6 @@ class Browser:
                     self._notify("The browser had gone and was started anew, without its tabs.")
                 self._context = await driver.new_context(self._on_tab) if self._parent else None
                 driver.save_downloads(self._download_folder, self._context)
-                driver.downloads.on_end[self._context] = self._pulse.beat
                 self._driver, self._had_tabs = driver, False
             return driver
 

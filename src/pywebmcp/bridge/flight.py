@@ -89,7 +89,6 @@ class Flights:
     def __init__(self, tab: Tab, pulse: Pulse) -> None:
         self.active: dict[str, Flight] = {}
         self.adapters: Adapters | None = None
-        self.opener: Flights | None = None
         self._tab = tab
         self._pulse = pulse
         self._leader = ""
@@ -213,13 +212,12 @@ class Flights:
     def on_request_event(self, event: ev.RequestRedirected | ev.RequestEnded) -> None:
         self.tell_all(event, lambda flight: event.id in flight.call.requests)
 
-    def on_download(self, frame: str | None, download: ev.Download) -> None:
-        for flights in filter(None, (self, self.opener)):
-            working = [each for each in flights.active.values() if not each.call.awaits_person]
-            asking = [each for each in working if each.call.expects_download or each.call.own_navigation]
-            lone = working if len(working) == 1 and flights is self else []
-            for flight in (asking or lone) if download.state == "began" else working:
-                flights.tell(flight, download)
+    def on_download(self, event: ev.DownloadChanged) -> None:
+        working = [each for each in self.active.values() if not each.call.awaits_person]
+        if event.state == "began" and len(working) > 1:
+            working = [each for each in working if each.call.expects_download or each.call.own_navigation]
+        for flight in working:
+            self.tell(flight, event)
 
     def may_leave(self, frame: str) -> bool:
         """An answer that is on its way would be lost with its document, so the next page waits for it."""

@@ -61,7 +61,7 @@ class Tracker:
             await self.catch_up()
 
     def adopt_popup(self, popup: Tracker) -> None:
-        popup.opener, popup.flights.opener = self, self.flights
+        popup.opener = self
         for document in self.tab.documents.values():
             document.gesture_spent()
         self.flights.on_navigation(popup.tab.loads.expect(popup.tab.id, popup.tab.url), "script", popup=True)

@@ -11,10 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from pywebmcp.browser.download_folder import DownloadFolder
-from pywebmcp.browser.wire import Data, Wire, WireError
+from pywebmcp.browser.wire import Wire, WireError
+from pywebmcp.core.events import DownloadChanged
 from pywebmcp.core.filenames import safe_name
 from pywebmcp.core.outcome import Download
 from pywebmcp.core.tools import Json
@@ -23,24 +24,6 @@ FAILED = "A download failed or was cancelled, so there is no file."
 UNFINISHED = "A download has not finished yet."
 
 _TO_ANSWER = 1.0
-
-
-class ObservedWire(Wire):
-    """Also gives the events in `observers` to their observer, whichever session they belong to."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.observers: dict[str, Callable[[str | None, Json], None]] = {}
-
-    def receive(self, data: Data, decode: Callable[[Data], Any]) -> None:
-        def observed(data: Data) -> Any:
-            message = decode(data)
-            if observer := self.observers.get(message.get("method")):
-                # It runs before any task that the same event wakes.
-                asyncio.get_running_loop().call_soon(observer, message.get("sessionId"), message["params"])
-            return message
-
-        super().receive(data, observed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +50,10 @@ class News:
 
 
 class Downloads:
-    def __init__(self, wire: ObservedWire) -> None:
-        self.on_end: dict[str | None, Callable[[], None]] = {}
-        """For each context, whom to tell that some download has ended."""
+    """`on_change` hears the start and the end of each, for its tab and for the tabs that opened that one."""
+
+    def __init__(self, wire: Wire, on_change: Callable[[str, DownloadChanged], None]) -> None:
+        self._on_change = on_change
         self._browser = wire.browser
         self._tells_paths = False
         self._folders: dict[str | None, DownloadFolder] = {}
@@ -111,15 +95,11 @@ class Downloads:
 
         self._browser.post("Target.createBrowserContext", {"disposeOnDetach": True}, on_reply)
 
-    def running(self, tab: str) -> bool:
-        return any(not transfer.result for transfer in self._of(tab).values())
-
     async def take(self, tab: str) -> News:
         """What became of the downloads of a tab, its frames and its popups. Each is told once."""
         if not self._folders and self._of(tab):
-            with suppress(
-                WireError, TimeoutError
-            ):  # the path follows the tab's event, and precedes this reply
+            # The path follows the tab's event, and precedes this reply.
+            with suppress(WireError, TimeoutError):
                 await asyncio.wait_for(self._browser.send("Browser.getVersion"), _TO_ANSWER)
         news = News()
         for guid, transfer in self._of(tab).items():
@@ -134,7 +114,6 @@ class Downloads:
 
     def close_context(self, context: str | None) -> None:
         """Clear up after a context that has ended."""
-        self.on_end.pop(context, None)
         if folder := self._folders.pop(context, None):
             for guid, transfer in list(self._transfers.items()):
                 if transfer.folder is folder:
@@ -174,9 +153,12 @@ class Downloads:
             self._tabs.pop(owner.tabs[0], None)
 
     def _on_begin(self, session: str | None, event: Json) -> None:
-        if owner := self._sessions.get(session) or self._tabs.get(event["frameId"]):
+        owner = self._sessions.get(session) or self._tabs.get(event["frameId"])
+        if owner and event["guid"] not in self._transfers:
             folder = self._folders.get(owner.context) or self._folders.get(None)
-            self._transfers.setdefault(event["guid"], _Transfer(owner, folder, event["suggestedFilename"]))
+            self._transfers[event["guid"]] = _Transfer(owner, folder, event["suggestedFilename"])
+            for tab in owner.tabs:
+                self._on_change(tab, DownloadChanged("began", event["guid"]))
 
     def _on_progress(self, session: str | None, event: Json) -> None:
         transfer = self._transfers.get(event["guid"])
@@ -193,8 +175,11 @@ class Downloads:
             except OSError as error:
                 where = transfer.folder.path
                 transfer.result = f"A download could not be saved in {where}: {error.strerror}."
-        for tell in list(self.on_end.values()):
-            tell()
+        state: Literal["completed", "canceled"] = (
+            "canceled" if isinstance(transfer.result, str) else "completed"
+        )
+        for tab in transfer.owner.tabs:
+            self._on_change(tab, DownloadChanged(state, event["guid"]))
 
     def _as_told(self, suggested: str, event: Json) -> Download:
         """Any endpoint may be on another machine, so a path counts only if that file is here."""

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from pywebmcp.browser.download_folder import DownloadFolder
-from pywebmcp.browser.downloads import Downloads, ObservedWire
+from pywebmcp.browser.downloads import Downloads
 from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.guard import Judge, intercept, rule_on
 from pywebmcp.browser.process import BrowserProcess
 from pywebmcp.browser.tab import Tab
-from pywebmcp.browser.wire import Session, WireError
+from pywebmcp.browser.wire import Session, Wire, WireError
 from pywebmcp.core.errors import BrowserError, ConfigError
+from pywebmcp.core.events import DownloadChanged
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.tools import Json
 
@@ -39,8 +40,8 @@ class Driver:
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._judge: Judge = lambda request: True
-        self._wire = ObservedWire()
-        self.downloads = Downloads(self._wire)
+        self._wire = Wire()
+        self.downloads = Downloads(self._wire, self._on_download)
         self._wire.browser.on_event = self._on_event
         self._wire.on_close = self._on_close
 
@@ -215,6 +216,10 @@ class Driver:
         elif method == "Target.targetCreated" and event["targetInfo"].get("openerId") in self._tabs:
             target = {"targetId": event["targetInfo"]["targetId"], "flatten": True}
             self._wire.browser.post("Target.attachToTarget", target)
+
+    def _on_download(self, tab: str, event: DownloadChanged) -> None:
+        if tab in self._tabs:
+            self._tabs[tab].network.listener.on_download(event)
 
     def _on_attached(self, event: Json) -> None:
         session, target = Session(self._wire, event["sessionId"]), event["targetInfo"]

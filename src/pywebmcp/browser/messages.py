@@ -40,7 +40,7 @@ _PLAIN: dict[str, Message] = {
     "busy": ev.Activity(idle=False),
     "routed": ev.Routed(),
     "socket": ev.SocketMessageSent(),
-    "download": ev.Download("requested"),
+    "download": ev.DownloadChanged("requested"),
 }
 
 

@@ -1,4 +1,4 @@
-"""A tab's requests and downloads: hearing of them, and holding some back before they leave."""
+"""A tab's requests: hearing of them, and holding some back before they leave."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pywebmcp.browser.document import Document
 from pywebmcp.browser.loads import Loads
 from pywebmcp.browser.wire import Session
 from pywebmcp.core.attribution import Initiator, Outgoing
-from pywebmcp.core.events import Download, RequestEnded, RequestRedirected
+from pywebmcp.core.events import DownloadChanged, RequestEnded, RequestRedirected
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.tools import Json
 
@@ -31,7 +31,7 @@ _READS = ("GET", "HEAD", "OPTIONS")
 class NetworkListener(Protocol):
     def on_request(self, request: Outgoing) -> Decision: ...
     def on_request_event(self, event: RequestRedirected | RequestEnded) -> None: ...
-    def on_download(self, frame: str | None, download: Download) -> None: ...
+    def on_download(self, event: DownloadChanged) -> None: ...
     def may_leave(self, frame: str) -> bool:
         """Whether a frame's navigation may send its request now."""
 
@@ -59,8 +59,6 @@ class Network:
             "Network.loadingFinished": lambda _, event: self._end(RequestEnded(event["requestId"], 200)),
             "Network.loadingFailed": self._on_failure,
             "Fetch.requestPaused": self._on_paused,
-            "Page.downloadWillBegin": self._on_download,
-            "Page.downloadProgress": self._on_download,
         }
 
     def prepare(self, session: Session) -> None:
@@ -178,10 +176,6 @@ class Network:
         if event.id in self._open:
             self._open.remove(event.id)
             self.listener.on_request_event(event)
-
-    def _on_download(self, session: Session, event: Json) -> None:
-        if (state := event.get("state", "began")) != "inProgress":
-            self.listener.on_download(event.get("frameId"), Download(state, event["guid"]))
 
     def _on_paused(self, session: Session, event: Json) -> None:
         loop = asyncio.get_running_loop()

@@ -30,6 +30,8 @@ class Wire:
         self.closed = False
         self.ids = count(1)
         self.sessions: dict[str | None, Session] = {}
+        self.observers: dict[str, Callable[[str | None, Json], None]] = {}
+        """Each hears one kind of event from every session, before that session does."""
         self.browser = Session(self, None)
 
     def receive(self, data: Data, decode: Callable[[Data], Any]) -> None:
@@ -41,6 +43,8 @@ class Wire:
             return
         if session:
             try:
+                if observe := self.observers.get(message.get("method")):
+                    observe(session.id, message["params"])
                 session.receive(message)
             except Exception as error:  # one odd message must not cost every tab its connection
                 asyncio.get_running_loop().call_exception_handler(

@@ -230,9 +230,9 @@ class Call:
                 is_file = navigation.http_status == 200 and not (navigation.committed or navigation.error)
                 self.expects_download |= is_file and self.own_navigation and not self.downloads
                 return True
-            case ev.Download("requested"):
+            case ev.DownloadChanged("requested"):
                 self.expects_download = True
-            case ev.Download(state, id) if state == "began" or id in self.downloads:
+            case ev.DownloadChanged(state, id) if state == "began" or id in self.downloads:
                 self.downloads[id], self.expects_download = state, False
                 return True
             case ev.DialogClosed(dismissed):

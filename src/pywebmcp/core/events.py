@@ -174,7 +174,7 @@ class NavigationEnded:
 
 
 @dataclass(frozen=True, slots=True)
-class Download:
+class DownloadChanged:
     """A download was asked for, began, or ended."""
 
     state: Literal["requested", "began", "completed", "canceled"]
@@ -242,7 +242,7 @@ Event = (
     | NavigationBegan
     | NavigationOvertaken
     | NavigationEnded
-    | Download
+    | DownloadChanged
     | DialogClosed
     | Prompted
     | DocumentLost

@@ -40,6 +40,8 @@ def judge(events: Iterable[Event]) -> Outcome:
     """The outcome of a tool call, a form call, an action or an adapter's steps."""
     call = Call.replay(events)
     outcome = _judge(call)
+    if "canceled" in call.downloads.values() and not (outcome.is_error or call.has_own_result):
+        outcome = _overruled(outcome, _failed("download_failed", "The download failed or was cancelled."))
     outcome.form = call.values
     return outcome
 
@@ -140,8 +142,8 @@ def _not_submitted(call: Call, reason: str, cause: str) -> Outcome:
 
 
 def _downloaded(call: Call) -> Outcome | None:
-    states = set(call.downloads.values())
-    return Outcome("ok", "downloaded") if states == {"completed"} and not _write_failure(call) else None
+    ended = call.downloads and "began" not in call.downloads.values()
+    return Outcome("ok", "downloaded") if ended and not _write_failure(call) else None
 
 
 def _checked(call: Call, answered: Outcome) -> Outcome:
@@ -197,6 +199,8 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
     elif navigation.posted_to and call.observed and not (call.began.read_only or outcome.is_error):
         doubt = _page_after_post(call.observed, call.result.state, navigation.redirected, call.step.checks)
         outcome = _overruled(outcome, doubt) if doubt else outcome
+    if call.downloads and not navigation.committed:
+        return outcome
     if navigation.error or not (status or navigation.committed):
         lost = f"The navigation did not arrive ({navigation.error or 'no response'})."
         if not answered:
