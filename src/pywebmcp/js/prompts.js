@@ -1,0 +1,147 @@
+/**
+ * Tells when a call waits for a prompt of the browser itself, which no script or DevTools command can answer.
+ *
+ * A browser with no window refuses most prompts by itself, at once. So a request counts only when it
+ * has had no answer for a moment, and when its permission is still undecided.
+ *
+ * @param {() => ((what: string) => void) | undefined} watch gives `blocked`, if a call runs this script
+ */
+function prompts(watch) {
+  const TO_ANSWER_BY_ITSELF = 1000;
+  const { Promise, Proxy, setTimeout, navigator } = globalThis;
+  const { apply, get, set } = Reflect;
+  const query = navigator.permissions?.query.bind(navigator.permissions);
+  const { matches } = Element.prototype;
+
+  /**
+   * Runs `run` in place of a method, for calls only.
+   * @param {any} owner
+   * @param {string} name
+   * @param {(plain: (args: any[]) => any, args: any[], blocked: (what: string) => void, self: any) => unknown} run
+   * @param {(self: any) => boolean} [matters] a test that is cheaper than `watch`
+   */
+  function wrap(owner, name, run, matters) {
+    if (typeof owner?.[name] !== "function") return;
+    /** @type {ProxyHandler<Function>} */
+    const handler = {
+      apply(method, self, args) {
+        const blocked = (!matters || matters(self)) && watch();
+        return blocked
+          ? run((given) => apply(method, self, given), args, blocked, self)
+          : apply(method, self, args);
+      },
+    };
+    set(owner, name, new Proxy(owner[name], handler));
+  }
+
+  /** @param {string} name */
+  const prototypeOf = (name) => get(globalThis, name)?.prototype;
+
+  /** @typedef {(args: any[]) => string | false | Promise<string | false>} Shown names the prompt, if one is shown */
+
+  /** @param {string} name @param {string} purpose @returns {Shown} */
+  const permission = (name, purpose) => async () => {
+    const status = await query(/** @type {PermissionDescriptor} */ ({ name })).catch(() => null);
+    return status?.state === "prompt" && `a prompt for the permission to ${purpose}`;
+  };
+
+  /** @param {Shown} shown @param {any[]} args @param {(what: string) => void} blocked @returns {() => void} hears the answer */
+  function expectAnswer(shown, args, blocked) {
+    let answered = false;
+    setTimeout(async () => {
+      const what = !answered && (await shown(args));
+      if (what && !answered) blocked(what);
+    }, TO_ANSWER_BY_ITSELF);
+    return () => {
+      answered = true;
+    };
+  }
+
+  const camera = permission("camera", "use the camera");
+  const microphone = permission("microphone", "use the microphone");
+  const notifications = permission("notifications", "show notifications");
+  const fileChooser = () => "a file chooser";
+  const deviceChooser = () => "a device chooser";
+  /** @type {Shown} */
+  const credential = ([options]) =>
+    !["conditional", "silent"].includes(options?.mediation) && "a prompt for a passkey or another credential";
+
+  /** Methods that give a promise. @type {[owner: unknown, names: string[], shown: Shown][]} */
+  const requests = [
+    [get(globalThis, "Notification"), ["requestPermission"], notifications],
+    [prototypeOf("PushManager"), ["subscribe"], notifications],
+    [
+      prototypeOf("MediaDevices"),
+      ["getUserMedia"],
+      async ([wanted]) => (wanted?.video && (await camera([]))) || (wanted?.audio && microphone([])),
+    ],
+    [prototypeOf("MediaDevices"), ["getDisplayMedia"], () => "a prompt to share the screen"],
+    [prototypeOf("Clipboard"), ["read", "readText"], permission("clipboard-read", "read the clipboard")],
+    [prototypeOf("Navigator"), ["requestMIDIAccess"], permission("midi", "use MIDI devices")],
+    [prototypeOf("Navigator"), ["share"], () => "the share dialog"],
+    [
+      prototypeOf("Document"),
+      ["requestStorageAccess"],
+      permission("storage-access", "use cookies in a frame"),
+    ],
+    [get(globalThis, "IdleDetector"), ["requestPermission"], permission("idle-detection", "detect idleness")],
+    [globalThis, ["queryLocalFonts"], permission("local-fonts", "use local fonts")],
+    [globalThis, ["getScreenDetails"], permission("window-management", "manage windows")],
+    [globalThis, ["showOpenFilePicker", "showSaveFilePicker", "showDirectoryPicker"], fileChooser],
+    [
+      prototypeOf("FileSystemHandle"),
+      ["requestPermission"],
+      () => "a prompt for the permission to use a file",
+    ],
+    [prototypeOf("CredentialsContainer"), ["get", "create"], credential],
+    [prototypeOf("PaymentRequest"), ["show"], () => "the payment dialog"],
+    [prototypeOf("EyeDropper"), ["open"], () => "a colour picker"],
+    [prototypeOf("USB"), ["requestDevice"], deviceChooser],
+    [prototypeOf("HID"), ["requestDevice"], deviceChooser],
+    [prototypeOf("Bluetooth"), ["requestDevice"], deviceChooser],
+    [prototypeOf("Serial"), ["requestPort"], deviceChooser],
+  ];
+  for (const [owner, names, shown] of requests) {
+    for (const name of names) {
+      wrap(owner, name, (plain, args, blocked) => {
+        const result = plain(args);
+        return result instanceof Promise ? result.finally(expectAnswer(shown, args, blocked)) : result;
+      });
+    }
+  }
+
+  for (const name of ["getCurrentPosition", "watchPosition"]) {
+    wrap(prototypeOf("Geolocation"), name, (plain, args, blocked) => {
+      const [onPosition, onError, ...rest] = args;
+      if (typeof onPosition !== "function") return plain(args);
+      const answered = expectAnswer(permission("geolocation", "use the location"), args, blocked);
+      /** @param {Function} [callback] */
+      const hear = (callback) => (/** @type {unknown} */ value) => {
+        answered();
+        return callback?.(value);
+      };
+      return plain([hear(onPosition), hear(onError), ...rest]);
+    });
+  }
+
+  for (const [owner, name] of [
+    ["HTMLElement", "click"],
+    ["HTMLInputElement", "showPicker"],
+  ]) {
+    wrap(
+      prototypeOf(owner),
+      name,
+      (plain, args, blocked, input) => {
+        plain(args);
+        expectAnswer(() => matches.call(input, ":open") && fileChooser(), args, blocked);
+      },
+      (element) => element?.type === "file",
+    );
+  }
+
+  // The print dialog stops every script of the tab until a person closes it, so a call never opens it.
+  // A browser with no window has no such dialog.
+  if (!navigator.userAgent.includes("Headless")) {
+    wrap(globalThis, "print", (_plain, _args, blocked) => void blocked("the print dialog"));
+  }
+}
