@@ -9,16 +9,21 @@ from collections.abc import Callable
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.document import Document, DocumentGone, Listing
+from pywebmcp.browser.startup import Startup
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.limits import MAX_TOOLS
 from pywebmcp.core.registry import Registry
+from pywebmcp.core.tools import Json
 
 REGISTRATION_GRACE = 2.0
-"""How long an empty list, or a missing name, gets to fill."""
+"""How long an empty list, or a missing name, gets to fill. A page that is still starting gets longer."""
 
 _TOP_TO_ANSWER = 11.0  # `waitForToolsUntil` may hold a list for ten seconds
 _FRAME_TO_ANSWER = 2.0
 _ROUNDS = 5
+_TO_START = 30.0
+_BETWEEN_SAMPLES = 0.1
+_SLOW_LIST = 0.5
 
 
 class Discovery:
@@ -31,9 +36,24 @@ class Discovery:
         self._dirty: set[Document] = set()
         self._registering: set[Document] = set()
         self._reads: dict[Document, tuple[asyncio.Task[None], float]] = {}
-        self._loaded_at = time.monotonic()
+        self.startup = Startup(tab, min(settings.timeout, _TO_START))
+        self._listening = False
+
+    def _listen(self) -> None:
+        """Hear the network events that the tab does not pass on. The tab must have started."""
+        dispatch, self._listening = self._tab.session.on_event, True
+
+        def on_event(method: str, event: Json) -> None:
+            dispatch(method, event)
+            self.startup.on_event(method, event)
+            if method == "Network.requestWillBeSentExtraInfo":
+                self._tab.loads.on_sent(event)
+
+        self._tab.session.on_event = on_event
 
     def add(self, document: Document) -> None:
+        if not self._listening:
+            self._listen()
         self.registry.add(document, document.origin, top=document.top)
         self.invalidate(document)
 
@@ -54,7 +74,7 @@ class Discovery:
             self.invalidate(document)
 
     def on_loaded(self) -> None:
-        self._loaded_at = time.monotonic()
+        self.startup.loaded_at = time.monotonic()
 
     @property
     def is_current(self) -> bool:
@@ -117,13 +137,33 @@ class Discovery:
 
     async def await_any(self) -> None:
         """Give a page that has only just loaded its moment to register a first tool."""
-        await self._await(lambda: self.registry.entries, self._loaded_at + REGISTRATION_GRACE)
+        await self._await(lambda: self.registry.entries, self.startup.loaded_at + REGISTRATION_GRACE)
+        await self._await_rest()
+
+    async def _await_rest(self) -> None:
+        """A page that is starting registers its tools one by one. The slower it is, the longer its pauses."""
+        startup, count, stable_at = self.startup, 0, 0.0
+        while self.registry.entries and startup.is_slow and not self._tab.dialog:
+            busy, now = await startup.sample(), time.monotonic()
+            if count != len(self.registry.entries):
+                count, stable_at = len(self.registry.entries), now + (now - startup.loaded_at) / 3
+            elif now >= stable_at and not busy:
+                return
+            await self._refresh_until(lambda: False, now + _BETWEEN_SAMPLES)
 
     async def await_name(self, name: str) -> None:
         await self._await(lambda: name in self.registry.entries, time.monotonic() + REGISTRATION_GRACE)
 
     async def _await(self, found: Callable[[], object], deadline: float) -> None:
-        await self._refresh_until(found, deadline)
+        while not (found() or self._tab.dialog or self._tab.gone):
+            await self.startup.sample()
+            left = _BETWEEN_SAMPLES if self.startup.worth_waiting else deadline - time.monotonic()
+            if left <= 0:
+                break
+            due = time.monotonic() + min(left, _BETWEEN_SAMPLES)
+            await self._refresh_until(found, due)
+            if time.monotonic() > due + _SLOW_LIST:  # we took no samples while we waited for the list
+                self.startup.on_busy()
         if not found():
             self.invalidate_all()  # a context of the page's own may have no events
         await self.settle()

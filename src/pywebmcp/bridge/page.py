@@ -10,19 +10,26 @@ from typing import TYPE_CHECKING, Any
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.calling import Caller
 from pywebmcp.bridge.inspection import gather_facts
+from pywebmcp.bridge.leaving import Stuck, navigate
 from pywebmcp.bridge.reporting import Reporter
 from pywebmcp.bridge.resuming import Action
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.tab import NOT_ALLOWED
 from pywebmcp.core.acts import ACT_TOOL, Act
-from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, faults
+from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, Diagnosis, faults
 from pywebmcp.core.errors import PageError
+from pywebmcp.core.load_errors import PROXY_SIGN_IN, network_error, no_answer, proxy_sign_in, stuck_page
 from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Dialog, Outcome
 from pywebmcp.core.tools import Changes, Tool
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.browser import Browser
+
+_REPLACED = (
+    "The last page in the tab did not respond, so a new tab took its place, with the same id. "
+    "The tab's history and sessionStorage are gone."
+)
 
 
 class ToolList(list[Tool]):
@@ -43,9 +50,12 @@ class Page:
     def __init__(self, browser: Browser, id: str, tracker: Tracker) -> None:
         self.browser = browser
         self._id = id
+        self._drive(tracker)
+
+    def _drive(self, tracker: Tracker) -> None:
         self.tracker = tracker
         self._tab = tracker.tab
-        self.caller = Caller(browser, tracker)
+        self.caller = Caller(self.browser, tracker)
         self.reporter = Reporter(self)
 
     def __repr__(self) -> str:
@@ -99,33 +109,61 @@ class Page:
         return self.caller.knows(call_id)
 
     async def goto(self, url: str) -> None:
-        """Go to a URL. Returns when the page has loaded, or when a dialog holds it up."""
-        url, tab, tracker = self.browser.permitted(url), self._tab, self.tracker
+        """Go to a URL. Returns when the page has loaded, or when a dialog holds it up.
+
+        If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
+        """
+        url = self.browser.permitted(url)
         await self.caller.keep_results()
         self._require_open()
-        if tab.dialog:
-            tab.answer_dialog(accept=False)
-        self.reporter.called = False
-        self.reporter.opened, navigation = url, tab.navigate(url)
-        await tracker.pulse.until(
-            lambda: tab.loads.of(tab.id) is not navigation or tab.dialog, tracker.load_timeout
-        )
+        try:
+            await self._goto(url)
+        except Stuck:
+            if self.borrowed:
+                raise stuck_page(url) from None
+            await self._replace_tab()
+            try:
+                await self._goto(url)
+            except Stuck:
+                raise stuck_page(url) from None
+
+    async def _goto(self, url: str) -> None:
+        tab, tracker = self._tab, self.tracker
+        self.reporter.called, self.reporter.opened = False, url
+        load = await navigate(tracker, url, self.browser._notify)
+        navigation = load.navigation
         self._require_open()
         if tab.loads.of(tab.id) is navigation and not tab.dialog:
             tab.stop_loading()
             if not navigation.committed:
-                raise PageError(f"{url} did not answer within {tracker.load_timeout:g} s. Is the site up?")
+                raise no_answer(url, tracker.load_timeout, sent=load.sent)
         if navigation.error == NOT_ALLOWED:
             raise self.browser.forbidden(origin_of(navigation.url))
-        if navigation.error or tab.gone:
-            raise PageError(
-                f"{url} could not be opened: {navigation.error or 'the tab crashed'}. "
-                "Check the URL, and that the site is up."
-            )
+        if navigation.http_status == PROXY_SIGN_IN:
+            raise proxy_sign_in(url, load.address)
+        if navigation.error:
+            raise network_error(url, navigation.error)
+        if tab.gone:
+            raise PageError(f"{url} could not be opened: the tab crashed. Open it again.")
         if not (navigation.committed or tab.dialog):
             raise PageError(f"{url} gave no page to show: it may be a download. Check the URL.")
         await tracker.catch_up()
         tracker.registry.report()
+
+    async def _replace_tab(self) -> None:
+        """Trade tabs with a new page, and close that page."""
+        browser = self.browser
+        # Not `browser.open`: the number of tabs stays the same, so no limit on it applies.
+        new = browser.tracker_of((await (await browser.running()).new_tab(browser._context)).id)
+        assert new is not None
+        other, stuck, caller = browser.page_of(new), self.tracker, self.caller
+        self._drive(new)
+        other._drive(stuck)
+        other.caller = caller  # `Browser.page_with_call` still finds how the last calls ended
+        browser._pages = {page.tracker: page for page in browser._pages.values()}
+        browser._ids |= {new.tab.id: self.id, stuck.tab.id: other.id}
+        browser._notify(_REPLACED)
+        await other.close()
 
     async def tools(self) -> ToolList:
         """The tools of the page and its frames, the page's own first."""
@@ -142,6 +180,8 @@ class Page:
         tools = ToolList(self.known_tools)
         if not tools:
             tools.diagnosis = await self.reporter.explain_empty()
+            if tools.diagnosis is NO_TOOLS and tracker.discovery.startup.unfinished:
+                tools.diagnosis = STILL_STARTING
         return tools
 
     async def tool(self, name: str) -> Tool | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ _SAME_DOCUMENT = ("sameDocument", "historySameDocument")
 
 
 @dataclass(eq=False)
-class _Load:
+class Load:
     navigation: Navigation
     request: str | None = None
     started: bool = False
@@ -27,30 +28,47 @@ class _Load:
     stopped: bool = False
     settled: bool = False
     """It has a new document, or is known to get none."""
+    sent: bool = False
+    """A server has accepted the connection, and the request has gone out."""
+    address: str = ""
+    """Of the server or proxy that answered."""
+    held_since: float | None = None
     timer: asyncio.TimerHandle | None = None
+
+    @property
+    def held_for(self) -> float:
+        """How long it has waited for the frame's last page, before its request or after the answer."""
+        if self.held_since is None or self.settled or self.navigation.committed:
+            return 0.0
+        return time.monotonic() - self.held_since
 
 
 class Loads:
     def __init__(self, on_end: Callable[[Navigation], None], blocked: Callable[[], bool]) -> None:
         self._on_end = on_end
         self._blocked = blocked
-        self._loads: dict[str, _Load] = {}
+        self._loads: dict[str, Load] = {}
 
     def of(self, frame: str) -> Navigation | None:
         """The frame's navigation, while it is under way."""
         load = self._loads.get(frame)
         return load.navigation if load else None
 
+    def progress(self, navigation: Navigation) -> Load:
+        """How far a navigation has come. It stays true after the navigation has ended."""
+        load = self._loads.get(navigation.frame)
+        return load if load and load.navigation is navigation else Load(navigation)
+
     def expect(self, frame: str, url: str) -> Navigation:
         """A navigation has been asked for. One that interrupts another continues it, as a redirect."""
         load = self._loads.get(frame)
         if load is None:
-            load = self._loads[frame] = _Load(Navigation(frame, url))
+            load = self._loads[frame] = Load(Navigation(frame, url))
         elif load.navigation.committed:
             load.navigation.redirected = True
         else:
             load.navigation.contested = True
-        load.request = None
+        load.request, load.held_since = None, time.monotonic()
         load.started = load.requested = load.stopped = load.settled = False
         self._end_in(load, _TO_START)
         return load.navigation
@@ -66,7 +84,7 @@ class Loads:
             self.expect(event["frameId"], event["url"])
         self._start(self._loads[event["frameId"]], event["loaderId"])
 
-    def _start(self, load: _Load, request: str) -> None:
+    def _start(self, load: Load, request: str) -> None:
         load.request, load.started = request, True
         self._end_in(load, None)
 
@@ -75,23 +93,30 @@ class Loads:
             if not load.started:  # a popup's first navigation begins before we hear of the popup
                 self._start(load, event["requestId"])
             if load.request == event["requestId"]:
-                load.requested = True
+                load.requested, load.sent, load.held_since = True, False, None
                 self._end_in(load, None)
                 load.navigation.url = event["request"]["url"]
                 load.navigation.redirected |= "redirectResponse" in event
 
-    def _by_request(self, event: Json) -> _Load | None:
+    def _by_request(self, event: Json) -> Load | None:
         return next((load for load in self._loads.values() if load.request == event["requestId"]), None)
+
+    def on_sent(self, event: Json) -> None:
+        if load := self._by_request(event):
+            load.sent = True
 
     def on_response(self, event: Json) -> None:
         if load := self._by_request(event):
             response, navigation = event["response"], load.navigation
             navigation.http_status, navigation.error = response["status"], None
             navigation.headers = {name.lower(): value for name, value in response["headers"].items()}
+            load.held_since = time.monotonic()
+            if host := response.get("remoteIPAddress"):
+                load.address = f"{host}:{response.get('remotePort')}"
 
     def on_failed(self, event: Json) -> None:
         if load := self._by_request(event):
-            error = event["errorText"]
+            error, load.held_since = event["errorText"], time.monotonic()
             if error == "net::ERR_ABORTED":  # no content, a download, or another navigation
                 load.settled = True
                 self._end_if_done(load)
@@ -116,17 +141,17 @@ class Loads:
                 self._end_in(load, _TO_COMMIT_ONCE_STOPPED)
             self._end_if_done(load)
 
-    def _end_if_done(self, load: _Load) -> None:
+    def _end_if_done(self, load: Load) -> None:
         if load.stopped and load.settled:
             self.end(load.navigation.frame)
 
-    def _end_in(self, load: _Load, seconds: float | None) -> None:
+    def _end_in(self, load: Load, seconds: float | None) -> None:
         if load.timer:
             load.timer.cancel()
         if seconds is not None:
             load.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, load, seconds)
 
-    def _give_up(self, load: _Load, seconds: float) -> None:
+    def _give_up(self, load: Load, seconds: float) -> None:
         if self._blocked():
             self._end_in(load, seconds)
         else:

@@ -66,6 +66,11 @@ NO_TOOLS = Diagnosis(
 UNRESPONSIVE = Diagnosis(
     "unresponsive", "The page does not respond.", "Try again in a moment, or open the page anew."
 )
+STILL_STARTING = Diagnosis(
+    "still_starting",
+    "The page is still loading its scripts, and has no tools yet.",
+    "List again in a moment.",
+)
 UNSUPPORTED = Diagnosis(
     "unsupported",
     "This browser has no WebMCP, or has it switched off.",
