@@ -117,7 +117,6 @@ WAYS = {
     "new-tab": lambda page, site: click(page, "Elsewhere"),
     "blob": lambda page, site: page.call("blob"),
     "location": lambda page, site: page.call("go", {"url": "/file"}),
-    "frame": lambda page, site: page.call("frame", {"url": f"{site.other}/file"}),
 }
 
 

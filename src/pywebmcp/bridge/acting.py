@@ -75,10 +75,15 @@ class Actor:
         return await self.reader.read(query, offset, screenshot)
 
     async def act(
-        self, action: str, ref: str | None, text: str | None, wait: float | None, confirm: Confirm | None
+        self,
+        action: str,
+        ref: str | None,
+        text: str | None,
+        wait: float | None,
+        confirm: Confirm | None,
+        deadline: Deadline,
     ) -> Outcome:
         check_act(action, ref, text)
-        deadline = Deadline(self._browser.settings.timeout)
         confirm = self._browser.approvals.outside(deadline, confirm)
         async with self._my_turn(min(_FOR_A_TURN, deadline.left)):
             until = None if wait is None else time.monotonic() + wait

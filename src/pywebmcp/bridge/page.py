@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -217,15 +219,15 @@ class Page:
         deadline = Deadline(timeout or self.browser.settings.timeout)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
         if log := self.browser.log:
-            await self.tracker.catch_up()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.tracker.catch_up(), deadline.left)
             if entry := self.tracker.registry.entries.get(name):
                 log.learn(entry.registration)
             log.write(
                 "call", tab=self.id, url=self.url, tool=name, origin=entry and entry.tool.origin, input=input
             )
-        return await self.reporter.report(
-            name, self.caller.call(name, input, origin, deadline, wait, confirm)
-        )
+        call = self.caller.call(name, input, origin, deadline, wait, confirm)
+        return await self.reporter.report(name, call, deadline)
 
     async def read(self, query: str = "", *, offset: int = 0, screenshot: bool = False) -> Outcome:
         """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
@@ -249,7 +251,9 @@ class Page:
         """
         if log := self.browser.log:  # never the text: nobody knows yet whether it is a password
             log.write("act", tab=self.id, url=self.url, action=str(action))
-        return await self.reporter.report(ACT_TOOL, self.caller.actor.act(action, ref, text, wait, confirm))
+        deadline = Deadline(self.browser.settings.timeout)
+        act = self.caller.actor.act(action, ref, text, wait, confirm, deadline)
+        return await self.reporter.report(ACT_TOOL, act, deadline)
 
     async def resume(
         self,

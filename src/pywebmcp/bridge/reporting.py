@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, explain_empty
 from pywebmcp.core.errors import CallError
@@ -33,7 +35,9 @@ class Reporter:
         self._tab = page.tracker.tab
         self._shown_at: object = None
 
-    async def report(self, tool: str | None, work: Awaitable[Outcome]) -> Outcome:
+    async def report(
+        self, tool: str | None, work: Awaitable[Outcome], deadline: Deadline | None = None
+    ) -> Outcome:
         """Add where the tab now is, its changes and its downloads, and raise what is an error."""
         log, id = self._browser.log, self._page.id
         try:
@@ -45,7 +49,9 @@ class Reporter:
                 log.write("outcome", tab=id, tool=tool, status="unknown", reason="cancelled")
             raise
         self.called = True
-        await (self._browser.page(outcome.new_tab).reporter if outcome.new_tab else self)._complete(outcome)
+        await (self._browser.page(outcome.new_tab).reporter if outcome.new_tab else self)._complete(
+            outcome, deadline
+        )
         await self._add_downloads(outcome)
         if log:
             shown = outcome.as_json()
@@ -54,11 +60,13 @@ class Reporter:
             raise CallError(outcome)
         return outcome
 
-    async def _complete(self, outcome: Outcome) -> None:
+    async def _complete(self, outcome: Outcome, deadline: Deadline | None) -> None:
         page, tracker = self._page, self._tracker
         # A call that was cut short must not wait for the page that held it up.
         if not tracker.discovery.is_current and outcome.reason not in ("timeout", "cancelled", "running"):
-            await (tracker.discovery.refresh() if tracker.loading else tracker.discovery.settle())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(deadline and deadline.left):
+                    await (tracker.discovery.refresh() if tracker.loading else tracker.discovery.settle())
         outcome.url, outcome.changes = page.url, tracker.registry.report()
         if outcome.dialog:
             outcome.dialog = replace(

@@ -25,7 +25,7 @@ AGENT = f"a{os.urandom(12).hex()}"
 SUPPLIED = f"s{os.urandom(12).hex()}"
 CHANNEL = f"c{os.urandom(12).hex()}"
 
-_PARTS = ("runtimes", "controls", "attribution", "observer", "requests", "forms")
+_PARTS = ("runtimes", "controls", "attribution", "observer", "prompts", "requests", "forms")
 _GESTURE_LASTS = 1.0
 
 

@@ -21,6 +21,7 @@ from pywebmcp.core.tools import Json
 STOP_TIMEOUT = 1.0
 NAVIGATION_START_TIMEOUT = 2.0
 DOWNLOAD_START_TIMEOUT = 2.0
+PROMPT_TIMEOUT = 0.5
 READ_TIMEOUT = 5.0
 """For the requests of a call that has no result yet, where they may be none of its business."""
 SETTLE_TIMEOUT = 2.0
@@ -134,9 +135,10 @@ class Call:
         if self.navigating or "began" in self.downloads.values():
             return None
         if self.answer is None:
-            # A tool that has sent the browser a file often never answers.
-            done = self.downloads and all(each.ended for each in self._relevant() if each.is_calls)
-            return Wait(SETTLE_TIMEOUT, self._progress) if done else None
+            # A tool that has sent the browser a file often never answers, and one behind a prompt cannot.
+            at_work = any(each.is_calls and not each.ended for each in self._relevant())
+            bound = PROMPT_TIMEOUT if self.prompt else SETTLE_TIMEOUT if self.downloads else None
+            return Wait(bound, self._progress) if bound and not at_work else None
         if self.expects_download:
             return Wait(DOWNLOAD_START_TIMEOUT, self._progress)
         if self.answer.kind == "navigates":
@@ -238,8 +240,9 @@ class Call:
             case ev.DialogClosed(dismissed):
                 self.dismissed |= dismissed
                 return True
-            case ev.Prompted(what) if not self.has_own_result:
-                self.prompt, self.over = what, True
+            case ev.Prompted(what):
+                self.prompt = what
+                return True
             case ev.DocumentLost():
                 self.document_lost = True
             case ev.TabLost(why):

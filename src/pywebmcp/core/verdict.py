@@ -67,10 +67,10 @@ def _judge(call: Call) -> Outcome:
     answered = _answered(answer, call) if answer else None
     if answered and answered.reason == "not_started":
         return answered
-    if call.prompt:
-        return _unknown(
-            "browser_prompt", f"The call waits for {call.prompt}, which only a person can answer."
-        )
+    if call.prompt and answered:
+        answered.notices += (f"The tool asked for {call.prompt}, which only a person can answer.",)
+    elif call.prompt and not (call.navigation or call.writes()):
+        return _prompted(call.prompt)
     if call.own_navigation:
         if call.navigation and _took_effect(call, call.navigation):
             return _navigated(call, call.navigation, answered)
@@ -89,6 +89,8 @@ def _judge(call: Call) -> Outcome:
         return failure
     if why:
         return _unknown(why)
+    if call.prompt:
+        return _prompted(call.prompt)
     if call.document_lost or answer is None:
         return _downloaded(call) or _unknown("document_gone")
     return _downloaded(call) or _unknown("interrupted" if answer.kind == "interrupted" else "no_response")
@@ -196,7 +198,7 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
         outcome = _checked(call, outcome)
     elif doubt := _left_too_soon(call, navigation):
         return _overruled(outcome, doubt)
-    elif navigation.posted_to and call.observed and not (call.began.read_only or outcome.is_error):
+    elif navigation.posted_to and navigation.committed and call.observed and not call.began.read_only:
         doubt = _page_after_post(call.observed, call.result.state, navigation.redirected, call.step.checks)
         outcome = _overruled(outcome, doubt) if doubt else outcome
     if call.downloads and not navigation.committed:
@@ -394,6 +396,10 @@ def _unconfirmed(cause: str, feedback: Feedback) -> Outcome:
     return _unknown(
         "unconfirmed", f"{cause} The page now shows: {feedback.new_text}" if feedback.new_text else cause
     )
+
+
+def _prompted(what: str) -> Outcome:
+    return _unknown("browser_prompt", f"The call waits for {what}, which only a person can answer.")
 
 
 def _http_error(status: int) -> Outcome:

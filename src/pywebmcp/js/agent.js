@@ -69,6 +69,7 @@ function agent(settings, first, builtins, parts) {
   const attribution = parts.attribution(report);
   const observer = parts.observer(controls, report);
   const forms = parts.forms(wording, controls, attribution, observer, parts.requests(attribution, observer));
+  parts.prompts(attribution, observer);
   /** Sent only to a document that is read. @type {any} */
   let fallback;
   /** The calls whose tool is running. @type {Set<string>} */

@@ -9,6 +9,7 @@ interface Parts {
   controls(): Controls;
   attribution(report: (id: string, event: string) => void): Attribution;
   observer(controls: Controls, report: (id: string, event: string, values?: object) => void): Observer;
+  prompts(attribution: Attribution, observer: Observer): void;
   requests(attribution: Attribution, observer: Observer): Requests;
   forms(
     wording: Wording,

@@ -4,12 +4,13 @@
  * A browser with no window refuses most prompts by itself, at once. So a request counts only when it
  * has had no answer for a moment, and when its permission is still undecided.
  *
- * @param {() => ((what: string) => void) | undefined} watch gives `blocked`, if a call runs this script
+ * @param {Attribution} attribution
+ * @param {Observer} observer
  */
-function prompts(watch) {
+function prompts(attribution, observer) {
   const TO_ANSWER_BY_ITSELF = 1000;
-  const { Promise, Proxy, setTimeout, navigator } = globalThis;
-  const { apply, get, set } = Reflect;
+  const { navigator } = globalThis;
+  const { get } = Reflect;
   const query = navigator.permissions?.query.bind(navigator.permissions);
   const { matches } = Element.prototype;
 
@@ -17,21 +18,14 @@ function prompts(watch) {
    * Runs `run` in place of a method, for calls only.
    * @param {any} owner
    * @param {string} name
-   * @param {(plain: (args: any[]) => any, args: any[], blocked: (what: string) => void, self: any) => unknown} run
-   * @param {(self: any) => boolean} [matters] a test that is cheaper than `watch`
+   * @param {(plain: () => any, args: any[], blocked: (what: string) => void, self: any) => unknown} run
+   * @param {(self: any) => boolean} [matters] a test that is cheaper than finding the call
    */
   function wrap(owner, name, run, matters) {
-    if (typeof owner?.[name] !== "function") return;
-    /** @type {ProxyHandler<Function>} */
-    const handler = {
-      apply(method, self, args) {
-        const blocked = (!matters || matters(self)) && watch();
-        return blocked
-          ? run((given) => apply(method, self, given), args, blocked, self)
-          : apply(method, self, args);
-      },
-    };
-    set(owner, name, new Proxy(owner[name], handler));
+    attribution.wrap(owner, name, (plain, args, self) => {
+      const ids = !matters || matters(self) ? attribution.current().calls.filter(attribution.isActive) : [];
+      return ids.length ? run(plain, args, (what) => observer.tell(ids, "prompt", { what }), self) : plain();
+    });
   }
 
   /** @param {string} name */
@@ -104,7 +98,7 @@ function prompts(watch) {
   for (const [owner, names, shown] of requests) {
     for (const name of names) {
       wrap(owner, name, (plain, args, blocked) => {
-        const result = plain(args);
+        const result = plain();
         return result instanceof Promise ? result.finally(expectAnswer(shown, args, blocked)) : result;
       });
     }
@@ -112,15 +106,16 @@ function prompts(watch) {
 
   for (const name of ["getCurrentPosition", "watchPosition"]) {
     wrap(prototypeOf("Geolocation"), name, (plain, args, blocked) => {
-      const [onPosition, onError, ...rest] = args;
-      if (typeof onPosition !== "function") return plain(args);
+      const [onPosition, onError] = args;
+      if (typeof onPosition !== "function") return plain();
       const answered = expectAnswer(permission("geolocation", "use the location"), args, blocked);
       /** @param {Function} [callback] */
       const hear = (callback) => (/** @type {unknown} */ value) => {
         answered();
         return callback?.(value);
       };
-      return plain([hear(onPosition), hear(onError), ...rest]);
+      args.splice(0, 2, hear(onPosition), hear(onError));
+      return plain();
     });
   }
 
@@ -132,7 +127,7 @@ function prompts(watch) {
       prototypeOf(owner),
       name,
       (plain, args, blocked, input) => {
-        plain(args);
+        plain();
         expectAnswer(() => matches.call(input, ":open") && fileChooser(), args, blocked);
       },
       (element) => element?.type === "file",
