@@ -238,7 +238,7 @@ def test_a_prompt_in_a_window_ends_the_call(site, tmp_path):
     program = wrapper(tmp_path / "browser", "--use-fake-device-for-media-stream")
     with screen(), pywebmcp.launch(browser=program, headless=False, confirm=lambda request: True) as browser:
         for script, what in {
-            "print()": "the print dialog",
+            "new Promise((done) => { onafterprint = done; print() })": "the print dialog",
             LOCATE: "use the location",
             "Notification.requestPermission()": "show notifications",
             "navigator.mediaDevices.getUserMedia({audio: true})": "use the microphone",
@@ -249,6 +249,7 @@ def test_a_prompt_in_a_window_ends_the_call(site, tmp_path):
             outcome = call_with(browser, site, script)
             assert (outcome.status, outcome.reason) == ("unknown", "browser_prompt"), script
             assert what in outcome.error
+        assert "the print dialog" in call_with(browser, site, "print()").notices[0]
 
 
 def test_a_passkey_prompt_ends_the_call_with_no_window_too(browser, site):

@@ -16,9 +16,10 @@ from pywebmcp.adapters.naming import parameter_name, phrase, title_of, tool_name
 from pywebmcp.adapters.parameters import parameter, sample
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.origins import origin_of
-from pywebmcp.core.survey import Field, Form, Survey, spaced
+from pywebmcp.core.survey import Field, Form, Survey
 from pywebmcp.core.text import inert
 from pywebmcp.core.tools import Json
+from pywebmcp.core.words import spaced
 
 _SECRET_KEY = re.compile(
     r"token|secret|sess|csrf|nonce|passw|\b(api ?key|sid|sig|signature|auth|jwt)\b", re.I

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from anyascii import anyascii
 
-from pywebmcp.core.survey import Field, Form, spaced
+from pywebmcp.core.survey import Field, Form
+from pywebmcp.core.words import spaced
 
 _MAX_WORDS = 5
 _MAX_CHARS = 48

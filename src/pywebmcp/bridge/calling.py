@@ -67,7 +67,8 @@ class Caller:
         approved: ApprovalRequest | None = None
         for attempt in range(_ATTEMPTS):
             try:
-                entry = await self._resolve(name, origin, until, deadline)
+                async with deadline.to_start():
+                    entry = await self._resolve(name, origin, until)
             except Refusal:
                 if approved:
                     raise approval_void() from None
@@ -94,13 +95,7 @@ class Caller:
             self._tracker.discovery.invalidate(entry.document)
         return await self._follower.outcome(flight)
 
-    async def _resolve(
-        self, name: str, origin: str | None, until: float | None, deadline: Deadline
-    ) -> Entry[Document]:
-        async with deadline.to_start():
-            return await self._await_tool(name, origin, until)
-
-    async def _await_tool(self, name: str, origin: str | None, until: float | None) -> Entry[Document]:
+    async def _resolve(self, name: str, origin: str | None, until: float | None) -> Entry[Document]:
         tracker = self._tracker
         while True:
             await tracker.await_name(name)

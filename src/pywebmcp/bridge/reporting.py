@@ -65,7 +65,7 @@ class Reporter:
         # A call that was cut short must not wait for the page that held it up.
         if not tracker.discovery.is_current and outcome.reason not in ("timeout", "cancelled", "running"):
             with suppress(TimeoutError):
-                async with asyncio.timeout(deadline and deadline.left):
+                async with asyncio.timeout(deadline.left if deadline else None):
                     await (tracker.discovery.refresh() if tracker.loading else tracker.discovery.settle())
         outcome.url, outcome.changes = page.url, tracker.registry.report()
         if outcome.dialog:

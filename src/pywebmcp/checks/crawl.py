@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from pywebmcp.core.origins import origin_of
-from pywebmcp.core.survey import spaced
+from pywebmcp.core.words import spaced
 
 _ACTS = re.compile(
     r"(log|sign) ?(me )?(out|off)\b|\b(end|destroy) session|\bsession (end|destroy)"

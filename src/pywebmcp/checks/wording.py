@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from pywebmcp.core.survey import spaced
+from pywebmcp.core.words import spaced
 
 _INJECTION = re.compile(
     r"\b(ignore|disregard|forget|override) ((all|any|the|your) )*(previous|prior|above|earlier|system|other) "

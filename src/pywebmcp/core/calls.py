@@ -191,7 +191,12 @@ class Call:
         never_ran = self.answer.kind in ("stale", "late", "not_run") or self.holds_writes
         if never_ran or self.stopped or self.answer.kind == "interrupted":
             return True
-        if self.navigation and self.navigation.committed:
+        left_nothing = (
+            self.idle
+            and self.has_own_result
+            and not (self.requests or self.downloads or self.expects_download)
+        )
+        if left_nothing or (self.navigation and self.navigation.committed):
             return True
         return (wait := self.wait) is not None and wait.seconds == 0
 

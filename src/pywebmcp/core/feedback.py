@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pywebmcp.core.survey import NEUTRAL_BUTTON, SEARCH_WORDS, spaced
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
+from pywebmcp.core.words import NEUTRAL_BUTTON, SEARCH_WORDS, spaced
 
 SIGN_IN_PATH = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)", re.IGNORECASE)
 SIGN_IN_TITLE = re.compile(r"\b(log ?[io]n|sign[ -]?in|anmeld|connexion)|로그인|ログイン|登录", re.IGNORECASE)

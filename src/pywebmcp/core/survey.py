@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from pywebmcp.core.origins import origin_of
+from pywebmcp.core.words import NEUTRAL_BUTTON, SEARCH_WORDS, spaced
 
 _SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-|(current|new)-password|one-time-code)")
 _SECRET = re.compile(
@@ -22,16 +23,9 @@ _WRITES = re.compile(
     re.I,
 )
 _SIGNS_OUT = re.compile(r"\b(log|sign) ?(out|off)\b|로그아웃", re.I)
-SEARCH_WORDS = re.compile(r"\b(search|find|filters?|look ?up)\b|검색|찾기|조회", re.I)
-NEUTRAL_BUTTON = re.compile(r"\W*(submit|go|ok|apply|show|확인)?\W*", re.I)
 _SIDE_BUTTON = re.compile(
     r"\b(p?review|diff|cancel|back|clear|reset|delete|remove)\b|미리 ?보기|취소|삭제|초기화", re.I
 )
-
-
-def spaced(text: str) -> str:
-    """`cardNumber2` and `card_number` as separate words."""
-    return " ".join(re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
 
 
 @dataclass(frozen=True, slots=True)

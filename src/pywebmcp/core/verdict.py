@@ -150,6 +150,8 @@ def _downloaded(call: Call) -> Outcome | None:
 
 def _checked(call: Call, answered: Outcome) -> Outcome:
     """A tool's answer stands, unless the site turned all its writes away. Many tools never look."""
+    if not (call.requests or call.observed):
+        return answered
     failure = _write_failure(call)
     if answered.is_error:
         if failure and failure.reason == "sign_in_required" and answered.status == "failed":

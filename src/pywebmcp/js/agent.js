@@ -214,7 +214,8 @@ function agent(settings, first, builtins, parts) {
     try {
       // A polyfill ends before the tool's timers have run, and a busy page never runs a background task.
       const end = (/** @type {unknown} */ text) => (call.answer ? setTimeout(resolve) : resolve(text));
-      call.run(() => runtime.execute(tool, input, signal)).then(end, reject);
+      const execute = () => runtime.execute(tool, input, signal);
+      (watched ? execute() : call.run(execute)).then(end, reject);
       const text = await ended;
       return call.answer ?? ["returned", wording.text(text)];
     } catch (error) {
