@@ -21,7 +21,7 @@ from pywebmcp import aio
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.settings import Options
 from pywebmcp.core.outcome import Dialog
-from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.policy import ApprovalRequest, approve_all
 
 __all__ = ["Browser", "Page", "connect", "launch"]
 
@@ -63,8 +63,8 @@ def run(work: Coroutine[Any, Any, R]) -> R:
 
 
 def _on_callers_thread(confirm: Confirm | None) -> Confirm | None:
-    if confirm is None:
-        return None
+    if confirm is None or confirm is approve_all:
+        return confirm
 
     async def ask(request: ApprovalRequest) -> bool | None:
         future: Future[Any] = Future()

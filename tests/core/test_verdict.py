@@ -154,7 +154,7 @@ REQUESTS = st.builds(
     ev.RequestSent, IDS, st.sampled_from(["GET", "POST"]), IDS, certain=FLAG, analytics=FLAG, polls=FLAG
 )
 EVENTS = st.one_of(
-    st.sampled_from([ev.Filled({"a": "1"}), *submit(), ev.Pressed(), ev.Routed(), ev.SocketMessageSent()]),
+    st.sampled_from([ev.Filled({"a": "1"}), *submit(), ev.Approved(), ev.Routed(), ev.SocketMessageSent()]),
     st.builds(ev.Answer, st.sampled_from(get_args(ev.AnswerKind)), st.just("text"), FLAG),
     st.builds(ev.Activity, FLAG),
     st.builds(ev.NavigationBegan, FLAG, FLAG),

@@ -16,14 +16,11 @@ from pywebmcp.adapters.naming import parameter_name, phrase, title_of, tool_name
 from pywebmcp.adapters.parameters import parameter, sample
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.origins import origin_of
+from pywebmcp.core.secrets import is_secret_in_url
 from pywebmcp.core.survey import Field, Form, Survey
 from pywebmcp.core.text import inert
 from pywebmcp.core.tools import Json
-from pywebmcp.core.words import spaced
 
-_SECRET_KEY = re.compile(
-    r"token|secret|sess|csrf|nonce|passw|\b(api ?key|sid|sig|signature|auth|jwt)\b", re.I
-)
 _DESTROYS = re.compile("delete|remove|destroy|unsubscribe|삭제|탈퇴", re.I)
 _WIDTH = 100
 
@@ -76,7 +73,7 @@ def _address(survey: Survey) -> str:
     parts = urlsplit(normal(survey.url))
     typed = {field.name for form in survey.forms if not form.posts for field in form.fields}
     pairs = [(unquote_plus(pair.partition("=")[0]), pair) for pair in parts.query.split("&") if pair]
-    query = "&".join(pair for key, pair in pairs if key not in typed and not _SECRET_KEY.search(spaced(key)))
+    query = "&".join(pair for key, pair in pairs if key not in typed and not is_secret_in_url(key))
     route = parts.fragment.partition("?")[0] if parts.fragment.startswith(("/", "!")) else ""
     path = re.sub(";[^/]*=[^/]*", "", parts.path)
     # A path that begins with two slashes would be read as a host.

@@ -6,9 +6,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pywebmcp.bridge.action_approval import ActionApproval
 from pywebmcp.bridge.aiming import Aim, Aimer
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.deadline import Deadline
@@ -18,12 +20,12 @@ from pywebmcp.browser import hands
 from pywebmcp.browser.document import DocumentGone
 from pywebmcp.browser.wire import WireError
 from pywebmcp.core.acts import ACT_TOOL, check_act
-from pywebmcp.core.events import Answer, Began, NavigationBegan, PageRead
-from pywebmcp.core.masking import MASK
+from pywebmcp.core.events import Answer, Approved, Began, NavigationBegan, PageRead
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.outline import MAX_CHANGE, Line, difference, part
 from pywebmcp.core.registry import Entry
+from pywebmcp.core.secrets import MASK
 from pywebmcp.core.tools import Json, Registration, Tool
 from pywebmcp.core.verdict import judge
 
@@ -36,7 +38,7 @@ Input = Callable[[str], Awaitable[object]]
 """Gives the input of the action with that id, or raises `Refusal` if it gave none."""
 
 _FOR_A_TURN = 15.0
-_HELD = "The action was done, but the form that it would have submitted was held back."
+_HELD = "The action was done, but what it would have sent to the site was held back."
 
 
 class Actor:
@@ -89,16 +91,15 @@ class Actor:
             until = None if wait is None else time.monotonic() + wait
             async with deadline.to_start():
                 aim, give, before = await self._prepare(action, ref, text, confirm)
-            flight = await self._fly(aim, give, before, until, deadline)
+            flight = await self._fly(aim, give, before, until, deadline, confirm)
             if flight.call.over and not flight.call.stopped and (form := await self._held(aim)):
                 try:
-                    await self._aimer.approve_form(aim.element.document, form, confirm)
+                    await self._approve_held(aim, form, confirm)
                 except Refusal as refusal:
-                    refusal.outcome.cause = f"{_HELD} {refusal.outcome.cause}"
-                    refusal.outcome.advice = refusal.outcome.advice.replace("Nothing ran", "Nothing was sent")
+                    refusal.outcome = _held_back(refusal.outcome)
                     raise
                 flight = await self._fly(
-                    aim, partial(self._release, aim, form["stamp"]), before, until, deadline
+                    aim, partial(self._release, aim, form["stamp"]), before, until, deadline, confirm
                 )
             return await self._follower.outcome(flight)
 
@@ -114,15 +115,22 @@ class Actor:
             element = self.reader.find(ref)
         else:
             element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
-        aim = Aim(element, action, text or "")
+        origin, secrets = element.document.origin, self._browser.secrets
         target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
+        if action == "type":
+            secrets.refuse_masked(text, origin)
         if action == "type" and target and target.password:
-            self._browser.learn_password(text)
-        shown = _shown(aim, target)
+            secrets.learn(text or "", origin)
+        shown = _shown(action, text or "", target)
+        tools = [entry.registration for entry in self._tracker.registry.entries.values()]
+        approval = ActionApproval(
+            self._browser.approvals, self._browser.settings.policy, tools, origin, shown
+        )
+        aim = Aim(element, action, text or "", approval)
         await self._aimer.obey_rules(aim, shown, confirm)
         await self._aimer.prepare(aim, shown, confirm)
         give = await self._way_back() if action == "back" else partial(self._give, aim)
-        await self._tracker.flights.prepare()
+        await self._tracker.flights.prepare(holds_writes=approval.holds_writes)
         self._require_ready()
         return aim, give, before
 
@@ -140,7 +148,7 @@ class Actor:
 
     async def _give(self, aim: Aim, id: str) -> None:
         document, number = aim.element
-        await document.fallback("arm", id, number, aim.step, aim.stamp)
+        await document.fallback("arm", id, number, aim.step, aim.stamp, aim.approval.holds_writes)
         if aim.action == "click":
             await hands.click(self._tab, *aim.point)
         elif (left := await document.fallback("begin", number, aim.step)) == "keys":
@@ -163,13 +171,24 @@ class Actor:
         return None
 
     async def _fly(
-        self, aim: Aim, give: Input, before: list[Line], until: float | None, deadline: Deadline
+        self,
+        aim: Aim,
+        give: Input,
+        before: list[Line],
+        until: float | None,
+        deadline: Deadline,
+        confirm: Confirm,
     ) -> Flight:
         document, flights = aim.element.document, self._tracker.flights
         tool = Tool(ACT_TOOL, "", document.origin)
         entered = {"": aim.text} if aim.action == "type" else {}
         flight = Flight(new_call_id(), Entry(tool, Registration(tool), document), deadline, entered=entered)
         flight.conclude = partial(self._conclude, flight, aim, before, self._tab.arrival)
+
+        flight.ask, flight.may_write_later = (
+            partial(self._ask_about_writes, flight, aim),
+            aim.approval.may_write_later,
+        )
 
         async def run() -> None:
             objections = None
@@ -190,15 +209,39 @@ class Actor:
                 flight, Answer("handled", str(objections) if objections else None, idle=aim.action == "back")
             )
 
-        flights.begin(flight, Began("action"))
+        flights.begin(flight, Began("action", needs_person=aim.approval.holds_writes))
         task = asyncio.create_task(run())
         self._last = flight, task
         try:
-            await self._follower.follow(flight, until)
+            await self._follower.follow(flight, until, confirm=confirm)
         finally:
             if flight.call.over or flight.call.stopped:
                 task.cancel()
         return flight
+
+    async def _approve_held(self, aim: Aim, form: Json, confirm: Confirm) -> None:
+        document = aim.element.document
+        if form["tool"] is not None:
+            await self._aimer.approve_form(document, form, confirm)
+        else:
+            writes = [("POST", self._browser.secrets.url(str(form["url"])))]
+            await aim.approval.ask_about(writes, self._aimer.values(document, form), confirm)
+        aim.approval.approved = True
+
+    async def _ask_about_writes(self, flight: Flight, aim: Aim, confirm: Confirm | None) -> None:
+        """Send the writes that are held if they are approved, and end the action if they are not."""
+        flights, document, call = self._tracker.flights, aim.element.document, flight.call
+        writes = [(method, self._browser.secrets.url(url)) for method, url in call.held_writes]
+        form = call.observed.form if call.observed else None
+        values = self._aimer.values(document, {"values": form.values}) if form else {}
+        try:
+            await aim.approval.ask_about(writes, values, confirm)
+        except Refusal as refusal:
+            flight.refusal = refusal.outcome
+            flights.stop(flight, "cancelled")
+        else:
+            flights.tell(flight, Approved())
+            document.tell("release", flight.id)
 
     async def _conclude(
         self, flight: Flight, aim: Aim, before: list[Line], arrival: object, read: PageRead
@@ -207,12 +250,18 @@ class Actor:
             self._last[1].cancel()
         call = flight.call
         outcome = judge([*call.events, read])
+        if flight.refusal and outcome.status == "refused":
+            return _held_back(flight.refusal)
         if call.tab_lost or call.stopped:
             return outcome
         if form := await self._held(aim):
             advice = "Nothing was sent. Click its submit button, so that the person is asked."
             return Outcome(
-                "refused", "approval_needed", cause=_HELD, advice=advice, form=self._aimer.values(form)
+                "refused",
+                "approval_needed",
+                cause=_HELD,
+                advice=advice,
+                form=self._aimer.values(aim.element.document, form),
             )
         popup = self._browser.tracker_of(flight.popup)
         popup = popup if popup and not popup.tab.gone else None
@@ -237,9 +286,20 @@ class Actor:
         return outcome
 
 
-def _shown(aim: Aim, target: Line | None) -> Json:
+def _held_back(refusal: Outcome) -> Outcome:
+    advice = refusal.advice.replace("Nothing ran", "Nothing was sent")
+    return replace(refusal, cause=f"{_HELD} {refusal.cause}", advice=advice)
+
+
+def _shown(action: str, text: str, target: Line | None) -> Json:
     """The action as a person is asked about it."""
-    secret = len(aim.text) == 1 if aim.action == "press" else not target or target.password
-    text = MASK if secret and aim.action in ("type", "press") else aim.text
-    shown = {"action": aim.action, "element": target and target.text, "text": text}
+    secret = len(text) == 1 if action == "press" else not target or target.password
+    element = (
+        target and target.text.partition(" = ")[0]
+    )  # without what a field holds, which the log must not get
+    shown = {
+        "action": action,
+        "element": element,
+        "text": MASK if secret and action in ("type", "press") else text,
+    }
     return {key: each for key, each in shown.items() if each}

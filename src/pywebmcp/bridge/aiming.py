@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pywebmcp.bridge.action_approval import ActionApproval
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.reading import Element, Reader, stale
 from pywebmcp.browser import hands
@@ -38,6 +39,7 @@ class Aim:
     element: Element
     action: str
     text: str
+    approval: ActionApproval
     point: tuple[float, float] = (0, 0)
     stamp: int | None = None
     """Stands for the form's values that the person approved."""
@@ -83,17 +85,19 @@ class Aimer:
             raise approvals.denied(origin, ACT_TOOL)
         for origin in (origin for origin, rule in rules.items() if rule == "ask"):
             await approvals.require(ApprovalRequest(origin, ACT_TOOL, shown, "call", document), confirm)
+            aim.approval.approved = True
         if self._tracker.tab.documents.get(document.frame) is not document:
             raise approval_void()
 
-    def values(self, form: Json) -> Json:
+    def values(self, document: Document, form: Json) -> Json:
         """A page may copy a password into a plain field in order to show it."""
-        hide = self._browser.secrets.hide
-        return {name: hide(each) if isinstance(each, str) else each for name, each in form["values"].items()}
+        return dict(self._browser.secrets.masked(form["values"], document.origin))
 
     async def approve_form(self, document: Document, form: Json, confirm: Confirm | None) -> None:
         subject = document, form["stamp"]
-        request = ApprovalRequest(document.origin, str(form["tool"]), self.values(form), "form", subject)
+        request = ApprovalRequest(
+            document.origin, str(form["tool"]), self.values(document, form), "form", subject
+        )
         try:
             await self._browser.approvals.require(request, confirm)
         except Refusal as refusal:
@@ -111,39 +115,46 @@ class Aimer:
         aim.step = {"action": aim.action, "text": aim.text, "framed": not document.top, "free": free}
         if not aim.element.number:
             return
-        form, tool = await self._ready(aim)
+        form, tool, control = found = await self._ready(aim)
+        risky = control and aim.approval.must_ask_first(control, of_free_tool=allowed.get(tool, False))
         if form:
             await self.approve_form(document, form, confirm)
         elif not allowed.get(tool, True):
             # A script may send a field as it changes, which is why a call is approved before any is filled.
             request = ApprovalRequest(document.origin, tool, shown, "call", document)
             await self._browser.approvals.require(request, confirm)
+        elif control and risky and not aim.approval.approved:
+            values = self.values(document, control)
+            await aim.approval.ask_first({"values": values} if values else {}, document, confirm)
         else:
             return
+        aim.approval.approved = True
         try:
             now = await self._ready(aim)
         except Refusal:
             now = None
-        if now != (form, tool):
+        if now != found:
             raise approval_void()
         aim.stamp = form["stamp"] if form else None
 
-    async def _ready(self, aim: Aim) -> tuple[Json | None, str]:
+    async def _ready(self, aim: Aim) -> tuple[Json | None, str, Json | None]:
         """Wait for the element.
 
-        Gives the form that the action would submit, if that needs approval, and the tool whose form it is in.
+        Gives the form that the action would submit, if that needs approval, the tool whose form it is in,
+        and what the control that it would set off says.
         """
         deadline = time.monotonic() + min(_TO_BE_READY, self._browser.settings.timeout)
         while why := (state := await self._look(aim)).get("unready"):
             if time.monotonic() > deadline:
-                cause = f"The element is not ready: {shorten(self._browser.secrets.hide(str(why)), 200)}"
+                why = self._browser.secrets.hide(str(why), aim.element.document.origin)
+                cause = f"The element is not ready: {shorten(why, 200)}"
                 raise Refusal(
                     "not_ready", cause, "Nothing was done. Read the page to see what is in the way."
                 )
             await asyncio.sleep(_BETWEEN_LOOKS)
         if (link := state.get("link")) and not _IDLE_LINK.fullmatch(link):
             self.require_allowed(link)
-        return state.get("form"), str(state.get("partOf") or "")
+        return state.get("form"), str(state.get("partOf") or ""), state.get("control")
 
     async def _look(self, aim: Aim, *, moved: bool = False) -> Json:
         document, tab = aim.element.document, self._tracker.tab

@@ -9,7 +9,8 @@ from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.log import CallLog
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.core.outcome import Refusal
-from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.policy import ApprovalRequest, approve_all
+from pywebmcp.core.tools import Json
 
 Confirm = Callable[[ApprovalRequest], Awaitable[bool | None] | bool | None]
 """Asks a person. Only True approves; None says that nobody could answer."""
@@ -18,6 +19,14 @@ HOW_TO_ALLOW = (
     "Only the person can allow it: with --yes on the command line, confirm= in Python, or a [[rule]] "
     'with action = "allow" for this origin and tool in {config}.'
 )
+
+_ASKED = {
+    "call": "Running {tool}",
+    "form": "Submitting {tool}",
+    "dialog": "Saying yes to the dialog of {tool}",
+    "action": "An action that may pay, order, transfer or delete",
+    "write": "What this action writes",
+}
 
 
 def approval_void() -> Refusal:
@@ -43,20 +52,28 @@ class Approvals:
             with deadline.paused():
                 return await self._ask(request, confirm)
 
-        return ask
+        return approve_all if (confirm or self._confirm) is approve_all else ask
 
     async def _ask(self, request: ApprovalRequest, confirm: Confirm | None) -> bool | None:
         confirm = confirm or self._confirm
         answer = confirm(request) if confirm else None
         return await answer if inspect.isawaitable(answer) else answer
 
-    async def require(self, request: ApprovalRequest, confirm: Confirm | None) -> None:
-        """Return once the request is approved, and refuse otherwise."""
+    async def require(
+        self, request: ApprovalRequest, confirm: Confirm | None, *, beside_denied: str | None = None
+    ) -> None:
+        """Return once the request is approved, and refuse otherwise.
+
+        `beside_denied` names a denied tool that the request may be a way around. `--yes` cannot approve that.
+        """
         rule = self._policy.rule_for(request.origin, request.tool)
-        answer = rule == "allow" if rule in ("allow", "deny") else await self._ask(request, confirm)
+        by_rule, by_yes = rule in ("allow", "deny"), (confirm or self._confirm) is approve_all
+        if beside_denied and by_yes and not by_rule:
+            raise self.denied(request.origin, beside_denied)
+        answer = rule == "allow" if by_rule else await self._ask(request, confirm)
         if self._log:
-            by = "rule" if rule in ("allow", "deny") else "nobody" if answer is None else "prompt"
-            fields = {
+            by = "rule" if by_rule else "yes" if by_yes else "nobody" if answer is None else "prompt"
+            fields: Json = {
                 "kind": request.kind,
                 "origin": request.origin,
                 "tool": request.tool,
@@ -68,13 +85,8 @@ class Approvals:
         if rule == "deny":
             raise self.denied(request.origin, request.tool)
         if answer is None:
-            what = {"call": "Running", "form": "Submitting", "dialog": "Saying yes to the dialog of"}[
-                request.kind
-            ]
-            cause = (
-                f"{what} {request.tool!r} on {request.origin} needs a person's approval, "
-                "and nobody could be asked."
-            )
+            what = _ASKED[request.kind].format(tool=repr(request.tool))
+            cause = f"{what} on {request.origin} needs a person's approval, and nobody could be asked."
             raise Refusal("approval_needed", cause, self.how_to_allow)
         raise Refusal(
             "declined", "The person did not approve it.", "Do not try again unless they ask you to."

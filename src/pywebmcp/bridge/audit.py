@@ -122,4 +122,4 @@ async def audit_page(page: Page) -> Audit:
     if top.plain_forms:
         survey = await survey_forms(page)
         candidates = [form for form in survey.forms if form.is_form and not survey.obstacle(form)]
-    return Audit(page.url, offers, list(frames.values()), found, candidates)
+    return Audit(page.real_url, offers, list(frames.values()), found, candidates)

@@ -25,8 +25,8 @@ from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.adapter_specs import user_folder
 from pywebmcp.core.errors import BrowserError, PageError
-from pywebmcp.core.masking import Masker
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
+from pywebmcp.core.secrets import MASK, Secrets, is_masked_url
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.adapting import Adapters
@@ -51,12 +51,15 @@ class Browser:
     """
 
     def __init__(
-        self, settings: Settings, confirm: Confirm | None = None, parent: Browser | None = None
+        self,
+        settings: Settings,
+        confirm: Confirm | None = None,
+        parent: Browser | None = None,
+        secrets: Secrets | None = None,
     ) -> None:
         self.settings = settings
-        self.log = CallLog(settings.log) if settings.log else None
-        self.secrets = Masker()
-        """Knows the passwords that the fallback has typed or come across."""
+        self.secrets = secrets or Secrets()
+        self.log = CallLog(settings.log, self.secrets) if settings.log else None
         self.approvals = Approvals(settings, confirm, self.log)
         self.on_tools_changed: Callable[[], None] = lambda: None
         """Called whenever the tools of some tab may have changed."""
@@ -227,11 +230,6 @@ class Browser:
     def page_with_call(self, call_id: str) -> Page | None:
         return next((page for page in self._pages.values() if page.can_resume(call_id)), None)
 
-    def learn_password(self, value: object) -> None:
-        self.secrets.learn_values({"password": value})
-        if self.log:
-            self.log.learn_password(value)
-
     def take_notices(self) -> tuple[str, ...]:
         """What the user should be told about this browser. Each notice is given once."""
         notices, self._notices = tuple(self._notices), []
@@ -242,6 +240,9 @@ class Browser:
 
     def permitted(self, url: str) -> str:
         url = web_url(url)
+        if is_masked_url(url):
+            advice = "Click the link that leads there, or leave that parameter out."
+            raise PageError(f"The URL holds {MASK} in place of a secret. {advice}", "invalid_input")
         if url != BLANK and not self.settings.policy.may_open(origin_of(url)):
             raise self.forbidden(origin_of(url))
         return url
@@ -284,7 +285,9 @@ class Browser:
             if not tracker.tab.borrowed:
                 del self._ids[tracker.tab.id]
             del self._pages[tracker]
-        tracker = Tracker(tab, self._pulse, self.settings, lambda: self.on_tools_changed(), self._notify)
+        tracker = Tracker(
+            tab, self._pulse, self.settings, self.secrets, lambda: self.on_tools_changed(), self._notify
+        )
         self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
         if self._adapters:
             tab.scripts, tracker.flights.adapters = self._adapters.scripts, self._adapters

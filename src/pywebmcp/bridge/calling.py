@@ -18,6 +18,7 @@ from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.schema import encode_input
+from pywebmcp.core.secrets import MASK
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.acting import Actor
@@ -77,6 +78,8 @@ class Caller:
             if log:
                 log.learn(entry.registration)
             text = self._validate(entry, input)
+            if MASK in text or "%2A" in text:
+                self._browser.secrets.refuse_masked(input, origin)
             request = self._approval_for(entry, text)
             if approved and approved != request:
                 raise approval_void()

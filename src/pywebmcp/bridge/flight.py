@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
+from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.messages import Leader, Leaving, Message, Progress
+from pywebmcp.browser.messages import Leader, Leaving, Message, Progress, SecretsSent
 from pywebmcp.browser.network import Decision
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
@@ -34,8 +35,9 @@ if TYPE_CHECKING:
 
 INTERCEPTION_LINGERS = 3.0
 """So that calls in a row do not each switch it on."""
-DROP_WRITES_FOR = 10.0
-"""After a form was withdrawn, the page may still try to save what the call had entered."""
+DROP_WRITES_FOR = {"form": 10.0, "action": 60.0}
+"""After a call has ended with no approval, the page may still try to write because of it."""
+LATE_WRITE = "An earlier action made the page write later. Nobody had approved that, so it was stopped."
 
 _numbers = count(1)
 _RUN = os.urandom(2).hex()
@@ -74,6 +76,11 @@ class Flight:
     """Carries an adapter's call over page loads, each of which brings a new `call` and `entry`."""
     conclude: Callable[[ev.PageRead], Awaitable[Outcome]] | None = None
     """Gives the outcome of what is not a tool's call."""
+    ask: Callable[[Confirm | None], Awaitable[None]] | None = None
+    """Asks about an action's writes while they are held."""
+    refusal: Outcome | None = None
+    """Why they were not sent."""
+    may_write_later: bool = False
 
     def candidate(self) -> Candidate:
         document = self.entry.document
@@ -86,11 +93,14 @@ class Flight:
 class Flights:
     """A `NetworkListener`."""
 
-    def __init__(self, tab: Tab, pulse: Pulse) -> None:
+    def __init__(self, tab: Tab, pulse: Pulse, notify: Callable[[str], None]) -> None:
         self.active: dict[str, Flight] = {}
         self.adapters: Adapters | None = None
         self._tab = tab
         self._pulse = pulse
+        self._notify = notify
+        self._late_navigation: ev.Navigation | None = None
+        """One that a call started after it had ended with its writes still held."""
         self._leader = ""
         """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
         self._background = Background()
@@ -185,9 +195,9 @@ class Flights:
             self._tab.network.review_navigations()
         elif flight is None or flight.entry.document is not document:
             return
-        elif not isinstance(message, Progress):
+        elif not isinstance(message, Progress | SecretsSent):
             self.tell(flight, message)
-        elif flight.relay:
+        elif flight.relay and isinstance(message, Progress):
             flight.has_left |= message.values.get("leaving") is True
             self.tell(flight, flight.relay.on_progress(message.values))
 
@@ -198,13 +208,19 @@ class Flights:
         polls = request in self._background
         withdrawn = [each.candidate() for each in self._withdrawn.values()]
         owners = request_owners(request, self._candidates(), polls=polls) if self.active else {}
-        if withdrawn and not any(sent.certain for sent in owners.values()):
-            late = request_owners(request, withdrawn, polls=polls).values()
-            if any(sent.writes and (sent.certain or sent.carries_input) for sent in late):
+        approved = any(sent.certain or self.active[id].call.approved for id, sent in owners.items())
+        late = request_owners(request, withdrawn, polls=polls) if withdrawn and not approved else {}
+        for id, sent in late.items():
+            if sent.writes and (sent.certain or sent.carries_input) and not sent.analytics:
+                if self._withdrawn[id].ask and not self._withdrawn[id].refusal:
+                    self._notify(LATE_WRITE)
                 return "drop"
         if not self.active or (not owners and request.initiator.since is not None):
             self._background.add(request)
-        held = any(sent.writes and self.active[id].call.holds_writes for id, sent in owners.items())
+        held = any(
+            sent.writes and not sent.analytics and self.active[id].call.holds_writes
+            for id, sent in owners.items()
+        )
         for id, sent in owners.items():
             self.tell(self.active[id], sent)
         return "hold" if held else "send"
@@ -222,10 +238,24 @@ class Flights:
     def may_leave(self, frame: str) -> bool:
         """An answer that is on its way would be lost with its document, so the next page waits for it."""
         here = [each for each in self.active.values() if each.entry.document.frame == frame]
-        return all(each.call.answer or each.call.stopped or each.has_left for each in here)
+        return all(each.call.answer or each.call.stopped or each.call.over or each.has_left for each in here)
+
+    def on_post(self, frame: str, url: str) -> Decision:
+        navigation = self._tab.loads.of(frame)
+        if navigation is not None and navigation is self._late_navigation:
+            self._notify(LATE_WRITE)
+            return "drop"
+        flight = next((each for each in self.active.values() if each.ask and each.call.holds_writes), None)
+        if flight is None or flight.call.stopped or flight.call.over:
+            return "drop" if flight else "send"
+        if ("POST", url) not in flight.call.held_writes:
+            self.tell(flight, ev.WriteHeld("POST", url))
+        return "hold"
 
     def on_navigation(self, navigation: ev.Navigation, cause: Cause, *, popup: bool = False) -> None:
         leader, self._leader = "" if popup or cause == "other" else self._leader, ""
+        if leader in self._withdrawn:
+            self._late_navigation = navigation
         owners = navigation_owners(
             navigation, cause, self._candidates(), top=self._tab.id, leader=leader, popup=popup
         )
@@ -278,9 +308,9 @@ class Flights:
         elif flight.timeout and not running:
             flight.timeout.cancel()
             flight.timeout = None
+        self._tab.network.review_navigations()
         if call.over:
             self._finish(flight)
-        self._tab.network.review_navigations()
         self._pulse.beat()
 
     def _carry_over(self, flight: Flight, relay: Relay, document: Document) -> None:
@@ -295,11 +325,13 @@ class Flights:
         del self.active[flight.id]
         if not (call.answer and call.answer.idle):
             flight.entry.document.tell("end", flight.id)
+        seconds = INTERCEPTION_LINGERS
         if call.holds_writes:
             self._tab.network.decide(call.requests, "drop")
-            self._withdrawn[flight.id] = flight
-            loop.call_later(DROP_WRITES_FOR, self._withdrawn.pop, flight.id, None)
-        self._intercept_for(DROP_WRITES_FOR if call.holds_writes else INTERCEPTION_LINGERS)
+        if call.holds_writes and not flight.may_write_later:
+            self._withdrawn[flight.id], seconds = flight, DROP_WRITES_FOR[call.began.kind]
+            loop.call_later(seconds, self._withdrawn.pop, flight.id, None)
+        self._intercept_for(seconds)
 
     def _intercept_for(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.flight import Flight
 from pywebmcp.bridge.result_page import read_result_page
 from pywebmcp.core.events import PageRead
@@ -49,9 +50,14 @@ class Follower:
 
         return await self._tracker.pulse.until(paused, None if until is None else until - time.monotonic())
 
-    async def follow(self, flight: Flight, until: float | None, *, for_person: bool = False) -> None:
+    async def follow(
+        self, flight: Flight, until: float | None, *, for_person: bool = False, confirm: Confirm | None = None
+    ) -> None:
         try:
-            await self.paused(flight, until, for_person=for_person)
+            await self.paused(flight, until, for_person=for_person and not flight.ask)
+            if flight.ask and flight.call.awaits_person:
+                await flight.ask(confirm)
+                await self.paused(flight, None if flight.call.stopped else until)
         except asyncio.CancelledError:
             self._flights.stop(flight, "cancelled")
             raise
@@ -113,7 +119,7 @@ class Follower:
     def waiting(self, flight: Flight) -> Outcome:
         if dialog := self.dialog_over(flight):
             reason, advice = "dialog", f"A dialog holds the call up. {ANSWER_DIALOG}"
-        elif not flight.call.awaits_person:
+        elif flight.ask or not flight.call.awaits_person:
             reason, advice = "running", "It is still running. Resume it to wait longer; do not call it again."
         elif self._browser.headless:
             reason = "form"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +13,11 @@ from pywebmcp.bridge.calling import Caller
 from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.bridge.leaving import Stuck, navigate
-from pywebmcp.bridge.reporting import Reporter
+from pywebmcp.bridge.reporting import Reporter, dialog_without_secrets
 from pywebmcp.bridge.resuming import Action
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.network import NOT_ALLOWED
-from pywebmcp.core.acts import ACT_TOOL, Act
+from pywebmcp.core.acts import ACT_TOOL, READ_TOOL, Act
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, Diagnosis, faults
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.load_errors import PROXY_SIGN_IN, network_error, no_answer, proxy_sign_in, stuck_page
@@ -71,8 +70,13 @@ class Page:
 
     @property
     def url(self) -> str:
-        address, mark, query = self._tab.url.partition("?")
-        return address + mark + self.browser.secrets.hide(query)
+        """With the secrets in its query masked."""
+        return self.browser.secrets.url(self._tab.url)
+
+    @property
+    def real_url(self) -> str:
+        """For opening the page again. It is never shown."""
+        return self._tab.url
 
     @property
     def http_status(self) -> int | None:
@@ -86,8 +90,8 @@ class Page:
     @property
     def dialog(self) -> Dialog | None:
         """The dialog that blocks the tab. Pass `dialog_id` to `resume` to answer it."""
-        dialog, hide = self._tab.dialog, self.browser.secrets.hide
-        return dialog and replace(dialog, message=hide(dialog.message), default=hide(dialog.default))
+        dialog = self._tab.dialog
+        return dialog and dialog_without_secrets(dialog, self.browser.secrets)
 
     @property
     def dialog_id(self) -> str | None:
@@ -116,7 +120,7 @@ class Page:
 
         If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
         """
-        url = self.browser.permitted(url)
+        url = self.browser.permitted(self.real_url if url == self.url else url)
         await self.caller.keep_results()
         self._require_open()
         try:
@@ -234,7 +238,7 @@ class Page:
 
         With `screenshot`, `images` holds a picture of what is in view instead.
         """
-        return await self.reporter.report("read_page", self.caller.actor.read(query, offset, screenshot))
+        return await self.reporter.report(READ_TOOL, self.caller.actor.read(query, offset, screenshot))
 
     async def act(
         self,
@@ -250,6 +254,8 @@ class Page:
         `text` is what to type, the option to select, the key to press or the direction to scroll.
         """
         if log := self.browser.log:  # never the text: nobody knows yet whether it is a password
+            if action == "type" and text:
+                log.learn_typed(text)
             log.write("act", tab=self.id, url=self.url, action=str(action))
         deadline = Deadline(self.browser.settings.timeout)
         act = self.caller.actor.act(action, ref, text, wait, confirm, deadline)

@@ -54,6 +54,7 @@ class Reader:
         self._letters: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
         self.owners: WeakKeyDictionary[Document, Element] = WeakKeyDictionary()
         """The element that holds each frame's document."""
+        self._repeats_secret = False
 
     async def answer(self, work: Awaitable[T], seconds: float = _TOP_TO_ANSWER) -> T:
         """The page's answer, or a refusal if it gives none."""
@@ -96,17 +97,22 @@ class Reader:
 
     async def _masked(self) -> tuple[list[Line], bool]:
         """The outline, and whether the page repeats a password. It is hidden before any search or cut."""
+        self._repeats_secret = False
         lines = await self._lines_of(self.top(), 0, count(1))
-        whole = "\n".join(line.text for line in lines)
-        if repeats := (hidden := self._browser.secrets.hide(whole)) != whole:
-            lines = [line._replace(text=text) for line, text in zip(lines, hidden.split("\n"), strict=True)]
-        return wrapped(lines), repeats
+        return wrapped(lines), self._repeats_secret
+
+    def _without_secrets(self, lines: list[Line], origin: str) -> list[Line]:
+        secrets, whole = self._browser.secrets, "\n".join(line.text for line in lines)
+        self._repeats_secret |= secrets.repeats(whole, origin)
+        if (hidden := secrets.hide(whole, origin)) == whole:
+            return lines
+        return [line._replace(text=text) for line, text in zip(lines, hidden.split("\n"), strict=True)]
 
     async def _lines_of(self, document: Document, indent: int, frames: count[int]) -> list[Line]:
         async def read() -> tuple[list[Line], dict[int, int]]:
             seen = json.loads(await document.fallback("read"))
-            for secret in seen["secrets"][:_MAX_SECRETS]:
-                self._browser.learn_password(secret)
+            for name, value in seen["secrets"][:_MAX_SECRETS]:
+                self._browser.secrets.learn(str(value), document.origin, str(name))
             where = "page" if document.top else document.origin
             lines, owners = [Line(indent, "", f"{where}: {seen['title']}".replace("\n", " "))], {}
             for depth, number, role, name, details in seen["lines"]:
@@ -115,9 +121,14 @@ class Reader:
                 if role == "frame":
                     owners[len(lines)] = number
                 lines.append(
-                    Line(indent + depth, ref, text.replace("\n", " "), details.startswith("password"))
+                    Line(
+                        indent + depth,
+                        ref,
+                        text.replace("\n", " "),
+                        details.startswith(("password", "secret")),
+                    )
                 )
-            return lines, owners
+            return self._without_secrets(lines, document.origin), owners
 
         letters = self._letters[document] = self._letters.get(document) or next(_letters)
         lines, owners = await self.answer(read(), _TOP_TO_ANSWER if document.top else _FRAME_TO_ANSWER)

@@ -13,14 +13,21 @@ from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.inspection import gather_facts
 from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, explain_empty
 from pywebmcp.core.errors import CallError
-from pywebmcp.core.origins import BLANK
-from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.origins import BLANK, origin_of
+from pywebmcp.core.outcome import Dialog, Outcome, Refusal
+from pywebmcp.core.secrets import Secrets
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.page import Page
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
 _BETWEEN_STEPS = ("dialog_open", "dialog_answered")
+_QUOTES_PAGE = ("rejected", "unconfirmed", "nothing_sent", "not_submitted", "http_error")
+
+
+def dialog_without_secrets(dialog: Dialog, secrets: Secrets) -> Dialog:
+    message, default = (secrets.hide(text, dialog.origin) for text in (dialog.message, dialog.default))
+    return replace(dialog, message=message, default=default)
 
 
 class Reporter:
@@ -40,6 +47,8 @@ class Reporter:
     ) -> Outcome:
         """Add where the tab now is, its changes and its downloads, and raise what is an error."""
         log, id = self._browser.log, self._page.id
+        entry = self._tracker.registry.entries.get(tool or "")
+        origin = entry.tool.origin if entry else origin_of(self._tab.url)
         try:
             outcome = await work
         except Refusal as refusal:
@@ -55,7 +64,7 @@ class Reporter:
         await self._add_downloads(outcome)
         if log:
             shown = outcome.as_json()
-            log.write("outcome", tab=id, tool=tool, **{key: shown.get(key) for key in _LOGGED})
+            log.write("outcome", about=origin, tab=id, tool=tool, **{key: shown.get(key) for key in _LOGGED})
         if outcome.is_error:
             raise CallError(outcome)
         return outcome
@@ -69,9 +78,9 @@ class Reporter:
                     await (tracker.discovery.refresh() if tracker.loading else tracker.discovery.settle())
         outcome.url, outcome.changes = page.url, tracker.registry.report()
         if outcome.dialog:
-            outcome.dialog = replace(
-                outcome.dialog, message=self._browser.secrets.hide(outcome.dialog.message)
-            )
+            outcome.dialog = dialog_without_secrets(outcome.dialog, self._browser.secrets)
+        if outcome.reason in _QUOTES_PAGE:
+            outcome.cause = self._browser.secrets.hide(outcome.cause, origin_of(self._tab.url))
         if page.dialog and not outcome.call_id:
             outcome.dialog, outcome.call_id = page.dialog, page.dialog_id
         if outcome.reason in ("no_such_tool", "tool_removed") and not tracker.registry.entries:

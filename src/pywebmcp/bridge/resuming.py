@@ -41,7 +41,7 @@ class Resumer:
         if not flight.call.over and (halt := await self._act(flight, action, text, wait, confirm)):
             return halt
         await self._follower.follow(
-            flight, None if flight.call.stopped else time.monotonic() + wait, for_person=True
+            flight, None if flight.call.stopped else time.monotonic() + wait, for_person=True, confirm=confirm
         )
         return await self._follower.outcome(flight)
 
@@ -62,7 +62,7 @@ class Resumer:
                 if refusal.reason == "approval_needed":
                     return self._still(self._follower.waiting(flight), refusal)
                 flight.notices.append("The person did not approve the dialog, so it was dismissed.")
-        elif call.awaits_person and (headless or action == "accept"):
+        elif call.awaits_person and not flight.ask and (headless or action == "accept"):
             refusal = await self._submit(flight, confirm)
             if refusal and refusal.reason != "approval_needed":
                 return await self._withdraw(flight, refusal)

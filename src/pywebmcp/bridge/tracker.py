@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.flight import Flights, new_call_id
+from pywebmcp.browser.messages import SecretsSent
 from pywebmcp.core.events import DialogClosed, DocumentLost, TabLost
+from pywebmcp.core.origins import origin_of
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.pulse import Pulse
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from pywebmcp.browser.tab import Tab
     from pywebmcp.core.attribution import Cause
     from pywebmcp.core.events import Navigation
+    from pywebmcp.core.secrets import Secrets
 
 _TO_ARRIVE = 30.0
 
@@ -29,6 +32,7 @@ class Tracker:
         tab: Tab,
         pulse: Pulse,
         settings: Settings,
+        secrets: Secrets,
         on_change: Callable[[], None],
         notify: Callable[[str], None],
     ) -> None:
@@ -36,11 +40,12 @@ class Tracker:
         self.pulse = pulse
         self.discovery = Discovery(tab, pulse, settings, notify)
         self.registry = self.discovery.registry
-        self.flights = Flights(tab, pulse)
+        self.flights = Flights(tab, pulse, notify)
         self.opener: Tracker | None = None
         self.dialog_id: str | None = None
         """Answers the open dialog, whether or not a call is behind it."""
         self.load_timeout = min(settings.timeout, _TO_ARRIVE)
+        self._secrets = secrets
         self._on_change = on_change
 
     @property
@@ -84,7 +89,11 @@ class Tracker:
         self._changed()
 
     def on_message(self, document: Document, call_id: str, message: Message) -> None:
-        self.flights.on_message(document, call_id, message)
+        if isinstance(message, SecretsSent):
+            for name, value in message.fields:
+                self._secrets.learn(value, origin_of(message.url), name)
+        else:
+            self.flights.on_message(document, call_id, message)
 
     def on_navigation(self, navigation: Navigation, cause: Cause) -> None:
         self.flights.on_navigation(navigation, cause)

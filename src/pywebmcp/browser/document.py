@@ -18,6 +18,7 @@ from pywebmcp.core import limits
 from pywebmcp.core.events import Answer
 from pywebmcp.core.feedback import PageState
 from pywebmcp.core.results import decode
+from pywebmcp.core.secrets import NOT_SECRET_NAME, SECRET_AUTOCOMPLETE, SECRET_NAME
 from pywebmcp.core.tools import Hints, Json, Registration, Tool
 
 # A top-level `const` cannot be listed by any script, so a random name keeps the agent from the page.
@@ -43,6 +44,7 @@ def agent_source() -> str:
         "maxTools": limits.MAX_TOOLS,
         "maxSchema": limits.MAX_SCHEMA_CHARS,
         "maxResult": limits.MAX_RESULT_CHARS,
+        "secrets": [each.pattern for each in (SECRET_NAME, NOT_SECRET_NAME, SECRET_AUTOCOMPLETE)],
     }
     first = f"typeof {SUPPLIED} !== 'undefined'"
     parts = ", ".join(f"{name}: {js.source(name)}" for name in _PARTS)

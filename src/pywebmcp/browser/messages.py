@@ -30,12 +30,20 @@ class Progress:
     values: Json
 
 
-Message = ev.Event | Leader | Leaving | Progress
+@dataclass(frozen=True, slots=True)
+class SecretsSent:
+    """A form is being submitted with these secret fields, as names and values."""
+
+    url: str
+    fields: tuple[tuple[str, str], ...]
+
+
+Message = ev.Event | Leader | Leaving | Progress | SecretsSent
 
 _PLAIN: dict[str, Message] = {
     "leads": Leader(),
     "leaving": Leaving(),
-    "pressed": ev.Pressed(),
+    "pressed": ev.Approved(),
     "idle": ev.Activity(idle=True),
     "busy": ev.Activity(idle=False),
     "routed": ev.Routed(),
@@ -62,6 +70,12 @@ def parse_message(name: str, values: Json) -> Message | None:
             return ev.Submitted(values)
         case "progress":
             return Progress(values)
+        case "secrets":
+            return SecretsSent(
+                str(values["url"]), tuple((str(name), str(value)) for name, value in values["fields"])
+            )
+        case "held":
+            return ev.WriteHeld("SOCKET", str(values["url"]))
         case "prompt":
             return ev.Prompted(str(values["what"]))
         case "observed":

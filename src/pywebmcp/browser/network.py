@@ -33,7 +33,10 @@ class NetworkListener(Protocol):
     def on_request_event(self, event: RequestRedirected | RequestEnded) -> None: ...
     def on_download(self, event: DownloadChanged) -> None: ...
     def may_leave(self, frame: str) -> bool:
-        """Whether a frame's navigation may send its request now."""
+        """Whether a frame's document has said all that it has to say."""
+
+    def on_post(self, frame: str, url: str) -> Decision:
+        """A frame is about to navigate by POST. It is asked again for as long as the answer is to hold."""
 
 
 class Network:
@@ -227,13 +230,17 @@ class Network:
                 asyncio.get_running_loop().call_later(_LEAVE_TIMEOUT, self._review_navigation, id, True)
 
     def _review_navigation(self, id: str, final: bool = False) -> None:
-        """A document takes no commands while its navigation is paused, so that cannot last."""
+        """A document takes no commands while its navigation is paused, so only approval may take long."""
         if id not in self._leaving:
             return
         session, event = self._leaving[id]
-        if final or self.listener.may_leave(event["frameId"]):
+        frame, request = event["frameId"], event["request"]
+        posts = self._holding and request["method"] == "POST"
+        decision = self.listener.on_post(frame, request["url"]) if posts else "send"
+        ready = decision == "drop" or (decision == "send" and (final or self.listener.may_leave(frame)))
+        if ready and id in self._leaving:  # the listener may have had it reviewed already
             del self._leaving[id]
-            _send(session, event)
+            (_abort if decision == "drop" else _send)(session, event)
 
 
 def _send(session: Session, paused: Json) -> None:

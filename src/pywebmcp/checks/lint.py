@@ -14,6 +14,7 @@ from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, quote,
 from pywebmcp.checks.schemas import check_schema, leaves
 from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.schema import properties
+from pywebmcp.core.secrets import SECRET_AUTOCOMPLETE, is_secret_name
 from pywebmcp.core.text import shorten
 
 __all__ = ["Finding", "Place", "lint_page"]
@@ -34,7 +35,6 @@ _FAULTS = {
     "trial_wrong_origin": "page-trial-token",
 }
 _LOOKALIKES = str.maketrans("01i5", "olls")
-_SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-|(current|new)-password|one-time-code)")
 
 
 async def lint_page(page: Page, rules: frozenset[str] = DEFAULT_RULES) -> list[Finding]:
@@ -175,8 +175,8 @@ def _form(form: ToolForm, place: Place, taken: bool) -> Iterator[Finding]:
             yield finding(rule, where, "The field has no name, so an agent cannot fill it.")
         elif field.name not in described:
             yield finding("form-field-undescribed", where, "A model has only its name to go by.")
-        secret = field.type == "password" or _SECRET_AUTOCOMPLETE.search(field.autocomplete)
-        if form.auto and (secret or wording.is_secret(field.name)):
+        secret = field.type == "password" or SECRET_AUTOCOMPLETE.search(field.autocomplete)
+        if form.auto and (secret or is_secret_name(field.name)):
             yield finding("form-autosubmit-secret", where, "An agent can submit this secret unseen.")
 
 

@@ -71,7 +71,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         if trial := item.stash.get(_TRIAL, None):
             report.sections.append(("WebMCP", trial.keep_evidence()))
         testbed = item.config.stash.get(_TESTBED, None)
-        hide_secrets(report, testbed.masker.hide if testbed else str)
+        hide_secrets(report, testbed.secrets.hide_all if testbed else str)
     return report
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal
 
 from pywebmcp.core.errors import ConfigError
-from pywebmcp.core.masking import Masker
+from pywebmcp.core.secrets import Secrets
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
@@ -340,7 +340,7 @@ def quote(value: object, limit: int = 120) -> str:
 @lru_cache(1024)
 def public(text: str) -> str:
     """Without the secrets of its URLs. One may be what signs in, and reports go to CI logs and into git."""
-    return str(Masker().masked(text))
+    return Secrets().hide(text)
 
 
 def tidy(findings: Iterable[Finding], rules: frozenset[str]) -> list[Finding]:

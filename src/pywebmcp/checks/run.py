@@ -22,8 +22,8 @@ from pywebmcp.checks.runtimes import RUNTIME_RULES, compare_runtimes
 from pywebmcp.checks.traffic import Traffic, parse_allowances
 from pywebmcp.checks.visits import AT_ONCE, Visits
 from pywebmcp.core.errors import ConfigError, PageError
-from pywebmcp.core.masking import MASK
 from pywebmcp.core.origins import origin_of
+from pywebmcp.core.secrets import MASK
 from pywebmcp.core.tools import Tool
 
 _PROBE_TIMEOUT = 10.0
@@ -131,10 +131,10 @@ class _Check:
         page = await visits.open(self._url)
         assert page is not None
         report.url, self._polyfilled = page.url, await is_polyfilled(page)
-        frontier = self._frontier = Frontier(page.url, plan.exclude)
+        frontier = self._frontier = Frontier(page.real_url, plan.exclude)
         self._traffic.origin = frontier.origin
         frontier.add_paths(
-            path for path in plan.contract or () if path != path_of(page.url) and MASK not in path
+            path for path in plan.contract or () if path != path_of(page.real_url) and MASK not in path
         )
         left = max(plan.max_pages - 1, len(frontier.waiting))
         await self._take(page, await audit_page(page))

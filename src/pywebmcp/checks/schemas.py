@@ -10,6 +10,7 @@ from typing import Any
 from pywebmcp.checks import wording
 from pywebmcp.checks.rules import Finding, Place, finding, quote
 from pywebmcp.core.schema import branches, is_valid_schema, properties
+from pywebmcp.core.secrets import is_secret_name
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json, Tool
 
@@ -80,7 +81,7 @@ def check_schema(tool: Tool, place: Place) -> Iterator[Finding]:
         yield finding("schema-large", place, f"The schema has {size:,} characters.")
     fields = list(_fields(schema))
     for path, _ in fields:
-        if wording.is_secret(path[-1]):
+        if is_secret_name(path[-1]):
             yield finding("param-secret", _at(place, path), "The agent is asked for a secret.")
     if tool.form:  # the browser wrote the rest, and the server chose the names
         return

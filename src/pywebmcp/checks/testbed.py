@@ -8,6 +8,7 @@ import shutil
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +18,7 @@ from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.settings import Options, load_settings
 from pywebmcp.checks.person import Person
 from pywebmcp.core.errors import ConfigError, WebMCPError
-from pywebmcp.core.masking import Masker
+from pywebmcp.core.secrets import Secrets
 from pywebmcp.core.text import inert, shorten
 from pywebmcp.core.tools import Json
 from pywebmcp.sync import Browser, Page
@@ -38,7 +39,7 @@ class Testbed:
     def __init__(self, options: Mapping[str, Any], default_mode: str) -> None:
         for name in options.keys() & _NOT_OPTIONS:
             raise ConfigError(f"webmcp_options cannot set {name!r}. {_NOT_OPTIONS[name]}.")
-        self.masker = Masker()
+        self.secrets = Secrets()
         """Knows the passwords that the session has used."""
         self._options = options
         self._default_mode = default_mode
@@ -48,10 +49,8 @@ class Testbed:
         if mode not in self._browsers:
             options = cast(Options, {**self._options, "native": mode == "native"})
             self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
-        context = self._browsers[mode].new_context(confirm, log=log)
-        assert context.log
-        context.log.masker = self.masker
-        return context
+        settings = replace(self._browsers[mode].settings, log=str(log))
+        return aio.Browser(settings, confirm, self._browsers[mode], self.secrets)
 
     def sign_in(self, step: Callable[[Browser], object]) -> list[Json]:
         # The log is what learns the passwords.
@@ -107,10 +106,11 @@ class Trial:
 
     def _picture(self, page: Page, path: Path) -> Iterator[str]:
         if (dialog := page.dialog) and (id := page.dialog_id):
-            yield f"A dialog was open: {shorten(self._testbed.masker.hide(dialog.message), _SHOWN_CHARS)!r}"
+            message = self._testbed.secrets.hide_all(dialog.message)
+            yield f"A dialog was open: {shorten(message, _SHOWN_CHARS)!r}"
             with suppress(WebMCPError):
                 page.resume(id, "dismiss")
-        url = self._testbed.masker.masked(page.url)
+        url = page.url
         try:
             path.write_bytes(b64decode(page.read(screenshot=True).images[0].data))
         except WebMCPError as error:

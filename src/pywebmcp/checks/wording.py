@@ -25,12 +25,6 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x1b\u202d\u202e\u2061-\u2064\U000e0000-\U000e007f]|[\u200b\u2060\ufeff](?=[ -~])"
 )
 _FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")
-_SECRET = re.compile(
-    r"\b(pass ?(word|phrase|code|wd)|pwd|otp|totp|cvv|cvc|ssn|api key|(access|auth|refresh) token"
-    r"|(client )?secret( key)?|private key|(credit|debit) card( number)?|card (number|num|no)|security code)$"
-    r"|^pin$|비밀 ?번호|카드 ?번호",
-    re.I,
-)
 _WRITES = re.compile(
     "add|approve|book|buy|cancel|checkout|create|delete|destroy|edit|pay|place|post|publish|purchase|"
     "remove|rename|reserve|save|send|submit|subscribe|transfer|unsubscribe|update|upload"
@@ -54,10 +48,6 @@ def injection(text: str) -> str | None:
         return f"the hidden character U+{ord(hidden[0]):04X}"
     order = _INJECTION.search(text)
     return f'the words "{order[0]}"' if order else None
-
-
-def is_secret(name: str) -> bool:
-    return bool(_SECRET.search(spaced(name)))
 
 
 def writing_verb(name: str) -> str | None:

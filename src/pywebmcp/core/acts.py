@@ -9,6 +9,7 @@ from pywebmcp.core.outcome import Refusal
 Act = Literal["click", "type", "select", "press", "scroll", "back"]
 
 ACTS: tuple[Act, ...] = get_args(Act)
+READ_TOOL = "read_page"
 ACT_TOOL = "act_on_page"
 """The name under which rules and approvals know an action."""
 KEYS = {

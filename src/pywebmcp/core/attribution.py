@@ -129,8 +129,9 @@ def request_owners(request: Outgoing, calls: Sequence[Candidate], *, polls: bool
     """The event for each call that may have caused the request. `polls` says that it is in `Background`."""
     initiator = request.initiator
     url = urlsplit(request.url)
-    place = url.path if request.same_origin else f"{url.hostname}{url.path}"
-    named = _ANALYTICS.search(place) or (not request.same_origin and _THIRD_PARTY_ANALYTICS.search(place))
+    place = url.path.rstrip("/").rpartition("/")[2] if request.same_origin else f"{url.hostname}{url.path}"
+    worded = _ANALYTICS.search(place) or (not request.same_origin and _THIRD_PARTY_ANALYTICS.search(place))
+    named = bool(worded) and request.method in ("GET", "POST")
 
     def event(each: Candidate, *, certain: bool) -> RequestSent:
         observed = each.call.observed
@@ -139,9 +140,12 @@ def request_owners(request: Outgoing, calls: Sequence[Candidate], *, polls: bool
         carried = carries(request, values) or (
             each.call.holds_writes and not polls and _names(request, values)
         )
-        # A held write may be dropped, so there it is safer to take analytics for a write.
-        suspect = request.unread or named or not (certain or request.same_origin)
-        analytics = bool(suspect) and not (carried and (not named or each.call.holds_writes))
+        suspect = request.unread or not (certain or request.same_origin)
+        # What is taken for analytics is not held, so a call that holds its writes needs a stronger sign.
+        if each.call.holds_writes:
+            analytics = (named or (suspect and not request.same_origin)) and not carried
+        else:
+            analytics = named or (suspect and not carried)
         details = request.same_origin, certain, carried, analytics, polls, request.body
         return RequestSent(request.id, request.method, request.url, *details)
 

@@ -92,6 +92,7 @@ class Call:
     stopped: str | None = None
     tab_lost: str | None = None
     result: ev.PageRead = field(default_factory=ev.PageRead)
+    _held: list[tuple[str, str]] = field(default_factory=list)
     _progress: int = 0
     """The index of the last event that brought the call nearer to its end."""
 
@@ -107,7 +108,15 @@ class Call:
         return self.began.needs_person and not (self.submitted or self.approved)
 
     @property
+    def held_writes(self) -> list[tuple[str, str]]:
+        """The method and URL of each."""
+        requests = [(each.sent.method, each.sent.url) for each in self.requests.values() if each.held]
+        return [*requests, *self._held] if self.holds_writes else []
+
+    @property
     def awaits_person(self) -> bool:
+        if self.began.kind == "action":
+            return bool(self.held_writes) and not (self.stopped or self.over)
         active = self.submitted or self.answer or self.navigating or self.stopped or self.over
         return self.values is not None and not active
 
@@ -132,7 +141,7 @@ class Call:
             return None
         if self.stopped:
             return Wait(STOP_TIMEOUT, self._progress)
-        if self.navigating or "began" in self.downloads.values():
+        if self.navigating or self.awaits_person or "began" in self.downloads.values():
             return None
         if self.answer is None:
             # A tool that has sent the browser a file often never answers, and one behind a prompt cannot.
@@ -188,7 +197,9 @@ class Call:
             return True
         if self.answer is None:
             return False
-        never_ran = self.answer.kind in ("stale", "late", "not_run") or self.holds_writes
+        never_ran = self.answer.kind in ("stale", "late", "not_run") or (
+            self.holds_writes and self.began.kind == "form"
+        )
         if never_ran or self.stopped or self.answer.kind == "interrupted":
             return True
         left_nothing = (
@@ -212,8 +223,11 @@ class Call:
                 self.idle = idle
             case ev.Filled(values):
                 self.values = values
-            case ev.Pressed():
+            case ev.Approved():
                 self._approve()
+                return True
+            case ev.WriteHeld(method, url) if self.holds_writes:
+                self._held.append((method, url))
             case ev.Submitted(values):
                 self.submitted, self.values = True, values or self.values
                 self._approve()
@@ -281,7 +295,7 @@ class Call:
             )
             early = self.began.kind == "form" and not (self.submitted or self.approved)
             repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
-            held = self.holds_writes and event.writes
+            held = self.holds_writes and event.writes and not event.analytics
             self.requests[event.id] = Request(event, self.observed, self.step, early, repeats, held)
             return event.writes and event.certain and not (repeats or event.analytics)
         request = self.requests.get(event.id)

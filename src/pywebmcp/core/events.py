@@ -51,7 +51,7 @@ class Began:
     kind: CallKind
     read_only: bool = False
     needs_person: bool = False
-    """It is a form that a person must submit or approve. Its writes are held until then."""
+    """Its writes are held until a person approves them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,16 @@ class Filled:
 
 
 @dataclass(frozen=True, slots=True)
-class Pressed:
-    """The person pressed a button of the form, which approves what that button does."""
+class Approved:
+    """The person approved the writes that are held, or pressed a button of the form."""
+
+
+@dataclass(frozen=True, slots=True)
+class WriteHeld:
+    """A navigation or a socket message is held. Requests of scripts come as `RequestSent`."""
+
+    method: str
+    url: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,7 +235,8 @@ class PageRead:
 Event = (
     Began
     | Filled
-    | Pressed
+    | Approved
+    | WriteHeld
     | Submitted
     | Observed
     | StepBegan

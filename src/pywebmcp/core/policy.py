@@ -29,8 +29,8 @@ class ApprovalRequest:
     origin: str
     tool: str
     input: Json
-    kind: Literal["call", "form", "dialog"] = "call"
-    """To run a tool, to submit a filled form, or to say yes to a dialog."""
+    kind: Literal["call", "form", "dialog", "action", "write"] = "call"
+    """To run a tool, submit a filled form, say yes to a dialog, do an action, or send what one caused."""
     subject: object = field(default=None, repr=False)
     """Stands for the document and registration. Requests are equal only while those last."""
 
@@ -40,8 +40,15 @@ class ApprovalRequest:
             "call": f"Run {tool} on {self.origin} with this input?",
             "form": f"Submit the form {tool} on {self.origin} with these values?",
             "dialog": f"Say yes to this dialog from {self.origin}?",
+            "action": f"Do this on {self.origin}? It may pay, order, transfer or delete something.",
+            "write": f"Let {self.origin} send these requests? An action of the agent caused them.",
         }[self.kind]
         return f"{inert(question)}\n{to_json(self.input, indent=2)}"
+
+
+def approve_all(request: ApprovalRequest) -> bool:
+    """The `confirm` of `--yes`. It is told apart from a person's answer."""
+    return True
 
 
 @dataclass(frozen=True, slots=True)

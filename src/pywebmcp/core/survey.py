@@ -7,15 +7,9 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from pywebmcp.core.origins import origin_of
+from pywebmcp.core.secrets import SECRET_AUTOCOMPLETE, is_secret_name
 from pywebmcp.core.words import NEUTRAL_BUTTON, SEARCH_WORDS, spaced
 
-_SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-|(current|new)-password|one-time-code)")
-_SECRET = re.compile(
-    r"pass ?(word|phrase|code|wd)|\b(pass|pwd?|pin|otp|totp|secret|cvv|cvc|csc)\b|api ?key|access ?token"
-    r"|(credit|debit) ?card|card ?(num|no\b|holder|exp)|\bcc ?(num|no\b|exp)|security code"
-    r"|비밀 ?번호|암호|카드 ?번호|인증 ?번호|보안 ?코드",
-    re.I,
-)
 _WRITES = re.compile(
     r"\b(delete|remove|destroy|save|create|add|send|post|publish|buy|pay|book|reserve|vote|approve"
     r"|replace|reset|clear|mark|update|cancel|(un)?subscribe|(log|sign) ?(out|off|up)|place order)\b"
@@ -58,9 +52,9 @@ class Field:
     @property
     def secret(self) -> bool:
         """Whether it takes a password, a one-time code or a card's details."""
-        if self.type == "password" or _SECRET_AUTOCOMPLETE.search(self.autocomplete):
+        if self.type == "password" or SECRET_AUTOCOMPLETE.search(self.autocomplete):
             return True
-        return not self.options and any(_SECRET.search(spaced(text)) for text in (self.name, self.label))
+        return not self.options and any(is_secret_name(text) for text in (self.name, self.label))
 
 
 @dataclass(frozen=True, slots=True)

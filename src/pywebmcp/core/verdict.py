@@ -67,6 +67,10 @@ def _judge(call: Call) -> Outcome:
     answered = _answered(answer, call) if answer else None
     if answered and answered.reason == "not_started":
         return answered
+    if call.began.kind == "action" and call.held_writes and not call.writes():
+        return Outcome(
+            "refused", "cancelled", cause="Its writes were not approved.", advice="Nothing was sent."
+        )
     if call.prompt and answered:
         answered.notices += (f"The tool asked for {call.prompt}, which only a person can answer.",)
     elif call.prompt and not (call.navigation or call.writes()):

@@ -12,6 +12,7 @@ from pywebmcp.checks.lint import lint_page
 from pywebmcp.core.errors import ConfigError, PageError
 from pywebmcp.core.filenames import about_download
 from pywebmcp.core.limits import MAX_DEPTH, too_deep
+from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import inert, shorten, to_json
@@ -49,7 +50,7 @@ class Requests:
     def __init__(self, session: Session, model: Model | None) -> None:
         self._session = session
         self._browser = session.browser
-        self._masker = session.timeline.masker
+        self._secrets = session.timeline.secrets
         self._model = model
         self.model_name = model.model_name if model else None
         self._opened: dict[str, tuple[str, str]] = {}
@@ -92,7 +93,7 @@ class Requests:
             "description": inert(shorten(tool.description, MAX_TEXT)),
             "schema": to_json(tool.input_schema, indent=2),
             "output": tool.output_schema and to_json(tool.output_schema, indent=2),
-            "secrets": self._masker.secret_fields(tool.input_schema),
+            "secrets": self._secrets.secret_fields(tool.input_schema, origin),
         }
 
     async def _call(self, tab: str, name: str, origin: str, input: str) -> Json:
@@ -111,13 +112,13 @@ class Requests:
         return {
             "status": outcome.status,
             "reason": outcome.reason,
-            "notes": [self._shown(note) for note in notes if note],
-            "parts": [(title, self._shown(text, _MAX_OUTPUT)) for title, text in parts.items()],
+            "notes": [self._shown(note, origin) for note in notes if note],
+            "parts": [(title, self._shown(text, origin, _MAX_OUTPUT)) for title, text in parts.items()],
             "images": [f"data:{image.mime_type};base64,{image.data}" for image in outcome.images],
         }
 
-    def _shown(self, text: str, limit: int = MAX_TEXT) -> str:
-        return inert(shorten(self._masker.hide(text), limit))
+    def _shown(self, text: str, origin: str, limit: int = MAX_TEXT) -> str:
+        return inert(shorten(self._secrets.hide(text, origin), limit))
 
     async def _answer_dialog(self, tab: str, id: str, accept: bool, text: str | None) -> None:
         # The person's click on this very dialog is the approval.
@@ -139,7 +140,10 @@ class Requests:
                 place = " > ".join(filter(None, (each.place.tool, each.place.part)))
                 rows.append(("check", each.severity, each.id, place, each.reason, each.fix))
         keys = "source", "level", "id", "place", "reason", "fix"
-        return [dict(zip(keys, map(self._shown, row), strict=True)) for row in rows]
+        return [
+            dict(zip(keys, (self._shown(each, origin_of(page.url)) for each in row), strict=True))
+            for row in rows
+        ]
 
     async def _suggest(self, tab: str, request: str) -> Json:
         tools = await self._browser.page(tab).tools()
@@ -161,9 +165,9 @@ class Requests:
                 settings, url, tool, values
             )
 
-        return {"text": write(url, values), "shown": write(*self._masker.masked([url, values]))}
+        return {"text": write(url, values), "shown": write(*self._secrets.masked([url, values], tool.origin))}
 
     def _way_to(self, page: Page) -> str:
         """The person's own URL while it still leads here, since it may be what signs them in."""
         given, landed = self._opened.get(page.id, ("", ""))
-        return given if landed == _without_query(page.url) else page.url
+        return given if landed == _without_query(page.url) else page.real_url

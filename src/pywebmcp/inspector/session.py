@@ -73,9 +73,11 @@ class Session:
         ]
         dialog = page.dialog and page.dialog.as_json() | {
             "id": page.dialog_id,
-            "message": shorten(inert(self.timeline.masker.hide(page.dialog.message)), MAX_TEXT),
+            "message": shorten(
+                inert(self.timeline.secrets.hide(page.dialog.message, page.dialog.origin)), MAX_TEXT
+            ),
         }
-        url = self.timeline.masker.masked(page.url)
+        url = self.timeline.secrets.url(page.url)
         return {"id": page.id, "url": url, "frames": frames, "dialog": dialog}
 
     async def call(self, page: Page, name: str, origin: str, input: Json) -> Outcome:
@@ -116,7 +118,11 @@ class Session:
             return True
         id = f"q{next(self._numbers)}"
         answer = self._answers[id] = asyncio.get_running_loop().create_future()
-        shown = self.timeline.masker.masked(request.input) if request.kind == "call" else request.input
+        shown = (
+            self.timeline.secrets.masked(request.input, request.origin)
+            if request.kind == "call"
+            else request.input
+        )
         question = {"id": id, "text": str(request).partition("\n")[0], "input": as_text(shown)}
         self.questions = self.questions | {id: question}
         self.timeline.update(record, status="waiting")
@@ -137,14 +143,14 @@ class Session:
             each for each in await self.watch.registrations(page) if each.tool.name == name.split("@")[0]
         ]
         for registration in named:
-            self.timeline.masker.learn_names(registration)
+            self.timeline.secrets.learn_names(registration)
         return bool(named)
 
     async def _show_input(self, record: Record, page: Page, name: str, input: object) -> None:
         if await self.learn_passwords(page, name):
             self.timeline.show_input(record, input)
         else:
-            self.timeline.masker.learn_values(input)
+            self.timeline.secrets.learn_input(input, record.shown["origin"])
             self.timeline.show_input(record, "Not shown: the tool is not listed, so any field may be secret.")
 
     def _overhear(self, call: Overheard) -> Callable[[Outcome], None]:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
-from pywebmcp.core.masking import Masker
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.secrets import Secrets
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json
 
@@ -45,7 +45,7 @@ def beginning(value: object, characters: int) -> object:
 
 class Timeline:
     def __init__(self, on_change: Callable[[], None]) -> None:
-        self.masker = Masker()
+        self.secrets = Secrets()
         self.revision = 0
         self._records: deque[Record] = deque(maxlen=KEPT_CALLS)
         self._ids = count(1)
@@ -62,8 +62,8 @@ class Timeline:
         return record
 
     def show_input(self, record: Record, input: object) -> None:
-        self.masker.learn_values(input)
-        self.update(record, input=self._text(input))
+        self.secrets.learn_input(input, record.shown["origin"])
+        self.update(record, input=self._text(record, input))
 
     def show_outcome(self, record: Record, outcome: Outcome) -> None:
         result = outcome.error or (outcome.form if outcome.output is None else outcome.output)
@@ -71,12 +71,12 @@ class Timeline:
             record,
             status="running" if outcome.reason == "running" else outcome.status,
             reason=outcome.reason,
-            result="" if result is None else self._text(beginning(result, MAX_TEXT)),
+            result="" if result is None else self._text(record, beginning(result, MAX_TEXT)),
             ms=None if outcome.status == "waiting" else round((time.monotonic() - record.began) * 1000),
         )
 
-    def _text(self, value: object) -> str:
-        return shorten(as_text(self.masker.masked(value)), MAX_TEXT)
+    def _text(self, record: Record, value: object) -> str:
+        return shorten(as_text(self.secrets.masked(value, record.shown["origin"])), MAX_TEXT)
 
     def update(self, record: Record, **fields: object) -> None:
         self.revision = record.revision = self.revision + 1

@@ -4,7 +4,7 @@
  * It lives in the page's own world, where polyfills are, under a name that the page cannot list.
  * It has no power that the page lacks: the origin of all that it says comes from the browser.
  *
- * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number}} settings
+ * @param {{channel: string, maxTools: number, maxSchema: number, maxResult: number, secrets: string[]}} settings
  * @param {boolean} first whether we are here before any script of the page
  * @param {object} builtins for the scripts that come later
  * @param {Parts} parts
@@ -65,10 +65,11 @@ function agent(settings, first, builtins, parts) {
   /** @param {string} id @param {string} event @param {object} [values] */
   const report = (id, event, values = {}) => send(stringify({ id, event, values }));
   const runtimes = parts.runtimes(changed, wording, first);
-  const controls = parts.controls();
+  const controls = parts.controls(settings.secrets);
   const attribution = parts.attribution(report);
   const observer = parts.observer(controls, report);
-  const forms = parts.forms(wording, controls, attribution, observer, parts.requests(attribution, observer));
+  const requests = parts.requests(attribution, observer);
+  const forms = parts.forms(wording, controls, attribution, observer, requests);
   parts.prompts(attribution, observer);
   /** Sent only to a document that is read. @type {any} */
   let fallback;
@@ -298,8 +299,10 @@ function agent(settings, first, builtins, parts) {
     /** The bridge has judged the call. @param {string} id */
     end(id) {
       attribution.end(id);
+      requests.drop(id);
       observer.forget(id);
     },
+    release: requests.release,
     describePage: observer.page,
 
     /** @type {Bridge} */
@@ -325,7 +328,7 @@ function agent(settings, first, builtins, parts) {
     },
     /** @param {Function} make @param {Function[]} more */
     equip(make, ...more) {
-      fallback ??= make(forms, controls, attribution, observer, ...more);
+      fallback ??= make(forms, controls, attribution, observer, requests, ...more);
     },
     fallback: (/** @type {string} */ method, /** @type {unknown[]} */ ...args) => fallback[method](...args),
     history: () => ({

@@ -7,6 +7,9 @@
 function aim(controls, outline) {
   const { shadowOf } = controls;
   const PICKED = /^(date|time|month|week|color|range|datetime-local)$/;
+  const CONTROLS = "a, button, summary, label, [role=button], [role=link], [role=menuitem], [onclick]";
+  const FIELDS = "select, textarea, input:not([type=submit], [type=button], [type=image])";
+  const CARD = /cc-(number|csc)|card[-_ ]?(num|no\b)|credit[-_ ]?card|\bcv[cv]\b|카드 ?번호/i;
   const UNTYPED = /^(checkbox|radio|submit|reset|button|image|file)$/;
 
   // A field can hide its form's members.
@@ -84,6 +87,40 @@ function aim(controls, outline) {
     };
   }
 
+  /** What the control that this input would set off says, with its form. `core/words.py` weighs that.
+   * @param {any} element @param {Step} step */
+  function controlOf(element, step) {
+    const trigger = triggerOf(element, step);
+    if (!("link" in trigger)) return undefined;
+    const path = around(element);
+    const control = trigger.button ?? path.find((each) => matches.call(each, CONTROLS)) ?? element;
+    const isField = matches.call(control, FIELDS) || control.isContentEditable || control.control;
+    const form = trigger.button?.type === "button" ? null : trigger.form;
+    const dialog = path.find((each) => matches.call(each, "dialog, [role=dialog], [role=alertdialog]"));
+    /** @param {string} name */
+    const ofForm = (name) => (form && controls.member(form, "getAttribute", name)) ?? "";
+    const action = trigger.button?.getAttribute("formaction") ?? ofForm("action");
+    const fields = trigger.button?.form ? controls.elements(trigger.button.form) : [];
+    const chosen = fields.flatMap((each) =>
+      each instanceof HTMLSelectElement ? [...each.selectedOptions] : [],
+    );
+    const headings = form ? [...Element.prototype.querySelectorAll.call(form, "h1, h2, h3, h4, legend")] : [];
+    const context = [
+      ofForm("toolname"),
+      ...[...headings, ...chosen, dialog].map((each) => each?.textContent),
+    ];
+    return {
+      label: isField ? "" : outline.nameOf(control),
+      isLink: !!trigger.link && !trigger.button && !/^javascript:|#$/.test(trigger.link),
+      form: [ofForm("aria-label"), /\/([a-z_-]+)\/?(\?|$)/i.exec(action)?.[1]].join(" "),
+      context: context.join(" ").slice(0, 1000),
+      takesCard: fields.some((each) =>
+        CARD.test(`${each.getAttribute("autocomplete")} ${each.name} ${each.id} ${outline.nameOf(each)}`),
+      ),
+      values: form ? controls.valuesOf(form) : {},
+    };
+  }
+
   /** The form whose field, or other part, an element is. @param {any} element */
   const formOf = (element) =>
     around(element)
@@ -152,6 +189,7 @@ function aim(controls, outline) {
     nextFrame,
     ready,
     triggerOf,
+    controlOf,
     formOf,
     focused: () => outline.numberOf(focused() ?? document.documentElement),
 

@@ -6,7 +6,7 @@ type Answer = [kind: string, text?: string | null, idle?: boolean];
 /** The scripts that `agent.js` is made of. */
 interface Parts {
   runtimes(changed: () => void, wording: Wording, first: boolean): Runtimes;
-  controls(): Controls;
+  controls(secretPatterns: string[]): Controls;
   attribution(report: (id: string, event: string) => void): Attribution;
   observer(controls: Controls, report: (id: string, event: string, values?: object) => void): Observer;
   prompts(attribution: Attribution, observer: Observer): void;
@@ -132,11 +132,11 @@ interface Observer {
   response(ids: string[], url: string, finalUrl: string, body: string, isHtml: boolean): void;
 }
 
-/** Holds back the socket messages of a call whose form waits for a person. */
+/** Holds back the socket messages of a call that needs a person's approval. */
 interface Requests {
   hold(id: string): void;
   release(id: string): void;
-  drop(id: string, milliseconds: number): void;
+  drop(id: string): void;
 }
 
 /** Says whether a form may be submitted. `bare` means by `form.submit()`. */

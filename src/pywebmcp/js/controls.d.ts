@@ -11,6 +11,8 @@ interface Controls {
   violations(form: HTMLFormElement): string;
   fingerprint(form: HTMLFormElement, button?: HTMLButtonElement): string;
   isPassword(element: Element): boolean;
+  /** Whether it takes a password, a key, a code or a card's details. */
+  isSecret(element: Element, label?: string): boolean;
   shadowOf(element: Element): ShadowRoot | undefined;
   setState(control: Control, state: string): void;
   nameOf(control: Control): string;

@@ -1,11 +1,15 @@
 /**
  * Reads, fills and restores a form's controls.
  *
+ * @param {string[]} secretPatterns from `core/secrets.py`
  * @returns {Controls}
  */
-function controls() {
+function controls(secretPatterns) {
   const { parse, stringify } = JSON;
   const MASK = "********";
+  const [SECRET_NAME, NOT_SECRET_NAME, SECRET_AUTOCOMPLETE] = secretPatterns.map(
+    (each) => new RegExp(each, "i"),
+  );
 
   /** What our calls wrote over. @type {WeakMap<Control, {before: string, after: string}>} */
   const written = new WeakMap();
@@ -36,6 +40,29 @@ function controls() {
     if (!(element instanceof HTMLInputElement)) return false;
     if (element.type === "password" || element.autocomplete.includes("password")) passwords.add(element);
     return passwords.has(element);
+  }
+
+  /** @param {string} name */
+  function isSecretName(name) {
+    const words =
+      name
+        .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
+        .match(/\d+|\p{L}+/gu)
+        ?.join(" ") ?? "";
+    return SECRET_NAME.test(words) && !NOT_SECRET_NAME.test(words);
+  }
+
+  /** @type {Controls["isSecret"]} */
+  function isSecret(element, label) {
+    if (isPassword(element)) return true;
+    const takesText = element instanceof HTMLInputElement && /^(text|tel|number)$/.test(element.type);
+    if (!takesText && !(element instanceof HTMLTextAreaElement)) return false;
+    const names = [
+      element.name,
+      element.id,
+      label ?? element.ariaLabel ?? element.labels?.[0]?.textContent ?? "",
+    ];
+    return SECRET_AUTOCOMPLETE.test(element.autocomplete) || names.some(isSecretName);
   }
 
   /** Goes through the prototype, since a field named `elements` or `getAttribute` hides that member.
@@ -110,7 +137,7 @@ function controls() {
     /** @param {Control[]} group */
     function valueOf(group) {
       const [first] = group;
-      if (group.some(isPassword)) return first.value && MASK;
+      if (group.some((each) => isSecret(each))) return first.value && MASK;
       if (first.type === "select-multiple") return parse(stateOf(first));
       if (first.type === "checkbox" && group.length === 1) return stateOf(first) === "true";
       const sent = group.filter((each) => !isTick(each) || each.checked).map((each) => each.value);
@@ -185,6 +212,7 @@ function controls() {
   return {
     fingerprint,
     isPassword,
+    isSecret,
     shadowOf: (element) => element.shadowRoot ?? shadows.get(element),
     setState,
     member,

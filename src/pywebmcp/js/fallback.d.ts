@@ -23,6 +23,7 @@ interface Outline {
   read(): string;
   numberOf(element: Element): number;
   element(number: number): Element | undefined;
+  nameOf(element: Element): string;
   describe(element: Element): string;
   /** Draws dots in the password fields that have been switched to plain text. */
   veil(on: boolean): void;

@@ -5,10 +5,11 @@
  * @param {Controls} controls
  * @param {Attribution} attribution
  * @param {Observer} observer
+ * @param {Requests} requests
  * @param {(controls: Controls) => Outline} makeOutline
  * @param {(controls: Controls, outline: Outline) => any} makeAim
  */
-function fallback(forms, controls, attribution, observer, makeOutline, makeAim) {
+function fallback(forms, controls, attribution, observer, requests, makeOutline, makeAim) {
   const GUARD_LASTS_MS = 30_000;
   const outline = makeOutline(controls);
   const aim = makeAim(controls, outline);
@@ -28,6 +29,8 @@ function fallback(forms, controls, attribution, observer, makeOutline, makeAim) 
   let [stamp, guardUntil] = [0, 0];
   /** The id of the action whose input is under way. */
   let acting = "";
+  /** Whether the last action needs approval for whatever it writes. */
+  let holding = false;
   /** A form that the browser will not submit, though the action presses its button. @type {HTMLFormElement | undefined} */
   let invalid;
 
@@ -42,6 +45,9 @@ function fallback(forms, controls, attribution, observer, makeOutline, makeAim) 
   /** @param {HTMLFormElement} form */
   function needsApproval(form) {
     const tool = getAttribute.call(form, "toolname");
+    // The bridge holds this tab's requests, but a new tab sends its first one before the bridge is there.
+    if (tool === null && holding)
+      return /^post$/i.test(controls.member(form, "method")) && !!controls.member(form, "target");
     return tool !== null && !(free.includes(tool) && getAttribute.call(form, "toolautosubmit") !== null);
   }
 
@@ -51,7 +57,7 @@ function fallback(forms, controls, attribution, observer, makeOutline, makeAim) 
     if (reviewed?.form !== form || reviewed.button !== button || reviewed.state !== state) stamp++;
     reviewed = { form, button, state };
     const values = { ...controls.valuesOf(form), ...(button?.name ? { [button.name]: button.value } : {}) };
-    return { tool: getAttribute.call(form, "toolname"), values, stamp };
+    return { tool: getAttribute.call(form, "toolname"), url: controls.member(form, "action"), values, stamp };
   }
 
   /** @param {HTMLFormElement} form @param {any} button @param {boolean} bare by `form.submit()` */
@@ -86,7 +92,7 @@ function fallback(forms, controls, attribution, observer, makeOutline, makeAim) 
 
     /** @param {number} number @param {Step} step @param {boolean} glance */
     async ready(number, step, glance) {
-      free = step.free;
+      [free, holding] = [step.free, false];
       const { element, ...state } = await aim.ready(number, step, glance);
       if (!element) return state;
       const { link, form, button } = aim.triggerOf(element, step);
@@ -95,12 +101,16 @@ function fallback(forms, controls, attribution, observer, makeOutline, makeAim) 
         ...state,
         link,
         form: form && needsApproval(form) ? review(form, button) : undefined,
+        control: aim.controlOf(element, step),
         partOf: owner && getAttribute.call(owner, "toolname"),
       };
     },
 
-    /** @param {string} id @param {number} number @param {Step} step @param {number | null} approval the stamp that was approved */
-    arm(id, number, step, approval) {
+    /** @param {string} id @param {number} number @param {Step} step @param {number | null} approval the stamp that was approved
+     * @param {boolean} holdsWrites */
+    arm(id, number, step, approval, holdsWrites) {
+      holding = holdsWrites;
+      if (holding) requests.hold(id);
       [free, held, approved] = [step.free, undefined, approval === stamp ? reviewed : undefined];
       called.clear();
       const element = outline.element(number);

@@ -27,6 +27,12 @@ function forms({ text, message }, controls, attribution, observer, requests) {
   function observeSubmit(form, button) {
     const ids = attribution.current().calls.filter((id) => observer.watches(id) && !formCalls.has(id));
     observer.beforeSubmit(ids, form, button);
+    // They may come back in the next page's URL, whoever submits them.
+    const fields = fieldsOf(form).filter((each) => each.value && controls.isSecret(each));
+    const action = button?.getAttribute("formaction") ?? member(form, "getAttribute", "action") ?? "";
+    const url = URL.parse(action, document.baseURI)?.href;
+    if (fields.length)
+      observer.tell([""], "secrets", { url, fields: fields.map((each) => [each.name, each.value]) });
   }
 
   /** @param {Event} event */
@@ -112,7 +118,7 @@ function forms({ text, message }, controls, attribution, observer, requests) {
       listening.abort();
       // The page may answer the values that we take back with another attempt to submit.
       setTimeout(() => guards.delete(guard), approved || automatic ? 0 : DROP_WRITES_MS);
-      requests.drop(id, DROP_WRITES_MS);
+      requests.drop(id);
       if (result[0] === "not_submitted") attribution.within(id, () => restore(given));
       // What the person had typed comes back once the form has been sent and answered.
       else if (result[0] === "returned") restore(given.filter((field) => typed.has(field)));
@@ -286,7 +292,7 @@ function forms({ text, message }, controls, attribution, observer, requests) {
     watchMarkup,
     passwords: (form) =>
       fieldsOf(form)
-        .filter((each) => each.type === "password")
+        .filter((each) => controls.isSecret(each))
         .map(nameOf),
     find(names) {
       const wanted = new Set(names);

@@ -4,7 +4,7 @@
  * @param {Controls} controls
  * @returns {Outline}
  */
-function outline({ shadowOf, isPassword }) {
+function outline({ shadowOf, isPassword, isSecret }) {
   const { tidy, wordsOf, labelOf } = labels();
   const MAX_DEPTH = 1000;
   const MAX_LINES = 100_000;
@@ -64,8 +64,8 @@ function outline({ shadowOf, isPassword }) {
     return scrolls ? "scrollable" : role;
   }
 
-  /** @param {any} element @param {string} role */
-  function detailsOf(element, role) {
+  /** @param {any} element @param {string} role @param {string} label */
+  function detailsOf(element, role, label) {
     const details = [];
     const tag = tagOf(element);
     if (tag === "select") {
@@ -74,8 +74,9 @@ function outline({ shadowOf, isPassword }) {
       details.push(`options: ${shown.join(" | ")}`);
     } else if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
       if (element.checked) details.push("checked");
-    } else if (isPassword(element)) {
-      details.push(element.value ? "password, filled" : "password");
+    } else if (isSecret(element, label)) {
+      passwords.add(element);
+      details.push(`${isPassword(element) ? "password" : "secret"}${element.value ? ", filled" : ""}`);
     } else if (/^(input|textarea|progress|meter)$/.test(tag) && role !== "button" && element.value) {
       details.push(`= ${tidy(element.value)}`);
     }
@@ -97,7 +98,7 @@ function outline({ shadowOf, isPassword }) {
       if (value && (value !== "false" || state === "expanded")) details.push(`${state}=${tidy(value)}`);
     }
     if (matches.call(element, ":disabled, [aria-disabled=true]")) details.push("disabled");
-    if (matches.call(element, ":user-invalid") && !isPassword(element) && element.validationMessage)
+    if (matches.call(element, ":user-invalid") && !passwords.has(element) && element.validationMessage)
       details.push(`(${tidy(element.validationMessage)})`);
     return details.join(" ");
   }
@@ -160,9 +161,10 @@ function outline({ shadowOf, isPassword }) {
       const start = lines.length;
       const active =
         ACTIVE.has(role) || (role && matches.call(element, "input, select, button, textarea, a[href]"));
+      const label = role && labelOf(element);
       /** @type {Line | undefined} */
       const line = role
-        ? [depth, active ? numberOf(element) : 0, role, labelOf(element), detailsOf(element, role)]
+        ? [depth, active ? numberOf(element) : 0, role, label, detailsOf(element, role, label)]
         : undefined;
       if (line) lines.push(line);
       const inner = line ? depth + 1 : depth;
@@ -191,7 +193,9 @@ function outline({ shadowOf, isPassword }) {
     if (document.documentElement) visit(document.documentElement, 0, 0, false);
     flush(0);
     if (full || lines.length > MAX_LINES) lines.splice(MAX_LINES, Infinity, [0, 0, "", TOO_MANY, ""]);
-    const secrets = [...new Set([...passwords].flatMap((each) => [each.value, tidy(each.value)]))];
+    const secrets = [...passwords]
+      .filter((each) => each.isConnected && each.value)
+      .map((each) => [each.name, each.value]);
     return JSON.stringify({ title: tidy(document.title), lines, secrets });
   }
 
@@ -205,6 +209,8 @@ function outline({ shadowOf, isPassword }) {
       const element = elements[number - 1]?.deref();
       return element?.isConnected && element.ownerDocument === document ? element : undefined;
     },
+    nameOf: (element) =>
+      labelOf(element) || tidy(wordsOf(element)).slice(0, 300) || tidy(getAttribute.call(element, "title")),
     describe: (element) =>
       `${element.localName} ${labelOf(element) || tidy(wordsOf(element)).slice(0, 2000)}`.trim(),
     veil(on) {

@@ -7,6 +7,7 @@
  */
 function requests({ current, follow, listeners, named, pending, wrap, wrote, isActive }, observer) {
   const MAX_BODY = 2_000_000;
+  const DROP_MS = 10_000;
   const SOCKET_REPLY_MS = 2000;
   const { clone, text } = Response.prototype;
 
@@ -86,7 +87,13 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
   wrap(WebSocket.prototype, "send", (send, _, /** @type {WebSocket} */ socket) => {
     const initiator = current();
     const holder = initiator.calls.find((id) => held.has(id));
-    if (holder) return void held.get(holder)?.push(send);
+    if (holder) {
+      held.get(holder)?.push(() => {
+        send();
+        observer.tell([holder], "socket");
+      });
+      return observer.tell([holder], "held", { url: socket.url });
+    }
     if (!initiator.calls.some(isActive)) return send();
     observer.beforeWrite(initiator.calls);
     send();
@@ -108,10 +115,10 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
       for (const send of held.get(id) ?? []) send();
       held.delete(id);
     },
-    drop(id, milliseconds) {
+    drop(id) {
       if (!held.has(id)) return;
       held.set(id, null);
-      setTimeout(() => held.delete(id), milliseconds);
+      setTimeout(() => held.delete(id), DROP_MS);
     },
   };
 }

@@ -12,7 +12,7 @@ from pywebmcp.checks.evals.matching import mismatch
 from pywebmcp.checks.evals.stages import Opener, Stage
 from pywebmcp.checks.evals.values import brief
 from pywebmcp.core.errors import WebMCPError
-from pywebmcp.core.masking import Masker
+from pywebmcp.core.secrets import Secrets
 
 Player = Callable[[Case, Stage], Run]
 
@@ -38,9 +38,9 @@ def run_cases(
 
 def _masked(run: Run) -> Run:
     """A page's error may repeat a password that it was given."""
-    masker = Masker()
-    masker.learn_values([call.arguments for call in run.calls])
-    return replace(run, why=masker.hide(run.why))
+    secrets = Secrets()
+    secrets.learn_input([call.arguments for call in run.calls])
+    return replace(run, why=secrets.hide_all(run.why))
 
 
 def replay(case: Case, stage: Stage) -> Run:

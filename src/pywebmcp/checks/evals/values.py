@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeGuard
 
-from pywebmcp.core.masking import Masker
 from pywebmcp.core.results import parse_json
+from pywebmcp.core.secrets import Secrets
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
@@ -32,7 +32,7 @@ def type_of(value: object) -> str:
 
 def brief(value: object, name: str = "") -> str:
     """For a report, which others read. `name` is the value's path, which may say that it is secret."""
-    (shown,) = Masker().masked({name: value}).values()
+    (shown,) = Secrets().masked({name: value}).values()
     return shorten(to_json(shown), 200)
 
 
