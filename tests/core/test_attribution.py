@@ -57,7 +57,8 @@ def test_who_owns_a_request(stack, body, polls, calls, expected):
     [
         (f"{SITE}/notes", False, "", False),
         (f"{SITE}/invoices/7/collect", False, "", False),
-        (f"{SITE}/api/telemetry", False, "size=M", True),
+        (f"{SITE}/api/metrics", False, "size=M", False),
+        (f"{SITE}/x-metrics/labels", False, "", False),
         (f"{SITE}/notes", True, "", True),
         (f"{SITE}/notes", True, "size=M", False),
         ("https://api.example/notes", False, "", False),

@@ -65,6 +65,20 @@ STORIES = {
     "a write with no answer": ("unknown no_response", FORM, submit(), request(None), HANDLED),
     "a write sent to sign in": ("failed sign_in_required", FORM, submit(), request(200, to="/login"), HANDLED),
     "signing out": ("ok submitted", CLICK, request(200, path="/logout", to="/login"), HANDLED),
+    "a password change sent to sign in": (
+        "failed sign_in_required", CLICK, request(200, path="/password/", to="/login?next=/password/"), HANDLED,
+    ),
+    "a password change that may have worked": (
+        "unknown unconfirmed", CLICK, request(200, path="/password/", to="/login"), HANDLED,
+    ),
+    "a project named login": ("ok submitted", CLICK, request(200, to="/mina/login/issues/1"), HANDLED),
+    "two files, and the first failed": (
+        "failed http_error", CLICK, request(500, body=None), request(200, "2", body=None), HANDLED,
+    ),
+    "a tool that ignores its last write": ("failed http_error", SCRIPT, request(200), request(500, "2", body="b"), SAVED),
+    "a form that was emptied": (
+        "ok submitted", FORM, submit(), request(200), HANDLED, shows(marks=[Mark("error", "x", empty_field="title")]),
+    ),
     "a read, then a failed write elsewhere": (
         "failed http_error", FORM, submit(), request(200, "r", "GET"), request(500, same_origin=False), HANDLED,
     ),

@@ -13,7 +13,7 @@ from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.messages import Leader, Leaving, Message, Progress, SecretsSent
+from pywebmcp.browser.messages import PERSON, Leader, Leaving, Message, Progress, SecretsSent
 from pywebmcp.browser.network import Decision
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
@@ -104,6 +104,8 @@ class Flights:
         self._leader = ""
         """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
         self._background = Background()
+        self._late_writes: set[str] = set()
+        self._persons_navigation: ev.Navigation | None = None
         self._withdrawn: dict[str, Flight] = {}
         self._intercept_until = 0.0
         self._interception: asyncio.TimerHandle | None = None
@@ -116,6 +118,7 @@ class Flights:
     def begin(self, flight: Flight, began: ev.Began) -> None:
         flight.began_at = flight.entry.document.now()
         self.active[flight.id] = flight
+        self._tab.network.holding |= began.needs_person
         self.tell(flight, began)
 
     def start(self, flight: Flight, *, exact: bool) -> None:
@@ -173,7 +176,19 @@ class Flights:
         flight.call.apply(event)
         if held and not flight.call.holds_writes:
             self._tab.network.decide(flight.call.requests, "send")
+            self._forget_withdrawn(lambda each: each.call.began.kind == "form")
         self._advance(flight)
+
+    def _forget_withdrawn(self, matches: Callable[[Flight], bool]) -> None:
+        self._withdrawn = {id: each for id, each in self._withdrawn.items() if not matches(each)}
+        self._tab.network.holding = bool(self._withdrawn) or any(
+            each.call.holds_writes for each in self.active.values()
+        )
+
+    def on_document_gone(self, document: Document) -> None:
+        self.tell_all(ev.DocumentLost(), lambda flight: flight.entry.document is document)
+        if self._withdrawn:
+            self._forget_withdrawn(lambda flight: flight.entry.document is document)
 
     def tell_all(self, event: ev.Event, only: Callable[[Flight], bool] = lambda flight: True) -> None:
         for flight in list(self.active.values()):
@@ -193,6 +208,8 @@ class Flights:
             for each in self.active.values():
                 each.has_left |= each.entry.document is document
             self._tab.network.review_navigations()
+        elif isinstance(message, ev.WriteHeld) and id in self._withdrawn:
+            self._tell_of_late_write(self._withdrawn[id])
         elif flight is None or flight.entry.document is not document:
             return
         elif not isinstance(message, Progress | SecretsSent):
@@ -211,22 +228,32 @@ class Flights:
         approved = any(sent.certain or self.active[id].call.approved for id, sent in owners.items())
         late = request_owners(request, withdrawn, polls=polls) if withdrawn and not approved else {}
         for id, sent in late.items():
-            if sent.writes and (sent.certain or sent.carries_input) and not sent.analytics:
-                if self._withdrawn[id].ask and not self._withdrawn[id].refusal:
-                    self._notify(LATE_WRITE)
+            # An action is guarded for much longer, so there a write must show that it is the action's.
+            suspect = sent.certain or sent.carries_input or not self._withdrawn[id].ask
+            if sent.writes and suspect and not sent.analytics:
+                self._tell_of_late_write(self._withdrawn[id])
                 return "drop"
         if not self.active or (not owners and request.initiator.since is not None):
             self._background.add(request)
-        held = any(
-            sent.writes and not sent.analytics and self.active[id].call.holds_writes
-            for id, sent in owners.items()
-        )
-        for id, sent in owners.items():
-            self.tell(self.active[id], sent)
-        return "hold" if held else "send"
+        flights = [self.active[id] for id in owners]
+        for flight in flights:
+            self.tell(flight, owners[flight.id])
+        if request.initiator.calls and request.same_origin and request.method != "GET" and not owners:
+            self._late_writes.add(request.id)
+        recorded = [flight.call.requests.get(request.id) for flight in flights]
+        return "hold" if any(each and each.held for each in recorded) else "send"
+
+    def _tell_of_late_write(self, flight: Flight) -> None:
+        """Only where the agent was told that the call was `ok`."""
+        if flight.ask and not flight.refusal:
+            self._notify(LATE_WRITE)
 
     def on_request_event(self, event: ev.RequestRedirected | ev.RequestEnded) -> None:
         self.tell_all(event, lambda flight: event.id in flight.call.requests)
+        if isinstance(event, ev.RequestEnded) and event.id in self._late_writes:
+            self._late_writes.remove(event.id)
+            if (event.http_status or 0) >= 400:
+                self._notify(f"An earlier call wrote later, and the site answered HTTP {event.http_status}.")
 
     def on_download(self, event: ev.DownloadChanged) -> None:
         working = [each for each in self.active.values() if not each.call.awaits_person]
@@ -245,7 +272,14 @@ class Flights:
         if navigation is not None and navigation is self._late_navigation:
             self._notify(LATE_WRITE)
             return "drop"
-        flight = next((each for each in self.active.values() if each.ask and each.call.holds_writes), None)
+        if navigation is not None and navigation is self._persons_navigation:
+            return "send"
+        # A form's own document guards its submissions, so that leaves the frames around it.
+        flights = [*self.active.values(), *(each for each in self._withdrawn.values() if not each.ask)]
+        holders = (
+            each for each in flights if each.ask or frame not in (self._tab.id, each.entry.document.frame)
+        )
+        flight = next((each for each in holders if each.call.holds_writes), None)
         if flight is None or flight.call.stopped or flight.call.over:
             return "drop" if flight else "send"
         if ("POST", url) not in flight.call.held_writes:
@@ -254,6 +288,8 @@ class Flights:
 
     def on_navigation(self, navigation: ev.Navigation, cause: Cause, *, popup: bool = False) -> None:
         leader, self._leader = "" if popup or cause == "other" else self._leader, ""
+        if leader == PERSON:
+            leader, self._persons_navigation = "", navigation
         if leader in self._withdrawn:
             self._late_navigation = navigation
         owners = navigation_owners(
@@ -323,14 +359,15 @@ class Flights:
     def _finish(self, flight: Flight) -> None:
         call, loop = flight.call, asyncio.get_running_loop()
         del self.active[flight.id]
-        if not (call.answer and call.answer.idle):
-            flight.entry.document.tell("end", flight.id)
-        seconds = INTERCEPTION_LINGERS
+        withdrawn = call.holds_writes and not flight.may_write_later
+        seconds = DROP_WRITES_FOR[call.began.kind] if withdrawn else INTERCEPTION_LINGERS
+        if call.holds_writes or not (call.answer and call.answer.idle):
+            flight.entry.document.tell("end", flight.id, seconds * 1000 if withdrawn else 0)
         if call.holds_writes:
             self._tab.network.decide(call.requests, "drop")
-        if call.holds_writes and not flight.may_write_later:
-            self._withdrawn[flight.id], seconds = flight, DROP_WRITES_FOR[call.began.kind]
-            loop.call_later(seconds, self._withdrawn.pop, flight.id, None)
+        if withdrawn:
+            self._withdrawn[flight.id] = flight
+            loop.call_later(seconds, self._forget_withdrawn, lambda each: each is flight)
         self._intercept_for(seconds)
 
     def _intercept_for(self, seconds: float) -> None:

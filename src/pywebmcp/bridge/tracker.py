@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.flight import Flights, new_call_id
 from pywebmcp.browser.messages import SecretsSent
-from pywebmcp.core.events import DialogClosed, DocumentLost, TabLost
+from pywebmcp.core.events import DialogClosed, TabLost
 from pywebmcp.core.origins import origin_of
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Tracker:
 
     def on_document_gone(self, document: Document) -> None:
         self.discovery.remove(document)
-        self.flights.tell_all(DocumentLost(), lambda flight: flight.entry.document is document)
+        self.flights.on_document_gone(document)
         self._changed()
 
     def on_tools_changed(self, document: Document) -> None:

@@ -10,6 +10,9 @@ from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json
 
+PERSON = "person"
+"""Stands for the call's id in `Leader`, where the person's key or pointer began the navigation."""
+
 _ANSWER_KINDS = get_args(ev.AnswerKind)
 
 
@@ -75,7 +78,7 @@ def parse_message(name: str, values: Json) -> Message | None:
                 str(values["url"]), tuple((str(name), str(value)) for name, value in values["fields"])
             )
         case "held":
-            return ev.WriteHeld("SOCKET", str(values["url"]))
+            return ev.WriteHeld(str(values["method"]), str(values["url"]))
         case "prompt":
             return ev.Prompted(str(values["what"]))
         case "observed":
@@ -95,7 +98,8 @@ def parse_page(page: Json) -> PageState:
         tuple(str(page["shown"]).splitlines()),
         tuple(str(page["hidden"]).splitlines()),
         tuple(
-            Mark(each["kind"], str(each["text"]), each["shown"], each["prominent"]) for each in page["marks"]
+            Mark(each["kind"], str(each["text"]), each["shown"], each["prominent"], str(each["emptyField"]))
+            for each in page["marks"]
         ),
         tuple(Form(*_identity(each)) for each in page["forms"]),
         page["live"] is True,

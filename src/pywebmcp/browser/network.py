@@ -50,7 +50,8 @@ class Network:
         self._may_open = may_open
         self._sessions: set[Session] = set()
         self._intercepting: asyncio.Future[list[None]] | None = None
-        self._holding = False
+        self.holding = False
+        """Whether a write leaves only when the listener says so."""
         self._leaving_by_command: str | None = None
         self._open: set[str] = set()
         self._decisions: dict[str, Decision] = {}
@@ -75,12 +76,8 @@ class Network:
         self._sessions.discard(session)
 
     async def intercept(self, *, holding: bool) -> None:
-        """Pause each request for a moment, until `stop_intercepting`. A call needs that while it runs.
-
-        With `holding`, a write leaves only when the listener says so.
-        """
-        if holding and not self._holding:
-            self._hold(True)
+        """Pause each request for a moment, until `stop_intercepting`. A call needs that while it runs."""
+        self.holding |= holding
         if self._intercepting is None:
             self._intercepting = asyncio.gather(
                 *(self._set_patterns(each, calls=True) for each in self._sessions)
@@ -90,16 +87,8 @@ class Network:
 
     def stop_intercepting(self) -> None:
         self._intercepting = None
-        if self._holding:
-            self._hold(False)
         for session in self._sessions:
             self._set_patterns(session, calls=False)
-
-    def _hold(self, holding: bool) -> None:
-        """A request that a service worker takes is never paused."""
-        self._holding = holding
-        for session in self._sessions:
-            session.post("Network.setBypassServiceWorker", {"bypass": holding})
 
     def _set_patterns(self, session: Session, *, calls: bool) -> asyncio.Future[None]:
         done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -129,12 +118,13 @@ class Network:
     def _outgoing(self, id: str, event: Json, *, unread: bool = False) -> Outgoing:
         request, document = event["request"], self._documents.get(event.get("frameId", ""))
         stack = event.get("initiator", {}).get("stack", {}).get("callFrames", ())
+        body = request.get("postData", None if request.get("hasPostData") else "")
         return Outgoing(
             id,
             request["method"].upper(),
             request["url"],
             same_origin=document is not None and origin_of(request["url"]) == document.origin,
-            body=request.get("postData", "")[:_MAX_BODY],
+            body=body if body is not None and len(body) <= _MAX_BODY else None,
             unread=unread,
             initiator=Initiator.from_stack(frame["functionName"] for frame in stack),
         )
@@ -153,7 +143,7 @@ class Network:
 
     def _ask(self, request: Outgoing) -> None:
         decision = self.listener.on_request(request)
-        if self._holding and request.method not in _READS:
+        if self.holding and request.method not in _READS:
             self._decisions[request.id] = decision
             self._carry_out(request.id)
 
@@ -184,7 +174,11 @@ class Network:
         loop = asyncio.get_running_loop()
         if event["resourceType"] == "Document":
             self._on_navigation_paused(session, event)
-        elif not self._holding or event["request"]["method"] in _READS or "redirectedRequestId" in event:
+        elif (
+            not (self.holding or event.get("networkId") in self._decisions)
+            or event["request"]["method"] in _READS
+            or "redirectedRequestId" in event
+        ):
             _send(session, event)
         else:
             id: str = event.get("networkId") or event["requestId"]
@@ -235,7 +229,7 @@ class Network:
             return
         session, event = self._leaving[id]
         frame, request = event["frameId"], event["request"]
-        posts = self._holding and request["method"] == "POST"
+        posts = self.holding and request["method"] == "POST"
         decision = self.listener.on_post(frame, request["url"]) if posts else "send"
         ready = decision == "drop" or (decision == "send" and (final or self.listener.may_leave(frame)))
         if ready and id in self._leaving:  # the listener may have had it reviewed already

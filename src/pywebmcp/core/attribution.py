@@ -7,6 +7,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 from urllib.parse import unquote_plus, urlsplit
 
@@ -19,7 +20,8 @@ Cause = Literal["script", "form", "other"]
 
 _MARKER = re.compile(r"webmcp(Call|Person|Since)<([\w,-]*)>")
 _ANALYTICS = re.compile(r"\b(analytics|telemetry|beacons?|metrics|rum)\b", re.IGNORECASE)
-_THIRD_PARTY_ANALYTICS = re.compile(r"\b(collect|track(ing)?|envelope|logs?)\b", re.IGNORECASE)
+_COLLECTS = re.compile(r"\b(collect|track(ing)?|envelope|logs?)\b", re.IGNORECASE)
+_POLLS = re.compile(r"(long[-_]?)?poll(ing)?|listen|heartbeat|stream", re.IGNORECASE)
 _DISTINCT_VALUE = 4
 """A shorter value can be anywhere by chance, so it counts only beside its field's name."""
 _KEPT_ADDRESSES = 200
@@ -55,7 +57,8 @@ class Outgoing:
     method: str
     url: str
     same_origin: bool = True
-    body: str = ""
+    body: str | None = ""
+    """None if it is too large, or is not text."""
     unread: bool = False
     """The page cannot read its answer, as with a beacon."""
     initiator: Initiator = field(default_factory=Initiator)
@@ -104,7 +107,7 @@ class Background:
 
 def carries(request: Outgoing, values: Mapping[str, object]) -> bool:
     """Whether the request's query or body holds one of the values."""
-    raw = f"{urlsplit(request.url).query}\n{request.body}"
+    raw = f"{urlsplit(request.url).query}\n{request.body or ''}"
     text = f"{raw}\n{unquote_plus(raw)}"
     for name, value in values.items():
         for each in value if isinstance(value, list) else [value]:
@@ -120,35 +123,41 @@ def carries(request: Outgoing, values: Mapping[str, object]) -> bool:
     return False
 
 
-def _names(request: Outgoing, fields: Iterable[str]) -> bool:
-    text = unquote_plus(request.body)
-    return any(re.search(rf'(^|[&"]){re.escape(name)}[="]', text) for name in fields)
+def _mentions(request: Outgoing, values: Mapping[str, object]) -> bool:
+    """A weaker sign than `carries`: a field's name, a value alone, or a body that cannot be read."""
+    if request.body is None:
+        return True
+    names = [rf'(^|[&"]){re.escape(name)}[="]' for name in values]
+    alone = [rf"(?<!\w){re.escape(str(each)[:100])}(?!\w)" for each in values.values() if each != ""]
+    return bool(values) and re.search("|".join(names + alone), unquote_plus(request.body)) is not None
+
+
+def _event(request: Outgoing, each: Candidate, *, certain: bool, polls: bool) -> RequestSent:
+    call, url = each.call, urlsplit(request.url)
+    form = call.observed.form if call.observed else None
+    values = each.input or (form.values if form else {})
+    waits = call.holds_writes and call.began.kind == "form"
+    carried = carries(request, values) or (waits and request.same_origin and _mentions(request, values))
+    last = url.path.rstrip("/").rpartition("/")[2]
+    if request.same_origin:
+        named = request.method == "POST" and _ANALYTICS.fullmatch(last) is not None
+        # A name is a weak sign on the site's own origin. Such a request may be all that a click does.
+        analytics = (request.unread or (named and form is not None)) and not (carried or call.holds_writes)
+    else:
+        place = f"{url.hostname}/{last}"
+        named = request.method in ("GET", "POST") and bool(
+            _ANALYTICS.search(place) or _COLLECTS.search(place)
+        )
+        analytics = (named or request.unread or not certain) and not carried
+    polls = polls or _POLLS.fullmatch(last) is not None
+    details = request.same_origin, certain and not named, carried, analytics
+    return RequestSent(request.id, request.method, request.url, *details, polls, request.body)
 
 
 def request_owners(request: Outgoing, calls: Sequence[Candidate], *, polls: bool) -> dict[str, RequestSent]:
     """The event for each call that may have caused the request. `polls` says that it is in `Background`."""
     initiator = request.initiator
-    url = urlsplit(request.url)
-    place = url.path.rstrip("/").rpartition("/")[2] if request.same_origin else f"{url.hostname}{url.path}"
-    worded = _ANALYTICS.search(place) or (not request.same_origin and _THIRD_PARTY_ANALYTICS.search(place))
-    named = bool(worded) and request.method in ("GET", "POST")
-
-    def event(each: Candidate, *, certain: bool) -> RequestSent:
-        observed = each.call.observed
-        values = each.input or (observed.form.values if observed and observed.form else {})
-        # A page that saw the fields change may save them after their values were taken back.
-        carried = carries(request, values) or (
-            each.call.holds_writes and not polls and _names(request, values)
-        )
-        suspect = request.unread or not (certain or request.same_origin)
-        # What is taken for analytics is not held, so a call that holds its writes needs a stronger sign.
-        if each.call.holds_writes:
-            analytics = (named or (suspect and not request.same_origin)) and not carried
-        else:
-            analytics = named or (suspect and not carried)
-        details = request.same_origin, certain, carried, analytics, polls, request.body
-        return RequestSent(request.id, request.method, request.url, *details)
-
+    event = partial(_event, request, polls=polls)
     if initiator.calls or initiator.person:
         return {each.id: event(each, certain=True) for each in calls if each.id in initiator.calls}
     unanswering = [each for each in calls if each.call.began.kind != "script"]

@@ -134,6 +134,12 @@ class Call:
     def _relevant(self) -> list[Request]:
         return [each for each in self.requests.values() if not (each.held or each.sent.analytics)]
 
+    def _pending(self) -> list[Request]:
+        """A poll that the call restarts is not waited for, unless it may be the call's one write."""
+        waiting = [each for each in self._relevant() if not each.ended]
+        first = next(iter(self.writes() or self.reads()), None)
+        return [each for each in waiting if not each.repeats or each.sent.carries_input or each is first]
+
     @property
     def wait(self) -> Wait | None:
         """When to apply `WaitExpired`. None means that only the call's deadline bounds it."""
@@ -155,17 +161,17 @@ class Call:
         return self._wait_after_result() if self.has_own_result else self._wait_for_result()
 
     def _wait_after_result(self) -> Wait:
-        pending = [each for each in self._relevant() if not each.ended and (each.is_calls or self.routed)]
+        pending = [each for each in self._pending() if each.is_calls or self.routed]
         if any(each.sent.writes and each.is_calls and not each.repeats for each in pending):
             return Wait(READ_TIMEOUT, self._progress)
         if pending or not self.idle:
             return Wait(SETTLE_TIMEOUT, self._progress)
-        traced = all(each.sent.certain for each in self._relevant())
-        return Wait(UNTRACED_WORK_TIMEOUT if self.routed and not traced else 0, len(self.events) - 1)
+        just_ended = isinstance(self.events[-1], ev.RequestEnded)  # the page has yet to hear of it
+        return Wait(UNTRACED_WORK_TIMEOUT if just_ended else 0, len(self.events) - 1)
 
     def _wait_for_result(self) -> Wait | None:
         """The page gives no answer, so the call's requests are all that it has."""
-        pending = [each for each in self._relevant() if not each.ended]
+        pending = [each for each in self._pending() if each.sent.certain or not each.early]
         wrote = any(each.ended and each.is_calls and not each.early for each in self.writes())
         form = self.observed.form if self.observed else None
         for each in pending:
@@ -224,6 +230,7 @@ class Call:
             case ev.Filled(values):
                 self.values = values
             case ev.Approved():
+                self.idle &= not self._held  # the page has yet to send those
                 self._approve()
                 return True
             case ev.WriteHeld(method, url) if self.holds_writes:
@@ -287,13 +294,13 @@ class Call:
                 answered.response = event
             return False
         if isinstance(event, ev.RequestSent):
-            if self.navigating or event.id in self.requests:
+            if (self.navigating and not (event.certain or self.holds_writes)) or event.id in self.requests:
                 return False
             address = event.method, event.url.partition("?")[0]
             alike = sum(
                 (e.sent.method, e.sent.url.partition("?")[0]) == address for e in self.requests.values()
             )
-            early = self.began.kind == "form" and not (self.submitted or self.approved)
+            early = self.began.kind == "form" and not self.submitted
             repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
             held = self.holds_writes and event.writes and not event.analytics
             self.requests[event.id] = Request(event, self.observed, self.step, early, repeats, held)

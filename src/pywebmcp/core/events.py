@@ -66,7 +66,7 @@ class Approved:
 
 @dataclass(frozen=True, slots=True)
 class WriteHeld:
-    """A navigation or a socket message is held. Requests of scripts come as `RequestSent`."""
+    """A write is held before it has become a request."""
 
     method: str
     url: str
@@ -128,7 +128,7 @@ class RequestSent:
     analytics: bool = False
     polls: bool = False
     """The page also sends such requests by itself."""
-    body: str = ""
+    body: str | None = ""
 
     @property
     def writes(self) -> bool:

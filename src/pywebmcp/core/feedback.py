@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 from pywebmcp.core.words import NEUTRAL_BUTTON, SEARCH_WORDS, spaced
@@ -45,11 +46,13 @@ class Summary:
 
     def is_sign_in(self, *, redirected: bool) -> bool:
         """A password box alone is not enough: many pages have one in a corner."""
-        at_path = SIGN_IN_PATH.search(urlsplit(self.url).path) is not None
+        at_path = SIGN_IN_PATH.search(urlsplit(self.url).path)
         titled = SIGN_IN_TITLE.search(self.headings) is not None
-        if self.asks_password:
-            return at_path or titled
-        return at_path and (redirected or titled)
+        if self.asks_password or at_path is None:
+            return self.asks_password and (titled or at_path is not None)
+        # In the middle of a path, the word may be the name of a project.
+        at_an_end = at_path.start() == 0 or at_path.end() == len(at_path.string)
+        return at_an_end and (redirected or titled)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,9 @@ class Mark:
     text: str
     shown: bool = True
     prominent: bool = True
-    """It is in a form or a message box. An error class elsewhere may only colour some data."""
+    """It is in a form or a message box."""
+    empty_field: str = ""
+    """The name of the field that it is on, if that is empty."""
 
     @property
     def is_error(self) -> bool:
@@ -129,8 +134,8 @@ class Feedback:
     new_text: str = ""
     errors: tuple[Mark, ...] = ()
     """The error marks that are new."""
-    repeats_error: bool = False
-    """It shows an error that it showed before, as after a second wrong attempt."""
+    repeats_error: str = ""
+    """An error that it showed before, as after a second wrong attempt."""
     sounds_like_error: bool = False
     """Nothing is marked, but the new text has the words of an error."""
     success: bool = False
@@ -157,7 +162,9 @@ def compare(before: PageState, after: PageState, form: SentForm | None) -> Feedb
     said = "\n".join(new_lines)
     for value in sorted(_texts(form.values if form else {}), key=len, reverse=True):
         said = said.replace(value, " ") if len(value) > 3 else said
-    errors = tuple(mark for mark in new_marks if mark.is_error)
+    # A page that empties its form after a success may mark the empty fields as missing.
+    cleared = {name for name, value in form.values.items() if value and value != MASK} if form else set()
+    errors = tuple(mark for mark in new_marks if mark.is_error and mark.empty_field not in cleared)
     sounds_like_error = bool(_ERROR_WORDS.search(said))
     new_success = any(mark.is_success and mark.shown for mark in new_marks) or (
         bool(_SUCCESS_WORDS.search(said)) and not (sounds_like_error or errors)
@@ -166,7 +173,9 @@ def compare(before: PageState, after: PageState, form: SentForm | None) -> Feedb
     return Feedback(
         new_text=shorten("\n".join(new_lines), MAX_NEW_TEXT),
         errors=errors,
-        repeats_error=any(mark.is_error and mark.prominent and mark.text in was_shown for mark in shown),
+        repeats_error=next(
+            (each.text for each in shown if each.is_error and each.prominent and each.text in was_shown), ""
+        ),
         sounds_like_error=sounds_like_error,
         success=new_success or (any(mark.is_success for mark in shown) and not sounds_like_error),
         new_success=new_success,
@@ -193,11 +202,13 @@ def error_in_json(body: object) -> str | None:
     if not isinstance(body, dict):
         return None
     data = body.get("data")
-    has_data = (
-        any(data.values()) if isinstance(data, dict) else bool(data or body.get("result") or body.get("id"))
-    )
+    results = list(data.values()) if isinstance(data, dict) else [data, body.get("result"), body.get("id")]
+    has_data = any(results)
     denies = (
-        body.get("ok") is False or body.get("success") is False or ("jsonrpc" in body and "error" in body)
+        any(body.get(key) is False for key in ("ok", "success"))
+        or (body.get("status") in ("error", "fail") and not has_data)
+        or ("jsonrpc" in body and "error" in body)
+        or any(isinstance(each, dict) and (each.get("errors") or each.get("userErrors")) for each in results)
     )
     if denies or ((body.get("errors") or body.get("error")) and not has_data):
         return shorten(to_json(body), MAX_NEW_TEXT)

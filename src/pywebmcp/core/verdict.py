@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pywebmcp.core.calls import Call, Request
 from pywebmcp.core.events import Answer, Event, Navigation, Observed
-from pywebmcp.core.feedback import SIGN_IN_PATH, Feedback, PageState, compare, error_in_json, failed_action
+from pywebmcp.core.feedback import Feedback, PageState, Summary, compare, error_in_json, failed_action
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.results import CHECK_FIRST, read_result
@@ -32,8 +32,8 @@ _UNKNOWN = {
     "no_response": "The form was submitted, but no response arrived.",
     "nothing_sent": "The page took the submission, but sent nothing to the site.",
 }
-# These lead to a sign-in page when they succeed.
-_ENDS_SESSION = re.compile(r"(log|sign)[-_]?(out|off|up)|register|password", re.IGNORECASE)
+_SIGNS_OUT = re.compile(r"(log|sign)[-_]?(out|off)", re.IGNORECASE)
+_MAY_END_SESSION = re.compile(r"sign[-_]?up|register|password", re.IGNORECASE)
 
 
 def judge(events: Iterable[Event]) -> Outcome:
@@ -153,7 +153,7 @@ def _downloaded(call: Call) -> Outcome | None:
 
 
 def _checked(call: Call, answered: Outcome) -> Outcome:
-    """A tool's answer stands, unless the site turned all its writes away. Many tools never look."""
+    """A tool's answer stands, unless the site turned its last write away. Many tools never look."""
     if not (call.requests or call.observed):
         return answered
     failure = _write_failure(call)
@@ -170,8 +170,8 @@ def _checked(call: Call, answered: Outcome) -> Outcome:
         return answered
     status = failure.http_status or 0
     outage = failure.reason == "sign_in_required" or status == 403 or status >= 500
-    none_succeeded = all(map(_failure_of, _deciding_writes(call)))
-    if (outage and none_succeeded) or (steps and failure.reason != "no_response"):
+    ended_so = any(map(_failure_of, _deciding_writes(call)[-1:]))
+    if (outage and ended_so) or (steps and failure.reason != "no_response"):
         return _overruled(answered, failure)
     answered.notices += (
         f"The site answered HTTP {status} to a write of this call."
@@ -194,8 +194,12 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
     outcome.http_status = status
     if outcome.is_error:
         return outcome
-    if page and page.is_sign_in(redirected=navigation.redirected) and _was_sent_to_sign_in(call, outcome):
-        return _overruled(outcome, _failed("sign_in_required", "The site sent the tab to its sign-in page."))
+    if (
+        page
+        and page.is_sign_in(redirected=navigation.redirected)
+        and (wall := _sign_in_page(call, outcome, page.url))
+    ):
+        return _overruled(outcome, wall)
     if status and status >= 400:
         return _overruled(outcome, _http_error(status))
     if call.began.kind != "script" and (cause := failed_action(page.content if page else outcome.output)):
@@ -217,16 +221,30 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
     return outcome
 
 
-def _was_sent_to_sign_in(call: Call, outcome: Outcome) -> bool:
-    """Whether a sign-in page is a refusal. A link to it, or signing out, is meant to lead there."""
+def _sign_in_page(call: Call, outcome: Outcome, url: str) -> Outcome | None:
+    """What it means that the tab is at a sign-in page. A link may be meant to lead there."""
     navigation = call.navigation
     assert navigation is not None
     writes = [navigation.posted_to] if navigation.posted_to else [each.sent.url for each in call.writes()]
-    if any(_ENDS_SESSION.search(urlsplit(url).path) for url in writes):
-        return False
-    if call.began.kind == "action":
-        return navigation.redirected or bool(writes)
-    return navigation.redirected or not call.has_own_result or outcome.content is None
+    feedback = _feedback(call.observed, call.result.state)
+    if feedback.has_form and feedback.errors:  # it was the sign-in form itself
+        return _rejected(feedback)
+    if writes:
+        return _sent_to_sign_in(writes[-1], url, feedback)
+    asked_for = call.began.kind == "action" or (call.has_own_result and outcome.content is not None)
+    return None if asked_for and not navigation.redirected else _sent_to_sign_in("", url, feedback)
+
+
+def _sent_to_sign_in(sent_to: str, url: str, feedback: Feedback) -> Outcome | None:
+    """Signing out, signing up and changing a password can also lead there when they succeed."""
+    path = urlsplit(sent_to).path
+    comes_back = len(path) > 1 and path in unquote(urlsplit(url).query)
+    if _SIGNS_OUT.search(path):
+        return None
+    if _MAY_END_SESSION.search(path) and not comes_back:
+        cause = "The site showed its sign-in page, and did not say whether it had accepted the request."
+        return None if feedback.new_success else _unconfirmed(cause, feedback)
+    return _failed("sign_in_required", "The site sent the request to its sign-in page.")
 
 
 def _left_too_soon(call: Call, navigation: Navigation) -> Outcome | None:
@@ -273,7 +291,8 @@ def _deciding_writes(call: Call) -> list[Request]:
 
     def is_superseded(request: Request) -> bool:
         """A page repeats a write after it has renewed its token, and gives one up for a newer one."""
-        retried = last[request.sent.method, request.sent.url, request.sent.body] is not request
+        comparable = request.sent.body is not None or request.http_status in (401, 403)
+        retried = comparable and last[request.sent.method, request.sent.url, request.sent.body] is not request
         given_up = request.ended and request.ended.aborted and request is not writes[-1]
         still_polling = request.repeats and not request.ended and request is not writes[0]
         return bool(retried or given_up or still_polling)
@@ -283,20 +302,26 @@ def _deciding_writes(call: Call) -> list[Request]:
 
 def _write_failure(call: Call) -> Outcome | None:
     """The worst that became of the call's writes."""
-    failures = filter(None, map(_failure_of, _deciding_writes(call)))
-    return min(failures, key=lambda each: (each.reason != "sign_in_required", each.status), default=None)
+    writes = _deciding_writes(call)
+    failures = [*filter(None, map(_failure_of, writes))]
+    worst = min(failures, key=lambda each: (each.reason != "sign_in_required", each.status), default=None)
+    if worst and len(failures) < len(writes):
+        worst.cause += " Another write of this call succeeded."
+    return worst
 
 
 def _failure_of(request: Request) -> Outcome | None:
     status, response = request.http_status, request.response
     if status in request.step.accepts:
         return None
-    if _met_sign_in(request):
-        return _failed("sign_in_required", "The site sent the request to its sign-in page.", status)
+    page = response.page if response else None
+    landed = page.summary if page else Summary(request.redirected_to)
+    if request.redirected_to and landed.is_sign_in(redirected=True):
+        return _sent_to_sign_in(request.sent.url, request.redirected_to, _feedback(request.observed, page))
     if status is None:
         return _unknown("no_response", "The page sent a request to the site, but no response arrived.")
     if status >= 400:
-        return _http_error(status)
+        return _http_error(status, f" to {request.sent.method} {urlsplit(request.sent.url).path}")
     if response and (error := error_in_json(response.json)):
         return _failed("rejected", f"The site answered with an error: {error}", status)
     if response and response.page and request.observed:
@@ -304,14 +329,6 @@ def _failure_of(request: Request) -> Outcome | None:
             request.observed, response.page, bool(request.redirected_to), request.step.checks
         )
     return None
-
-
-def _met_sign_in(request: Request) -> bool:
-    if not request.redirected_to or _ENDS_SESSION.search(urlsplit(request.sent.url).path):
-        return False
-    if request.response and request.response.page:
-        return request.response.page.summary.is_sign_in(redirected=True)
-    return SIGN_IN_PATH.search(urlsplit(request.redirected_to).path) is not None
 
 
 def _read_failure(reads: list[Request]) -> Outcome | None:
@@ -357,6 +374,8 @@ def _rejected_in_place(call: Call) -> Outcome | None:
         return None
     if any(mark.prominent or feedback.has_form for mark in feedback.errors):
         return _rejected(feedback)
+    if feedback.has_form and feedback.sounds_like_error and not call.step.checks:
+        return _unconfirmed("The site answered well, but the page may be showing an error.", feedback)
     return None
 
 
@@ -399,18 +418,19 @@ def _rejected(feedback: Feedback) -> Outcome:
 
 
 def _unconfirmed(cause: str, feedback: Feedback) -> Outcome:
-    return _unknown(
-        "unconfirmed", f"{cause} The page now shows: {feedback.new_text}" if feedback.new_text else cause
-    )
+    shown = feedback.new_text or feedback.repeats_error
+    return _unknown("unconfirmed", f"{cause} The page now shows: {shown}" if shown else cause)
 
 
 def _prompted(what: str) -> Outcome:
     return _unknown("browser_prompt", f"The call waits for {what}, which only a person can answer.")
 
 
-def _http_error(status: int) -> Outcome:
+def _http_error(status: int, request: str = "") -> Outcome:
     return _failed(
-        "sign_in_required" if status == 401 else "http_error", f"The site answered HTTP {status}.", status
+        "sign_in_required" if status == 401 else "http_error",
+        f"The site answered HTTP {status}{request}.",
+        status,
     )
 
 

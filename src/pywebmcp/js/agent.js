@@ -78,9 +78,9 @@ function agent(settings, first, builtins, parts) {
 
   /** @param {EventTarget | null} [form] */
   function nameLeader(form) {
-    const id =
-      attribution.current().calls[0] ?? [...calls].find(([, call]) => form && call.form === form)?.[0];
-    report(id ?? "", "leads");
+    const { calls: ids, person } = attribution.current();
+    const id = ids[0] ?? [...calls].find(([, call]) => form && call.form === form)?.[0];
+    report(id ?? (person ? "person" : ""), "leads");
     return id ?? "";
   }
 
@@ -296,10 +296,10 @@ function agent(settings, first, builtins, parts) {
       }
     },
 
-    /** The bridge has judged the call. @param {string} id */
-    end(id) {
+    /** The call is over. Writes that it still holds are dropped for that long. @param {string} id @param {number} dropFor */
+    end(id, dropFor) {
       attribution.end(id);
-      requests.drop(id);
+      requests.drop(id, dropFor);
       observer.forget(id);
     },
     release: requests.release,

@@ -12,8 +12,10 @@ function attribution(report) {
   /** A longer timer is seldom part of the work. It hides a notice, or gives up on a request. */
   const TIMER_LIMIT_MS = 2000;
   const TIMER_LIMIT_AFTER_RESULT_MS = 500;
-  /** More timers in a row than this are an animation or a poll. */
-  const MAX_TIMERS_IN_A_ROW = 10;
+  /** Timers that follow each other for longer are an endless animation or a poll. */
+  const ANIMATION_LIMIT_MS = 1000;
+  /** After this, only the bridge knows whether a request is worth the wait. */
+  const REQUEST_LIMIT_MS = 300;
   const INPUT_EVENTS = "pointerdown mousedown pointerup mouseup click keydown keyup beforeinput".split(" ");
 
   const { apply, get, set } = Reflect;
@@ -56,7 +58,7 @@ function attribution(report) {
   }
 
   /** @param {string[]} ids @param {Partial<Initiator>} [more] @returns {Initiator} */
-  const initiatorFor = (ids, more) => ({ calls: ids, since: now(), timers: 0, ...more });
+  const initiatorFor = (ids, more) => ({ calls: ids, since: now(), ...more });
 
   /** The engine keeps a waiting function in the stack, also across an `await` that we cannot follow. */
   function callInStack() {
@@ -67,8 +69,9 @@ function attribution(report) {
     return /webmcpCall<([\w-]+)/.exec(`${stack}`)?.[1];
   }
 
-  function current() {
-    const id = calls.size ? callInStack() : undefined;
+  /** @param {boolean} [quick] whether to spare the stack where the task's initiator is known */
+  function current(quick) {
+    const id = calls.size && !(quick && running) ? callInStack() : undefined;
     if (id && !running?.calls.includes(id)) return initiatorFor([id]);
     if (running) return running;
     const source = currentEvent()?.target;
@@ -128,11 +131,24 @@ function attribution(report) {
     };
   }
 
+  /** @type {Attribution["briefly"]} */
+  function briefly(initiator) {
+    if (!calls.size) return () => {};
+    const done = pending(initiator);
+    const limit = setTimeout(done, REQUEST_LIMIT_MS);
+    return () => {
+      clearTimeout(limit);
+      done();
+      // The bridge may have been told that the call is idle, and its answer may start more work.
+      pending(initiator)();
+    };
+  }
+
   /** @type {Attribution["follow"]} */
   function follow(promise, initiator) {
-    const done = pending(initiator);
+    const done = briefly(initiator);
     const resume = () => {
-      enter(initiator);
+      enter({ ...initiator, timersSince: undefined });
       done();
     };
     /** @type {any} */
@@ -167,26 +183,27 @@ function attribution(report) {
       counted.get(id)?.();
       counted.delete(id);
     }
-    /** @param {() => unknown} schedule @param {any[]} args */
-    function onStart(schedule, args) {
+    /** @param {() => unknown} schedule @param {any[]} args @param {boolean} repeats */
+    function onStart(schedule, args, repeats) {
       const [callback, delay] = args;
       if (typeof callback !== "function") return schedule();
-      const parent = current();
-      const initiator = { ...parent, timers: parent.timers + 1 };
+      const parent = current(true);
+      const initiator = parent.timersSince ? parent : { ...parent, timersSince: now() };
+      const isYoung = () => now() - (initiator.timersSince ?? 0) < ANIMATION_LIMIT_MS;
       const [call] = initiator.calls;
       args[0] = /** @this {unknown} @param {unknown[]} given */ function (...given) {
         enter(initiator);
-        forget(id);
+        if (!(repeats && delay <= 100 && isYoung())) forget(id);
         if (!call) return apply(callback, this, given);
         const result = named(initiator, () => apply(callback, this, given));
         if (result instanceof Promise) awaitAs(call, () => result);
       };
       const id = schedule();
-      if (calls.size && initiator.timers <= MAX_TIMERS_IN_A_ROW)
-        counted.set(id, pending(initiator, +delay || 0));
+      if (calls.size && isYoung()) counted.set(id, pending(initiator, +delay || 0));
       return id;
     }
-    for (const start of starts) wrap(globalThis, start, onStart);
+    for (const start of starts)
+      wrap(globalThis, start, (schedule, args) => onStart(schedule, args, start === "setInterval"));
     for (const stop of stops) {
       wrap(globalThis, stop, (cancel, [id]) => {
         forget(id);
@@ -215,7 +232,9 @@ function attribution(report) {
         return channel;
       },
     };
-    set(globalThis, "MessageChannel", new Proxy(MessageChannel, pairing));
+    const channel = new Proxy(MessageChannel, pairing);
+    set(globalThis, "MessageChannel", channel);
+    set(channel.prototype, "constructor", channel);
     wrap(MessagePort.prototype, "postMessage", (post, _, port) => {
       post();
       const route = ports.get(port);
@@ -252,11 +271,26 @@ function attribution(report) {
     listeners.set(worker, current());
     return post();
   });
+  wrap(Element.prototype, "animate", (animate) => {
+    const [animation, initiator] = [animate(), current(true)];
+    const duration = animation.effect?.getComputedTiming().endTime;
+    if (!initiator.calls.length || !(duration <= ANIMATION_LIMIT_MS)) return animation;
+    const done = pending(initiator, duration);
+    animation.finished
+      .then(
+        () => enter(initiator),
+        () => {},
+      )
+      .then(done);
+    setTimeout(done, duration + REQUEST_LIMIT_MS);
+    return animation;
+  });
   for (const type of INPUT_EVENTS) addEventListener(type, onInput, true);
   navigation?.addEventListener?.("currententrychange", onRouteChange);
   addEventListener("hashchange", () => router && enter(router), true);
 
   return {
+    briefly,
     current,
     enter,
     follow,
@@ -300,6 +334,11 @@ function attribution(report) {
       work.answered = true;
       review(id);
       return false;
+    },
+    recheck(id) {
+      const work = calls.get(id);
+      if (work) work.idle = false;
+      review(id);
     },
     end: (id) => void calls.delete(id),
   };

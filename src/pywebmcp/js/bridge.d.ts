@@ -78,8 +78,8 @@ interface Initiator {
   calls: string[];
   /** When that work began, as `Date.now()`. */
   since: number;
-  /** How many timers lie between that beginning and this task. */
-  timers: number;
+  /** When the first of the timers was set that, one after another, led to this task. */
+  timersSince?: number;
   /** The person's key or pointer began it. */
   person?: boolean;
 }
@@ -99,6 +99,8 @@ interface Attribution {
   named<T>(initiator: Initiator, work: () => T): T;
   /** Counts a piece of work, until the returned function is called. */
   pending(initiator: Initiator, delay?: number): () => void;
+  /** The same for a request, which is counted only for a moment. */
+  briefly(initiator: Initiator): () => void;
   /** Counts a promise as work, and hands the initiator on to whoever waits for it. */
   follow<T>(promise: Promise<T>, initiator: Initiator): Promise<T>;
   listeners: WeakMap<object, Initiator>;
@@ -117,6 +119,8 @@ interface Attribution {
   drained(id: string): Promise<void>;
   /** True if the call has left no work. Otherwise the bridge is told when it is idle. */
   answer(id: string): boolean;
+  /** Tells the bridge anew when the call is idle. */
+  recheck(id: string): void;
   end(id: string): void;
 }
 
@@ -132,11 +136,11 @@ interface Observer {
   response(ids: string[], url: string, finalUrl: string, body: string, isHtml: boolean): void;
 }
 
-/** Holds back the socket messages of a call that needs a person's approval. */
+/** Holds back the writes of a call that needs a person's approval. */
 interface Requests {
   hold(id: string): void;
   release(id: string): void;
-  drop(id: string): void;
+  drop(id: string, milliseconds: number): void;
 }
 
 /** Says whether a form may be submitted. `bare` means by `form.submit()`. */

@@ -14,6 +14,7 @@ function forms({ text, message }, controls, attribution, observer, requests) {
   const { elements, fieldsOf, member, nameOf, original, restore, shadowOf, valuesOf, violations } = controls;
   const { closest, matches, querySelector } = Element.prototype;
   const DROP_WRITES_MS = 10_000;
+  const HELD_WORK_MS = 2000;
   const TOOL_FORM = "form[toolname]";
 
   /** Each may stop a submission before the page hears of it. @type {Set<SubmitGuard>} */
@@ -118,7 +119,6 @@ function forms({ text, message }, controls, attribution, observer, requests) {
       listening.abort();
       // The page may answer the values that we take back with another attempt to submit.
       setTimeout(() => guards.delete(guard), approved || automatic ? 0 : DROP_WRITES_MS);
-      requests.drop(id);
       if (result[0] === "not_submitted") attribution.within(id, () => restore(given));
       // What the person had typed comes back once the form has been sent and answered.
       else if (result[0] === "returned") restore(given.filter((field) => typed.has(field)));
@@ -266,9 +266,18 @@ function forms({ text, message }, controls, attribution, observer, requests) {
       answer,
       review,
       cancel: () => withdraw("the call was cancelled."),
-      submit(approval) {
+      async submit(approval) {
         if (submitted) return;
-        if (review().stamp !== approval) return withdraw("it changed after the person approved it.");
+        const changed = "it changed after the person approved it.";
+        if (review().stamp !== approval) return withdraw(changed);
+        // What was held may fetch a token, or a check that enables the button.
+        const values = JSON.stringify(valuesOf(form));
+        report("pressed", {});
+        requests.release(id);
+        const late = new Promise((resume) => setTimeout(resume, HELD_WORK_MS));
+        await Promise.race([attribution.drained(id), late]);
+        if (submitted || listening.signal.aborted) return;
+        if (JSON.stringify(valuesOf(form)) !== values) return withdraw(changed);
         const button = controls.submitButton(form);
         if (!button) return withdraw("its submit button is disabled.");
         const invalid =

@@ -15,10 +15,11 @@ function observer(controls, report) {
   const MESSAGE = /alert|message|flash|toast|notif|notice|banner|snackbar|errorlist|errornote/;
   /** Utility variants, Angular's running state, and classes that only say where an error would go. */
   const NO_MARK = /:|^ng-|^no-|boundary|btn|button/;
+  const DATA = /badge|label|tag|pill|chip|status|^text-(danger|negative|success)$/;
   const UNREAD = /^(script|style|template|noscript|textarea|select|head)$/;
 
   // A field can hide its form's members.
-  const { getAttribute, matches, checkVisibility } = Element.prototype;
+  const { getAttribute, closest, matches, checkVisibility } = Element.prototype;
   const { member } = controls;
   /** @param {Element} element @param {string} name */
   const attribute = (element, name) => getAttribute.call(element, name) ?? "";
@@ -52,7 +53,7 @@ function observer(controls, report) {
     const live = root === document;
     /** @type {Record<"shown" | "hidden", string[]>} */
     const texts = { shown: [], hidden: [] };
-    /** @type {{kind: string, text: string, shown: boolean, prominent: boolean}[]} */
+    /** @type {{kind: string, text: string, shown: boolean, prominent: boolean, emptyField: string}[]} */
     const marks = [];
     /** @type {ReturnType<typeof identify>[]} */
     const forms = [];
@@ -60,9 +61,7 @@ function observer(controls, report) {
 
     /** @param {Element} element */
     const isShown = (element) =>
-      live
-        ? checkVisibility.call(element, { visibilityProperty: true })
-        : !Element.prototype.closest.call(element, "[hidden]");
+      live ? checkVisibility.call(element, { visibilityProperty: true }) : !closest.call(element, "[hidden]");
 
     /** @param {Element} element @param {string[]} classes */
     function kindOf(element, classes) {
@@ -91,11 +90,14 @@ function observer(controls, report) {
       // A mark around another mark adds nothing.
       if (!kind || marks.length > count || count >= MAX_MARKS) return;
       const name = matches.call(element, "input, select, textarea") && attribute(element, "name");
+      const emptyField = name && live && !Reflect.get(element, "value") ? name : "";
+      // Outside a form or a message, a badge or a cell only colours some data.
+      if (!inner && (closest.call(element, "tr") || classes.some((each) => DATA.test(each)))) return;
       const text = name
         ? `${name} is marked as ${kind === "error" ? "invalid" : "valid"}`
         : element.textContent;
       if ((!name || kind === "error") && /\p{L}/u.test(text))
-        marks.push({ kind, text: tidy(text), shown: isShown(element), prominent: inner });
+        marks.push({ kind, text: tidy(text), shown: isShown(element), prominent: inner, emptyField });
     }
 
     /** @param {Node} parent @param {Element | null} owner @param {boolean} prominent */

@@ -5,15 +5,30 @@
  * @param {Observer} observer
  * @returns {Requests}
  */
-function requests({ current, follow, listeners, named, pending, wrap, wrote, isActive }, observer) {
+function requests(attribution, observer) {
+  const { briefly, current, follow, listeners, named, pending, wrap, wrote, isActive } = attribution;
   const MAX_BODY = 2_000_000;
-  const DROP_MS = 10_000;
   const SOCKET_REPLY_MS = 2000;
   const { clone, text } = Response.prototype;
 
-  /** The calls whose socket messages wait for the person, or null once they have said no.
-   * @type {Map<string, (() => void)[] | null>} */
+  /** The writes that wait for a person, by call, or null once that call is over. Each is told whether to go.
+   * @type {Map<string, ((approved: boolean) => void)[] | null>} */
   const held = new Map();
+
+  /**
+   * The bridge can hold a request too, but not one that a service worker takes, nor a socket message.
+   * @param {Initiator} initiator
+   * @param {unknown} method
+   * @param {unknown} url
+   * @returns {Promise<boolean> | undefined} whether it may go, if it must wait
+   */
+  function approval(initiator, method, url) {
+    const id = initiator.calls.find((each) => held.has(each));
+    const target = id && URL.parse(`${url}`, document.baseURI);
+    if (!id || !target || (method !== "SOCKET" && target.origin !== origin)) return undefined;
+    observer.tell([id], "held", { method: `${method}`.toUpperCase(), url: target.href });
+    return new Promise((resolve) => (held.get(id) ? held.get(id)?.push(resolve) : resolve(false)));
+  }
 
   /** @param {unknown} method */
   const isWrite = (method) => !/^(GET|HEAD|OPTIONS)$/i.test(`${method}`);
@@ -43,7 +58,14 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
     const given = input instanceof Request ? input : undefined;
     const writes = initiator.calls.length > 0 && isWrite(init?.method ?? given?.method ?? "GET");
     if (writes) observer.beforeWrite(initiator.calls);
-    const sent = named(initiator, send);
+    const waits = writes && approval(initiator, init?.method ?? given?.method, given?.url ?? input);
+    const start = () => named(initiator, send);
+    // An app that works offline would send a failed request again. It drops a refused one.
+    const sent = waits
+      ? waits.then((approved) => (approved ? start() : new Response("", { status: 403 })))
+      : start();
+    // The form that it was held for is submitted only when it has been answered.
+    if (waits) waits.then(() => sent.catch(() => {}).then(pending(initiator)));
     // The page cannot read the answer to such a request, so it does not wait for it.
     if (init?.mode === "no-cors") return sent;
     if (!writes) return follow(sent, initiator);
@@ -59,20 +81,29 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
   wrap(ReadableStreamDefaultReader.prototype, "read", (read) => follow(read(), current()));
   wrap(Navigator.prototype, "sendBeacon", (send) => named(current(), send));
 
-  /** @type {WeakMap<XMLHttpRequest, [method: unknown, url: unknown]>} */
+  /** @type {WeakMap<XMLHttpRequest, [method: unknown, url: unknown, async: unknown]>} */
   const opened = new WeakMap();
-  wrap(XMLHttpRequest.prototype, "open", (open, [method, url], request) => {
+  wrap(XMLHttpRequest.prototype, "open", (open, [method, url, async], request) => {
     open();
-    opened.set(request, [method, url]);
+    opened.set(request, [method, url, async]);
   });
   wrap(XMLHttpRequest.prototype, "send", (send, _, /** @type {XMLHttpRequest} */ request) => {
     const initiator = current();
-    const [method, url] = opened.get(request) ?? ["GET"];
+    const [method, url, async] = opened.get(request) ?? ["GET"];
     const writes = initiator.calls.length > 0 && isWrite(method);
     if (writes) observer.beforeWrite(initiator.calls);
+    const waits = writes && approval(initiator, method, url);
+    if (waits && async === false) throw new DOMException("The write needs approval", "NetworkError");
     listeners.set(request, initiator);
-    named(initiator, send);
-    const done = pending(initiator);
+    if (!waits) named(initiator, send);
+    else {
+      waits.then((approved) => {
+        request.addEventListener("loadend", pending(initiator), { once: true });
+        if (approved) return named(initiator, send);
+        for (const type of ["abort", "loadend"]) request.dispatchEvent(new ProgressEvent(type));
+      });
+    }
+    const done = briefly(initiator);
     function onEnd() {
       const read = () =>
         request.responseType === "json" ? JSON.stringify(request.response) : request.responseText;
@@ -86,14 +117,13 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
 
   wrap(WebSocket.prototype, "send", (send, _, /** @type {WebSocket} */ socket) => {
     const initiator = current();
-    const holder = initiator.calls.find((id) => held.has(id));
-    if (holder) {
-      held.get(holder)?.push(() => {
-        send();
-        observer.tell([holder], "socket");
-      });
-      return observer.tell([holder], "held", { url: socket.url });
-    }
+    const waits = approval(initiator, "SOCKET", socket.url);
+    if (!waits) return sendMessage(initiator, socket, send);
+    waits.then((approved) => approved && sendMessage(initiator, socket, send));
+  });
+
+  /** @param {Initiator} initiator @param {WebSocket} socket @param {() => void} send */
+  function sendMessage(initiator, socket, send) {
     if (!initiator.calls.some(isActive)) return send();
     observer.beforeWrite(initiator.calls);
     send();
@@ -107,18 +137,20 @@ function requests({ current, follow, listeners, named, pending, wrap, wrote, isA
     listeners.set(socket, initiator);
     socket.addEventListener("message", onReply, { once: true });
     setTimeout(onReply, SOCKET_REPLY_MS);
-  });
+  }
 
   return {
     hold: (id) => void held.set(id, []),
     release(id) {
-      for (const send of held.get(id) ?? []) send();
+      for (const decide of held.get(id) ?? []) decide(true);
       held.delete(id);
+      attribution.recheck(id);
     },
-    drop(id) {
+    drop(id, milliseconds) {
       if (!held.has(id)) return;
+      for (const decide of held.get(id) ?? []) decide(false);
       held.set(id, null);
-      setTimeout(() => held.delete(id), DROP_MS);
+      setTimeout(() => held.delete(id), milliseconds);
     },
   };
 }
