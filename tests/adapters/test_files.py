@@ -47,12 +47,26 @@ def webmcp(*args):
     ("old", "new", "said"),
     [
         ("version: 1", "version: 2", "line 1: this release reads version 1"),
+        ("version: 1", "```yaml\nversion: 1", "line 1: .* Markdown"),
         ("read_only", "readonly", "line 6: unknown key 'readonly'. Did you mean 'read_only'"),
         ("read_only: true", "read_only: no", "line 6: read_only must be true or false"),
         ("read_only: true", "description: x", "line 6: 'description' is already on line 5"),
         ("$title", "$titel", r"line 10: \$titel is neither"),
         ("$title", "{{title}}", "line 10: a key must be text"),
-        ("{role: button, label: Search}", "#go", "line 11: a step has exactly one"),
+        ("{role: button, label: Search}", "", "line 11: a step has exactly one"),
+        ("{role: button, label: Search}", "#go", "line 11: YAML drops '#go'"),
+        ("{role: button, label: Search}", "form #go", "line 11: YAML drops .* 'form #go'"),
+        ("{role: button, label: Search}", "form  #go  # it", "line 11: YAML drops .* 'form #go'"),
+        ("{role: button, label: Search}", "{css: form #go}", "line 11: YAML drops '#go"),
+        ("{role: button, label: Search}", "{css: a, b}", "line 11: .* a comma .* 'a, b'"),
+        ("{role: button, label: Search}", "{css:a}", "line 11: 'css:a' has no value"),
+        ("contains: Dune", "contains: Order #12", "line 20: .* 'Order #12'"),
+        ("contains: Dune", "contains: Order # 12", "line 20: .* 'Order # 12'"),
+        ("contains: Dune", "contains: #12", "line 20: YAML drops '#12'"),
+        ("{title: dune}", "{title: 1,000}", "line 19: .* '1,000', or write the number"),
+        ("{title: dune}", "{title: [1,000]}", "line 19: .* 1,000 became two"),
+        ("{title: dune}", "{title: [1,500, 2,500]}", "line 19: .* 1,500 became two"),
+        ("{title: dune}", "{<<: {title: dune}}", "line 19: `<<` does not merge"),
         (
             "click: {role: button, label: Search}",
             "http: {url: a, method: POST}",
@@ -81,6 +95,27 @@ def test_a_mistake_is_reported_with_its_line(old, new, said):
 def test_a_file_cannot_grow_without_bound(text):
     with pytest.raises(pywebmcp.ConfigError, match="levels"):
         parse_adapter(text, Path("a.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("click: form  # the first one", "form"),
+        ("click: form # the first one", "form"),
+        ("click: form  #the first one", "form"),
+        ("click: 'form #go' #it", "form #go"),
+        ("click: form#go", "form#go"),
+        ("timeout: 5 #seconds", 5),
+        ("method: POST #always", "POST"),
+        ("steps: #all\n  - a", ["a"]),
+        ("enum: [50,100,200]", [50, 100, 200]),
+        ("accept: [400,404, 409]", [400, 404, 409]),
+        ("json: {a: 1,b: , c: null}", {"a": 1, "b": None, "c": None}),
+        ("value: 1,000", "1,000"),
+    ],
+)
+def test_comments_and_commas_that_lose_nothing(line, value):
+    assert list(Source(line, ROOT).data.values()) == [value]
 
 
 def test_the_limit_on_values():
