@@ -208,16 +208,19 @@ class Step(Model):
     """Your word that this step's POST changes nothing."""
     fresh: bool = True
     """With false, the step does not wait for the page to finish its work."""
+    encoding: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
+    """Of the query and the form, such as utf-8. Default: the page's, and UTF-8 for a JSON API."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if len(self._kinds()) != 1:
             raise ValueError(
-                f"a step has exactly one of {', '.join(KINDS)}, with a value. Start each step with `- `, "
-                'and put quotes around a selector that begins with "#"'
+                f"a step has exactly one of {', '.join(KINDS)}, with a value. Start each step with `- `"
             )
         if self.save and not (self.extract or self.http):
             raise ValueError("`as` goes with extract or http")
+        if self.encoding and not (self.navigate or self.http):
+            raise ValueError("`encoding` goes with navigate or http")
         return self
 
     def _kinds(self) -> list[str]:

@@ -1,4 +1,5 @@
 /** Reading values out of a document. @import {Extract, Values} from "./plan" */
+import { encodingFor, linked, percentDecoded } from "./encoding.js";
 import { Drift, quote } from "./faults.js";
 import { describe, findAll, findOne, isPlace, isShown, textOf } from "./find.js";
 
@@ -6,6 +7,7 @@ import { describe, findAll, findOne, isPlace, isShown, textOf } from "./find.js"
  * @typedef {object} Reading
  * @property {Values} values
  * @property {string} base what links are relative to
+ * @property {string} [encoding] that of a fetched page
  * @property {Element[]} seen gets the elements that the result came from
  */
 
@@ -45,8 +47,8 @@ function item(spec, root, reading) {
   }
   const element = root instanceof Document ? root.body : root;
   reading.seen.push(element);
-  const whole = spec.attribute ? attribute(spec, element, reading.base) : content(element);
-  const value = spec.pattern && whole !== null ? part(spec, `${whole}`) : whole;
+  const whole = spec.attribute ? attribute(spec, element, reading) : content(element);
+  const value = spec.pattern && whole !== null ? part(spec, `${whole}`, reading) : whole;
   if (!spec.number || value === null) return value;
   const numbers = `${value}`.replace("−", "-").match(NUMBER);
   const digits = numbers?.length === 1 && numbers[0].replace(/[^-.\d]/g, "");
@@ -55,21 +57,27 @@ function item(spec, root, reading) {
   throw new Drift(`${quote(value)} does not hold exactly one number`);
 }
 
-/** @param {Extract} spec @param {string} whole */
-function part({ pattern = "", attribute, optional }, whole) {
-  const match = new RegExp(pattern, "u").exec(whole);
+/** @param {Extract} spec @param {string} whole @param {Reading} reading */
+function part({ pattern = "", attribute, optional }, whole, { encoding }) {
+  const match = new RegExp(pattern, "ud").exec(whole);
   if (!match && !optional) throw new Drift(`${quote(whole)} does not match ${quote(pattern)}`);
   const found = match && (match[1] ?? match[0]);
+  if (!found || attribute !== "href") return found;
   // It is encoded again when it goes into a URL.
-  return found && attribute === "href" ? decodeURIComponent(found) : found;
+  const [start] = match?.indices?.[1] ?? [match?.index];
+  const inQuery = /^[^#]*\?[^#]*$/.test(whole.slice(0, start));
+  const wanted = inQuery ? encodingFor(encoding) : "utf-8";
+  return wanted === "utf-8" ? decodeURIComponent(found) : percentDecoded(found, wanted);
 }
 
-/** @param {Extract} spec @param {Element} element @param {string} base */
-function attribute({ attribute: name = "", optional }, element, base) {
+/** @param {Extract} spec @param {Element} element @param {Reading} reading */
+function attribute({ attribute: name = "", optional }, element, { base, encoding }) {
   if (name.toLowerCase() === "value" && element.matches("input[type=password]")) return null;
   const value = element.getAttribute(name);
   if (value === null && !optional) throw new Drift(`<${element.localName}> has no attribute ${quote(name)}`);
-  return value !== null && /^(href|src|action)$/.test(name) ? (URL.parse(value, base)?.href ?? value) : value;
+  return value !== null && /^(href|src|action)$/.test(name)
+    ? (linked(value, base, encodingFor(encoding))?.href ?? value)
+    : value;
 }
 
 /** @param {Element} element */

@@ -1,10 +1,11 @@
 /** The HTTP step. @import {Fetched, Http, Query, Scope, Values} from "./plan" */
 import { fetch } from "./activity.js";
+import { encodingFor, percentDecoded, urlEncoded } from "./encoding.js";
 import { extract } from "./extract.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findAll, isSignIn, textOf } from "./find.js";
 import { evaluate } from "./query.js";
-import { overlay, submission, urlEncoded } from "./submission.js";
+import { overlay, submission } from "./submission.js";
 import { address, data } from "./template.js";
 
 const MAX_BYTES = 32_000_000;
@@ -101,19 +102,63 @@ async function token({ cookie, css, attribute, url }, scope, signal) {
   return value;
 }
 
-/** @param {Http} spec @param {Scope} scope @param {AbortSignal} signal @param {() => void} onSend */
-export async function http(spec, scope, signal, onSend) {
+/** `url.searchParams` would write the whole query again as UTF-8, so the other pairs are kept as they are.
+ * @param {Http} spec @param {Scope} scope @param {string} encoding */
+function addressOf(spec, scope, encoding) {
+  const [url, given] = [address(spec.url, scope, encoding), data(spec.query, scope.values)];
+  if (given == null) return url;
+  const pairs = new URLSearchParams();
+  overlay(pairs, given);
+  const kept = url.search
+    .slice(1)
+    .split("&")
+    .filter(
+      (pair) => !Object.hasOwn(given, percentDecoded(pair.split("=")[0].replaceAll("+", " "), encoding)),
+    );
+  url.search = [...kept, urlEncoded(pairs, encoding)].filter(Boolean).join("&");
+  return url;
+}
+
+/** The encoding of a JSON API, or of another answer that is in the page's. @param {Fetched} answer */
+function shownBy({ encoding, page, text }) {
+  if (encoding === encodingFor()) return encoding;
+  return !page && /^\s*[[{]/.test(text) ? encodingFor(encoding) : undefined;
+}
+
+/** A page's links and forms use its encoding, and its scripts call a JSON API in UTF-8.
+ * @param {Http} spec @param {Scope} scope @param {AbortSignal} signal @param {() => void} onSend
+ * @param {string} [chosen] the step's own encoding */
+export async function http(spec, scope, signal, onSend, chosen) {
+  const isApi = !spec.submit && (spec.json !== undefined || (spec.pick && !spec.extract));
+  const encoding = encodingFor(chosen ?? (isApi ? "utf-8" : undefined));
+  let answer = await request(spec, scope, signal, onSend, encoding, chosen);
+  const guessed = !chosen && !spec.submit && !spec.method && encodingFor() !== "utf-8";
+  const shown = guessed && shownBy(answer);
+  if (shown && addressOf(spec, scope, shown).href !== addressOf(spec, scope, encoding).href) {
+    // The server most likely read other text than was meant. Only a read is safe to repeat.
+    if (!scope.tool.definition.annotations?.readOnlyHint) {
+      throw new Fault(
+        `the query was sent as ${encoding}, but the answer is ${shown}. ` +
+          `Put the one that the server reads beside the step, as in \`encoding: ${shown}\``,
+      );
+    }
+    answer = await request(spec, scope, signal, onSend, shown);
+  }
+  return valueOf(spec, answer, scope.values);
+}
+
+/** @param {Http} spec @param {Scope} scope @param {AbortSignal} signal @param {() => void} onSend
+ * @param {string} encoding @param {string} [chosen] */
+async function request(spec, scope, signal, onSend, encoding, chosen) {
   const { values } = scope;
   const headers = new Headers(data(spec.headers, values));
-  let url = address(spec.url, scope);
-  overlay(url.searchParams, data(spec.query, values));
+  let url = addressOf(spec, scope, encoding);
   /** @type {URLSearchParams | FormData | undefined} */
   let form;
   let json = data(spec.json, values);
-  let encoding = "utf-8";
   if (spec.submit) {
     const answer = await send(url, { signal }, scope);
-    ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, scope));
+    ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, scope, chosen));
   } else if (spec.form) {
     form = new URLSearchParams();
     overlay(form, data(spec.form, values));
@@ -134,13 +179,19 @@ export async function http(spec, scope, signal, onSend) {
       ? new Blob([urlEncoded(form, encoding)], { type })
       : (form ?? JSON.stringify(json));
   onSend();
-  return valueOf(spec, await send(url, { method: spec.method, headers, body, signal }, scope, spec), values);
+  return send(url, { method: spec.method, headers, body, signal }, scope, spec);
 }
 
 /** @param {Http} spec @param {Fetched} answer @param {Values} values */
 function valueOf(spec, answer, values) {
   let value;
-  if (spec.extract) value = extract(spec.extract, pageOf(answer), { values, base: answer.base, seen: [] });
+  if (spec.extract)
+    value = extract(spec.extract, pageOf(answer), {
+      values,
+      base: answer.base,
+      encoding: answer.encoding,
+      seen: [],
+    });
   else {
     try {
       value = JSON.parse(answer.text, exactly);

@@ -73,6 +73,7 @@ export interface Step extends Values {
   kind: string;
   as?: string;
   if?: string;
+  encoding?: string;
   timeout?: number;
   writes?: false;
   fresh?: false;

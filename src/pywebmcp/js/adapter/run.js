@@ -1,6 +1,7 @@
 /** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Link, Plan, Progress, Step, Tool} from "./plan" */
 import { actions } from "./actions.js";
 import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
+import { encodingFor } from "./encoding.js";
 import { extract } from "./extract.js";
 import { Drift, errorResult, Fault, quote } from "./faults.js";
 import { describe, findAll, findOne, isPlace, isSignIn, textOf } from "./find.js";
@@ -179,7 +180,13 @@ export class Run {
         const signal = AbortSignal.any([this.signal, AbortSignal.timeout(this.limit)]);
         const writes = spec.method && !/^(GET|HEAD)$/.test(spec.method) && step.writes !== false;
         this.note({ sending: true });
-        return http(spec, this.scope, signal, () => writes && this.effect(`sent a ${spec.method}`));
+        return http(
+          spec,
+          this.scope,
+          signal,
+          () => writes && this.effect(`sent a ${spec.method}`),
+          step.encoding,
+        );
       }
       case "extract":
         return this.fresh(spec);
@@ -189,7 +196,7 @@ export class Run {
         if (!spec.that) await this.settle();
         return this.require(spec);
       case "navigate": {
-        const url = address(spec, this.scope);
+        const url = address(spec, this.scope, encodingFor(step.encoding));
         this.stayed = false;
         this.act(() => location.assign(url));
         await this.tick();

@@ -1,5 +1,6 @@
 /** What a browser would send for a form in a fetched page. @import {Fetched, Http, Scope, Values} from "./plan" */
 import { formOf, isSubmitter, optionsFor } from "./actions.js";
+import { encodingFor, linked, urlEncoded } from "./encoding.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findOne } from "./find.js";
 import { asText, data, sameOrigin } from "./template.js";
@@ -37,8 +38,9 @@ function entered(controls, value) {
   return value;
 }
 
-/** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Scope} scope */
-export function submission(spec, page, answer, { values, link }) {
+/** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Scope} scope
+ * @param {string} [chosen] the step's own encoding */
+export function submission(spec, page, answer, { values, link }, chosen) {
   const element = findOne(spec.submit ?? {}, page, values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
   /** @param {string} name */
@@ -59,9 +61,11 @@ export function submission(spec, page, answer, { values, link }) {
   const fields = new FormData(form, button);
   overlay(fields, Object.fromEntries(given));
   const action = setting("action");
-  const url = sameOrigin(action ? new URL(action, answer.base) : new URL(answer.url));
+  const target = action ? linked(action, answer.base, encodingFor(answer.encoding)) : new URL(answer.url);
+  if (!target) throw new Drift(`the form's action ${quote(action)} is no URL`);
+  const url = sameOrigin(target);
   const wanted = getAttribute.call(form, "accept-charset")?.match(/[\w-]+/)?.[0] ?? answer.encoding;
-  const encoding = /^(utf-?(8|16)|unknown)/i.test(wanted) ? "utf-8" : new TextDecoder(wanted).encoding;
+  const encoding = encodingFor(chosen ?? wanted);
   if (method === "POST" && /multipart/i.test(setting("enctype") ?? "")) {
     if (encoding !== "utf-8" && /\P{ASCII}/u.test([...fields].join()))
       throw new Fault(`a multipart form cannot be sent as ${encoding}. Use fill and submit steps`);
@@ -75,32 +79,4 @@ export function submission(spec, page, answer, { values, link }) {
   );
   if (method === "GET") url.search = urlEncoded(pairs, encoding);
   return { url, body: method === "POST" ? pairs : undefined, encoding };
-}
-
-/** `TextEncoder` knows only UTF-8, so the decoder is asked what each byte and each pair of bytes means.
- * @param {string} encoding */
-function escapes(encoding) {
-  const [decoder, found] = [new TextDecoder(encoding), new Map()];
-  for (let code = 0; code <= 0xffff; code = code === 0xff ? 0x8000 : code + 1) {
-    const bytes = code > 0xff ? [code >> 8, code & 0xff] : [code];
-    const char = decoder.decode(Uint8Array.from(bytes));
-    if (!found.has(char))
-      found.set(char, bytes.map((byte) => `%${byte.toString(16).padStart(2, "0")}`).join(""));
-  }
-  found.delete("\ufffd");
-  return found;
-}
-
-/** @param {URLSearchParams} pairs @param {string} encoding */
-export function urlEncoded(pairs, encoding) {
-  if (encoding === "utf-8") return `${pairs}`;
-  const known = escapes(encoding);
-  /** @param {string} char */
-  function escaped(char) {
-    if (known.has(char)) return known.get(char);
-    throw new Fault(`the form is sent as ${encoding}, which has no ${quote(char)}`);
-  }
-  return [...pairs]
-    .map((pair) => pair.map((text) => text.replace(/[^\w.*-]/gu, escaped)).join("="))
-    .join("&");
 }

@@ -1,4 +1,5 @@
 /** Putting arguments into a step, as data. @import {Scope, Values} from "./plan" */
+import { encodingFor, withQueryIn } from "./encoding.js";
 import { Fault, quote } from "./faults.js";
 
 const PLACEHOLDER = /\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*(?:\.\w+)*)\})/g;
@@ -36,16 +37,18 @@ export function data(template, values) {
 }
 
 /** @param {string} template @param {Scope} scope */
-export function address(template, { tool, values }) {
+export function address(template, { tool, values }, encoding = encodingFor()) {
   const alone = ALONE.exec(template);
   const name = alone && (alone[1] ?? alone[2]).split(".")[0];
   const kept = name && !Object.hasOwn(tool.definition.inputSchema.properties, name);
   if (name && tool.base && tool.definition.inputSchema.properties[name]?.format === "uri-reference") {
-    const url = URL.parse(text(template, values), tool.base);
+    const url = URL.parse(withQueryIn(text(template, values), encoding), tool.base);
     if (url?.href.startsWith(tool.base) && !/%2f|%5c/i.test(url.pathname)) return sameOrigin(url);
     throw new Fault(`${name} must be a URL below ${tool.base}`);
   }
-  const written = text(template, values, kept ? String : (each) => encodeURIComponent(each.toWellFormed()));
+  /** @param {string} each */
+  const escaped = (each) => each.replace(/\p{ASCII}+/gu, encodeURIComponent);
+  const written = withQueryIn(text(template, values, kept ? String : escaped), encoding);
   // No encoding keeps "." and ".." from climbing the path, or an empty segment from naming its parent.
   const odd = (/** @type {string} */ url) =>
     url
