@@ -6,6 +6,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -55,6 +56,14 @@ class Made:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    text: str
+    kind: Literal["action", "control", "title", "row", "navigation", "content"]
+    """A `title` is all of a heading or of a row's header. A `row` is any other link in a table or a form."""
+
+
+@dataclass(frozen=True, slots=True)
 class Frame:
     origin: str
     top: bool
@@ -64,7 +73,7 @@ class Frame:
     events: list[str]
     plain_forms: int
     forms: list[ToolForm]
-    links: list[tuple[str, str]]
+    links: list[Link]
     failures: list[str]
     removals: list[tuple[str, int]]
     made: list[Made]

@@ -27,6 +27,7 @@ from pywebmcp.core.origins import origin_of
 from pywebmcp.core.tools import Tool
 
 _PROBE_TIMEOUT = 10.0
+_SHOWN_LINKS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ class Plan:
     exclude: Sequence[str] = ()
     settle: float = 0
     contract: Contract | None = None
+    include: Sequence[str] = ()
+    """Paths to crawl although their links are not plainly navigation."""
 
 
 @dataclass(slots=True)
@@ -131,7 +134,7 @@ class _Check:
         page = await visits.open(self._url)
         assert page is not None
         report.url, self._polyfilled = page.url, await is_polyfilled(page)
-        frontier = self._frontier = Frontier(page.url, plan.exclude)
+        frontier = self._frontier = Frontier(page.url, plan.exclude, plan.include)
         self._traffic.origin = frontier.origin
         frontier.add_paths(
             path for path in plan.contract or () if path != path_of(page.url) and MASK not in path
@@ -145,6 +148,13 @@ class _Check:
                     await self._take(*visit)
         if frontier.waiting:
             report.skipped.append(f"{len(frontier.waiting):,} more pages were found. Raise --max-pages.")
+        if left_out := frontier.left_out:
+            more = f" and {len(left_out) - _SHOWN_LINKS:,} more" if len(left_out) > _SHOWN_LINKS else ""
+            report.skipped.append(
+                "These links were not followed, since they may change something: "
+                f"{', '.join(map(quote, left_out[:_SHOWN_LINKS]))}{more}. "
+                "If one only shows a page, give it with --include."
+            )
 
     async def _visit(self, visits: Visits, url: str) -> tuple[Page, Audit] | None:
         try:

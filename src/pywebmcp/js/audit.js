@@ -26,6 +26,27 @@ function audit(listenersOf) {
     ].some((text) => text?.trim()),
   });
 
+  const SENDS = /^(data-)?((turbo-|up-)?(method|confirm)|remote|(hx|ic)-(post|put|patch|delete|confirm).*)$/;
+  const SCRIPTED = /click|^(data-)?(action$|hx-(?!boost)|(bs-)?toggle$)/;
+  const CONTROL =
+    "[role=button], [rel~=nofollow i], [aria-pressed], .btn, .button, [role=toolbar] *, dialog *";
+  const NAVIGATION =
+    "nav, [role=navigation], [role=banner], [role=contentinfo], :is(header, footer):not(:is(main, article, section, li) *)";
+  const TITLE = "h1, h2, h3, h4, h5, h6, caption, tbody th, [role=heading], [role=rowheader]";
+
+  /** What the markup says that a link is. @param {HTMLAnchorElement | HTMLAreaElement} link */
+  function kindOf(link) {
+    const names = link.getAttributeNames();
+    if (names.some((name) => SENDS.test(name))) return "action";
+    if (names.some((name) => SCRIPTED.test(name)) || link.matches(CONTROL)) return "control";
+    const words = link.textContent?.trim();
+    if (link.querySelector(TITLE) || (words && link.closest(TITLE)?.textContent?.trim() === words))
+      return "title";
+    if (link.closest("form, td, th, [role=row]")) return "row";
+    if (link.closest(NAVIGATION) || link.matches("[rel~=next], [rel~=prev]")) return "navigation";
+    return "content";
+  }
+
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   const context = document.modelContext;
   return {
@@ -45,15 +66,15 @@ function audit(listenersOf) {
           .map(field),
       })),
     links: [...document.links]
-      .filter((link) => !link.matches("[download], [data-method], [data-turbo-method], [data-confirm]"))
-      .filter((link) => link.origin === location.origin)
-      .map((link) => [
-        link.href,
-        [link.textContent, link.title, link.ariaLabel, link.id, link.querySelector("img")?.alt]
+      .filter((link) => link.origin === location.origin && !link.matches("[download]"))
+      .map((link) => ({
+        url: link.href,
+        text: [link.textContent, link.title, link.ariaLabel, link.id, link.querySelector("img")?.alt]
           .join(" ")
           .trim()
           .slice(0, 200)
           .toWellFormed(),
-      ]),
+        kind: kindOf(link),
+      })),
   };
 }
