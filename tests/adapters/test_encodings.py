@@ -16,7 +16,7 @@ STEPS = {
     "navigate": "{navigate: 'rows?kept=%C7%A5&typed=표&q=$q#$q'}",
     "form": "{http: {url: rows, method: POST, form: {kept: 표, typed: 표, q: $q}}, writes: false}",
     "link": "{extract: {css: '#raw', attribute: href}, as: to}, {http: {url: $to, query: {q: $q}}}",
-    "part": "{extract: {css: '#raw', attribute: href, pattern: 'kept=([^&]+)'}, as: k},"
+    "part": "{extract: {css: '#raw', attribute: HREF, pattern: 'kept=([^&]+)'}, as: k},"
     " {http: 'rows?kept=$k&typed=$k&q=$q'}",
     "api": "{http: {url: 'api?q=$q', pick: q}}",
     "whole_api": "{http: 'api?q=$q'}",

@@ -62,7 +62,7 @@ function part({ pattern = "", attribute, optional }, whole, { encoding }) {
   const match = new RegExp(pattern, "ud").exec(whole);
   if (!match && !optional) throw new Drift(`${quote(whole)} does not match ${quote(pattern)}`);
   const found = match && (match[1] ?? match[0]);
-  if (!found || attribute !== "href") return found;
+  if (!found || attribute?.toLowerCase() !== "href") return found;
   // It is encoded again when it goes into a URL.
   const [start] = match?.indices?.[1] ?? [match?.index];
   const inQuery = /^[^#]*\?[^#]*$/.test(whole.slice(0, start));
@@ -75,7 +75,7 @@ function attribute({ attribute: name = "", optional }, element, { base, encoding
   if (name.toLowerCase() === "value" && element.matches("input[type=password]")) return null;
   const value = element.getAttribute(name);
   if (value === null && !optional) throw new Drift(`<${element.localName}> has no attribute ${quote(name)}`);
-  return value !== null && /^(href|src|action)$/.test(name)
+  return value !== null && /^(href|src|action)$/i.test(name)
     ? (linked(value, base, encodingFor(encoding))?.href ?? value)
     : value;
 }
