@@ -72,6 +72,9 @@ def _list_rules(ctx: click.Context, parameter: click.Parameter, wanted: bool) ->
 )
 @click.option("--exclude", metavar="PATH", multiple=True, help="Do not crawl these paths, as in '/admin/*'.")
 @click.option(
+    "--include", metavar="PATH", multiple=True, help="Also crawl these paths, though their links may act."
+)
+@click.option(
     "--settle",
     type=Number(float, 0, 600),
     default=0,
@@ -94,6 +97,7 @@ def command(
     crawl: bool,
     max_pages: int,
     exclude: tuple[str, ...],
+    include: tuple[str, ...],
     settle: float,
     contract: Path | None,
     save_contract: Path | None,
@@ -126,7 +130,7 @@ def command(
     with reporting(as_json, options, url):
         saved = load_contract(contract) if contract else None
         rules = choose_rules(enable, disable)
-        plan = Plan(rules, probe, allow, max_probes, crawl, max_pages, exclude, settle, saved)
+        plan = Plan(rules, probe, allow, max_probes, crawl, max_pages, exclude, settle, saved, include)
         report = asyncio.run(check(load_settings(options), url, plan, progress))
         if save_contract:
             write_file(save_contract, dump_contract(report.pages))
