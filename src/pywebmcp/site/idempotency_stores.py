@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import cast
 
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.site.releases import in_each_release, lasting
 
 _DAY = 24 * 3600
 _WAIT = 20
@@ -59,7 +60,8 @@ class SqliteStore(Store):
     """For the workers of one machine. With no path, the file is named after the app.
 
     An app is its working directory and the source file that makes the store or its `Site`: every
-    service of a machine may start in `/`, and one file may be deployed twice.
+    service of a machine may start in `/`, and one file may be deployed twice. The part of those paths
+    that names a release does not count.
     """
 
     def __init__(
@@ -70,19 +72,58 @@ class SqliteStore(Store):
         self._directory = Path.cwd()
         files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
         self._maker = next(each for each in files if Path(each).parent != Path(__file__).parent)
+        # Now, because a deploy may move the link to this release before the first write.
+        self._app = lasting(self._directory), self._maker_in(lasting(Path(self._maker).parent))
+
+    def _maker_in(self, folder: Path) -> str:
+        maker = Path(self._maker)
+        return self._maker if folder == maker.parent else str(folder / maker.name)
+
+    def _file(self, directory: Path, maker: str) -> Path:
+        from platformdirs import user_state_path
+
+        digest = sha256(os.fsencode(f"{directory}\0{maker}")).hexdigest()[:16]
+        return user_state_path("pywebmcp", appauthor=False) / f"idempotency-{digest}.sqlite3"
 
     @cached_property
     def path(self) -> Path:
         if self._given is not None:
             return self._directory / Path(self._given).expanduser()
-        from platformdirs import user_state_path
+        return self._file(*self._app)
 
-        digest = sha256(os.fsencode(f"{self._directory}\0{self._maker}")).hexdigest()[:16]
-        return user_state_path("pywebmcp", appauthor=False) / f"idempotency-{digest}.sqlite3"
+    @cached_property
+    def _earlier(self) -> set[Path]:
+        """The files of the app's other releases, which are only read.
+
+        A relative path is in the release's own folder. And the first version of this class named its file
+        after the whole paths.
+        """
+        if self._given is not None:
+            given = Path(self._given).expanduser()
+            files = {directory / given for [directory] in in_each_release(self._directory)}
+        else:
+            releases = in_each_release(self._directory, Path(self._maker).parent)
+            files = {self._file(directory, self._maker_in(folder)) for directory, folder in releases}
+        # A file that only links to ours must not be opened beside it.
+        own = self.path.resolve()
+        return {each for each in files if os.path.exists(each) and each.resolve() != own}
+
+    def _find_earlier(self, name: str) -> str | None:
+        written = {}
+        for path in self._earlier:
+            with suppress(FileNotFoundError):  # its release has been removed
+                written[path] = path.stat().st_mtime
+        for path in sorted(written, key=written.__getitem__, reverse=True):
+            if written[path] + max(self.ttl, _DAY) < time.time():
+                break
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=_TIMEOUT, uri=True)) as database:
+                if _format(database, path) and (found := _find(database, name)):
+                    return found
+        return None
 
     def add(self, name: str, record: str) -> str:
         with self._open() as database:
-            if found := _find(database, name):
+            if found := _find(database, name) or self._find_earlier(name):
                 return found
             # This takes the write lock, which makes the second look and the insert one step.
             database.execute("DELETE FROM webmcp_keys WHERE expires <= ?", (time.time(),))
@@ -94,7 +135,7 @@ class SqliteStore(Store):
 
     def get(self, name: str) -> str | None:
         with self._open() as database:
-            return _find(database, name)
+            return _find(database, name) or self._find_earlier(name)
 
     def _write(self, database: sqlite3.Connection, name: str, record: str) -> str:
         database.execute("REPLACE INTO webmcp_keys VALUES (?, ?, ?)", (name, record, time.time() + self.ttl))
@@ -107,14 +148,17 @@ class SqliteStore(Store):
             _create_private(self.path)
         database = sqlite3.connect(self.path, timeout=_TIMEOUT, isolation_level="IMMEDIATE")
         with closing(database), database:
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-            if not found:
+            if not _format(database, self.path):
                 database.executescript(_TABLES)
-            elif found != _FORMAT:
-                raise ConfigError(
-                    f"{self.path} has format {found}, not {_FORMAT}. Upgrade pywebmcp or give another path."
-                )
             yield database
+
+
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """0 for a file that has no tables yet."""
+    found: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if found not in (0, _FORMAT):
+        raise ConfigError(f"{path} has format {found}, not {_FORMAT}. Upgrade pywebmcp or give another path.")
+    return found
 
 
 def _find(database: sqlite3.Connection, name: str) -> str | None:
