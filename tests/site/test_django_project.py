@@ -10,8 +10,10 @@ import pytest
 def test_csrf_login_required_site_cache_and_atomic_requests(handler, tmp_path):
     command = [sys.executable, "-P", Path(__file__).parent / "apps/django_project.py", handler]
     assert json.loads(subprocess.check_output(command, cwd=tmp_path)) == {
-        "jun": {"tools": 2, "statuses": [200, 409, 200, 409]},
-        "mina": {"tools": 1, "statuses": [403, 403, 200, 409]},
+        "jun": {"tools": 3, "statuses": [200, 409, 200, 409]},
+        "mina": {"tools": 2, "statuses": [403, 403, 200, 409]},
         "None": {"tools": 0, "statuses": [401, 401, 401, 401]},
+        "result": "bad_result",
+        "caught": "server_error",
         "groups": ["jun add False", "jun add_async False", "mina add_async False"],
     }

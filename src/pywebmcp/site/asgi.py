@@ -8,6 +8,8 @@ import anyio
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Scope
 
+COOKIES = "pywebmcp.cookies"
+
 
 @dataclass
 class Reply:
@@ -15,7 +17,12 @@ class Reply:
     headers: Headers = field(default_factory=Headers)
     body: bytearray = field(default_factory=bytearray)
     error: Exception | None = None
-    """What the app raised after its answer was complete, as a background task may."""
+    """What the app raised after its answer was complete, as a background task or a dependency may."""
+
+
+def pass_cookies_on(reply: Reply, outer: Scope) -> None:
+    """Add the reply's cookies to the response of the site's own route. One may hold a changed session."""
+    outer.get(COOKIES, []).extend(each for each in reply.headers.raw if each[0] == b"set-cookie")
 
 
 async def exchange(app: ASGIApp, scope: Scope, body: bytes) -> Reply:

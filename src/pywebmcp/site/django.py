@@ -15,11 +15,13 @@ from django.urls import ResolverMatch, URLPattern
 from django.urls.resolvers import RoutePattern
 
 from pywebmcp.site.answers import Answer, from_http_error
+from pywebmcp.site.caller import Caller
 from pywebmcp.site.django_forms import ToolFormMixin
 from pywebmcp.site.hosts import Host, ThreadHost, finish, uncancelled
 from pywebmcp.site.http import EnvironHeaders, Request, Response
 from pywebmcp.site.routes import respond, tool_for
-from pywebmcp.site.site import Site
+from pywebmcp.site.site import Site, refuse_dependencies
+from pywebmcp.site.tools import SiteTool
 
 __all__ = ["ToolFormMixin", "urls"]
 
@@ -54,11 +56,27 @@ class _Atomic(_InThread):
     def __init__(self, aliases: list[str]) -> None:
         self._aliases = aliases
 
-    async def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
         with ExitStack() as stack:
             for alias in self._aliases:
                 stack.enter_context(transaction.atomic(alias))
-            return await self.call(function, **arguments)
+            earlier = {alias: _cause_of_rollback(alias) for alias in self._aliases}
+            text = await super().call_tool(tool, caller, values)
+            for alias in self._aliases:
+                # The tool caught a database error, after which Django rolls back without a word.
+                if (
+                    transaction.get_rollback(alias)
+                    and (cause := _cause_of_rollback(alias)) is not earlier[alias]
+                ):
+                    raise transaction.TransactionManagementError(
+                        "The tool caught a database error, so its writes were rolled back. "
+                        "Put the query that may fail in `with transaction.atomic():`."
+                    ) from cause
+            return text
+
+
+def _cause_of_rollback(alias: str) -> Exception | None:
+    return getattr(connections[alias], "rollback_exc", None)
 
 
 def _is_unread(request: HttpRequest) -> bool:
@@ -105,6 +123,7 @@ def _needs_no_thread(site: Site, rest: str) -> bool:
 
 def urls(site: Site) -> list[URLPattern]:
     """The patterns to add to the root `urlpatterns`."""
+    site.prepare_tools(refuse_dependencies)
     atomic = [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
     in_thread, on_loop = _Atomic(atomic) if atomic else _InThread(), _OnLoop()
 

@@ -13,7 +13,7 @@ from pywebmcp.site.answers import Answer, from_http_error
 from pywebmcp.site.hosts import ThreadHost, awaited, finish
 from pywebmcp.site.http import EnvironHeaders, Request
 from pywebmcp.site.routes import respond
-from pywebmcp.site.site import Site
+from pywebmcp.site.site import Site, refuse_dependencies
 
 __all__ = ["mount"]
 
@@ -45,6 +45,7 @@ def _body(request: flask.Request, limit: int) -> bytes | None:
 
 def mount(app: flask.Flask, site: Site) -> None:
     """Serve the site's tools from the app."""
+    site.prepare_tools(refuse_dependencies)
     host = _Flask()
 
     def webmcp(path: str) -> flask.Response:

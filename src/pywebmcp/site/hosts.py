@@ -14,8 +14,13 @@ from typing import Any, TypeVar
 import anyio
 
 from pywebmcp.site.answers import Answer
+from pywebmcp.site.caller import Caller
+from pywebmcp.site.tools import SiteTool
 
 R = TypeVar("R")
+
+Keep = Callable[[Answer], Awaitable[Answer]]
+"""Stores a write's answer, and returns it as the caller should see it."""
 
 
 class Host:
@@ -23,8 +28,13 @@ class Host:
         """Call a function of either kind, in the request's context and without blocking a loop."""
         raise NotImplementedError
 
-    def call_tool(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Awaitable[Any]:
-        return self.call(function, **arguments)
+    async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
+        """The result as JSON. A transaction goes around both steps, so that a bad result is rolled back."""
+        return tool.write(await self.call(tool.function, **values))
+
+    async def settle(self, answer: Answer, keep: Keep) -> Answer:
+        """Keep a write's answer, once nothing more can undo the write."""
+        return await keep(answer)
 
     async def sleep(self, seconds: float) -> None:
         raise NotImplementedError

@@ -114,13 +114,15 @@ async def once(
     if first["run"] != claim["run"]:
         return replace(_naming(key, await _first_answer(store, host, places[-1], first, claim)), repeat=True)
 
-    answer = await work()
-    try:
-        for place in places:  # the key first, before the other name can lead a later call to take it
-            await host.call(store.put, place, json.dumps(claim | {"answer": asdict(answer)}))
-    except Exception:
-        log.exception("The answer of %s was not stored, so a repeat will be told it is unknown", tool)
-    return _naming(key, answer)
+    async def keep(answer: Answer) -> Answer:
+        try:
+            for place in places:  # the key first, before the other name can lead a later call to take it
+                await host.call(store.put, place, json.dumps(claim | {"answer": asdict(answer)}))
+        except Exception:
+            log.exception("The answer of %s was not stored, so a repeat will be told it is unknown", tool)
+        return _naming(key, answer)
+
+    return await host.settle(await work(), keep)
 
 
 def _changed_nothing(record: Json) -> bool:

@@ -68,7 +68,9 @@ class Operation:
         self.description: str = operation.get("description", "")
         self.properties: dict[str, Json] = {}
         self.required: set[str] = set()
-        self.places: dict[str, list[str]] = {"path": [], "query": [], "body": []}
+        self.places: dict[str, dict[str, str]] = {"path": {}, "query": {}, "body": {}}
+        """For each place, the name that each argument has there."""
+        self._found: list[tuple[str, str, Json, bool]] = []
         self.media_type = ""
         self._whole_body = self._body_required = False
 
@@ -77,6 +79,7 @@ class Operation:
                 self._add(each["in"], each["name"], self._inline(each["schema"]), each.get("required", False))
         if body := operation.get("requestBody"):
             self._add_body(body)
+        self._name_arguments()
         successes = [each for status, each in operation["responses"].items() if status.startswith("2")]
         content = successes[0].get("content", {}) if len(successes) == 1 else {}
         self.output = self._inline(content.get(_JSON, {}).get("schema", {}))
@@ -88,11 +91,24 @@ class Operation:
         return inline(schema | {"$defs": self._definitions})
 
     def _add(self, place: str, name: str, schema: Json, required: bool) -> None:
-        if self.properties.setdefault(name, schema).get("type") != schema.get("type"):
-            raise ConfigError(f"{self} has two parameters called {name!r}, of different types. Rename one.")
-        self.places[place].append(name)
-        if required:
-            self.required.add(name)
+        self._found.append((place, name, schema, required))
+
+    def _name_arguments(self) -> None:
+        """`PUT /tags/{name}` with a `name` in its body too has the arguments `name` and `body_name`."""
+        names = {name for _, name, _, _ in self._found}
+        for place, name, schema, required in sorted(
+            self._found, key=lambda each: [*self.places].index(each[0])
+        ):
+            argument = name
+            while argument in self.properties or (argument != name and argument in names):
+                argument = f"{place}_{argument}"
+            if argument != name:
+                note = f"{schema.get('description', '')} (The {name!r} in the request's {place}.)"
+                schema = schema | {"description": note.strip()}
+            self.properties[argument] = schema
+            self.places[place][argument] = name
+            if required:
+                self.required.add(argument)
 
     def _add_body(self, body: Json) -> None:
         if self.method == "GET":
@@ -108,7 +124,7 @@ class Operation:
             self._add("body", name, field, self._body_required and name in schema.get("required", ()))
 
     def _given(self, place: str, values: Json) -> Json:
-        return {name: values[name] for name in self.places[place] if name in values}
+        return {name: values[argument] for argument, name in self.places[place].items() if argument in values}
 
     def misfits(self, values: Json) -> list[str]:
         """The arguments whose wrong type the route could not see, since it gets them as text."""
@@ -116,8 +132,9 @@ class Operation:
         return [
             name
             for place in places
-            for name, value in self._given(place, values).items()
-            if (place == "path" and value is None) or not _fits_text(value, self.properties[name])
+            for name, value in values.items()
+            if name in self.places[place]
+            and ((place == "path" and value is None) or not _fits_text(value, self.properties[name]))
         ]
 
     def request(self, values: Json) -> RouteRequest:
@@ -135,5 +152,9 @@ class Operation:
     def argument_at(self, location: Iterable[object]) -> str:
         """The argument that a validation error's location, such as `("query", "limit")`, stands for."""
         place, *rest = map(str, location)
-        flattened = place in self.places and rest and not (place == "body" and self._whole_body)
-        return ".".join(rest if flattened else [place, *rest])
+        if place == "body" and self._whole_body:
+            rest.insert(0, "body")
+        if place not in self.places or not rest:
+            return ".".join([place, *rest])
+        arguments = {name: argument for argument, name in self.places[place].items()}
+        return ".".join([arguments.get(rest[0], rest[0]), *rest[1:]])

@@ -8,14 +8,17 @@ answered with the request that it stands for, which tools.js sends to the route'
 from __future__ import annotations
 
 import json
+import traceback
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 from urllib.parse import quote
 
+import jsonschema_rs
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import RouteContext, iter_route_contexts
 from pydantic import Field, WithJsonSchema, create_model
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -25,7 +28,9 @@ from pywebmcp.core.tools import Json
 from pywebmcp.site.answers import Answer, refused
 from pywebmcp.site.asgi import Reply
 from pywebmcp.site.caller import Caller, ToolError
+from pywebmcp.site.dependencies import may_yield, refuse_caller
 from pywebmcp.site.openapi import Operation, RouteRequest
+from pywebmcp.site.results import BadResult
 from pywebmcp.site.running import log
 from pywebmcp.site.schemas import portable
 from pywebmcp.site.subrequests import Subrequests
@@ -55,6 +60,7 @@ class RouteTool(SiteTool):
         through: ASGIApp | None,
         options: ToolOptions,
     ) -> None:
+        refuse_caller(route.dependant, f"{method} {route.path_format}")
         document = get_openapi(title=app.title, version=app.version, routes=[route])
         operation = Operation(document, str(route.path_format), method)
         if KEY in operation.properties:
@@ -76,6 +82,7 @@ class RouteTool(SiteTool):
         trimmed = any(getattr(route, f"response_model_{option}") for option in _TRIMMINGS)
         if route.response_model and route.response_model_by_alias and not trimmed:
             self.output_schema = portable(operation.output) or None
+        self._promised = _validator(self.output_schema or {})
 
     def _add_parameters(self) -> None:
         properties, required = self._operation.properties, self._operation.required
@@ -147,6 +154,8 @@ class RouteTool(SiteTool):
     async def _call(self, caller: Caller, request: RouteRequest, send: Send) -> Any:
         reply = await send(caller, request)
         if reply.error:
+            if reply.status < 300 and not self._is_harmless(reply.error):
+                raise RuntimeError(f"{self._operation} answered, and then failed") from reply.error
             log.error("Unexpected error after the answer of %s", self._operation, exc_info=reply.error)
         if reply.status >= 500:
             raise RuntimeError(f"{self._operation} answered with status {reply.status}")
@@ -154,6 +163,9 @@ class RouteTool(SiteTool):
             raise ToolError("The site answered with a redirect, which a tool does not follow.")
         value = _content(reply)
         if reply.status < 300:
+            # FastAPI does not check an instance of the response model, such as a row that has expired.
+            if reply.body and not self._promised.is_valid(value):
+                raise BadResult(f"The response of {self._operation} does not fit its response model.")
             return value
         detail = value.get("detail", value) if isinstance(value, dict) else value or ""
         if reply.status == 422 and (fields := self._problems(detail)):
@@ -161,12 +173,24 @@ class RouteTool(SiteTool):
         message = detail if isinstance(detail, str) else to_json(detail)
         raise HTTPException(reply.status, shorten(message, _MAX_MESSAGE))
 
+    def _is_harmless(self, error: Exception) -> bool:
+        """A background task's error leaves the write alone, unless it keeps a dependency from committing."""
+        codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+        return BackgroundTask.__call__.__code__ in codes and not may_yield(self._app, self._route.dependant)
+
     def _problems(self, detail: object) -> dict[str, str]:
         return {
             self._operation.argument_at(each["loc"]): each["msg"]
             for each in (detail[:MAX_PROBLEMS] if isinstance(detail, list) else ())
             if isinstance(each, dict) and each.get("loc") and "msg" in each
         }
+
+
+def _validator(schema: Json) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
+    except ValueError:  # such as a pattern that only Python understands
+        return jsonschema_rs.validator_for(True)
 
 
 def _content(reply: Reply) -> Any:

@@ -14,6 +14,7 @@ from pywebmcp.site.answers import Answer
 from pywebmcp.site.caller import Caller, ToolError
 from pywebmcp.site.hosts import Host
 from pywebmcp.site.idempotency import Owner, once
+from pywebmcp.site.results import BadResult
 from pywebmcp.site.tools import Arguments, InvalidArguments, SiteTool
 
 if TYPE_CHECKING:
@@ -112,14 +113,12 @@ async def _execute(host: Host, tool: SiteTool, caller: Caller, values: Json) -> 
     if tool.refresh:
         caller.refresh(*tool.refresh)
     try:
-        result = await host.call_tool(tool.function, values)
-    except Exception as error:
-        return explain(host, error, tool.name)
-    try:
-        return Answer("ok", "completed", 200, tool.write(result), {}, caller.effects)
-    except Exception:
+        return Answer("ok", "completed", 200, await host.call_tool(tool, caller, values), {}, caller.effects)
+    except BadResult:
         log.exception("The result of %s does not match its return type", tool.name)
         return answers.BAD_RESULT
+    except Exception as error:
+        return explain(host, error, tool.name)
 
 
 def record(site: Site, tool: SiteTool | None, caller: Caller, answer: Answer, seconds: float = 0) -> None:

@@ -34,6 +34,15 @@ def _user_id(user: Any) -> object:
     )
 
 
+def refuse_dependencies(tool: SiteTool) -> None:
+    """For every framework but FastAPI."""
+    if tool.dependencies:
+        raise ConfigError(
+            f"The tool {tool.name!r} takes {tool.dependencies[0].name!r}, which only FastAPI can supply. "
+            "Take a parameter `caller: Caller`, and read caller.user or caller.request."
+        )
+
+
 class Site:
     """Each function given here may be synchronous or a coroutine function, except `user_id`.
 
@@ -69,6 +78,7 @@ class Site:
         self.tools: dict[str, SiteTool] = {}
         self.routes: dict[str, Callable[[Host, Request], Awaitable[Response]]] = {}
         """What else answers under the prefix, by the first part of the path."""
+        self._preparers: list[Callable[[SiteTool], None]] = []
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -127,4 +137,12 @@ class Site:
     def add(self, tool: SiteTool) -> None:
         if tool.name in self.tools:
             raise ConfigError(f"There is already a tool called {tool.name!r}. Pass name= to one of them.")
+        for prepare in self._preparers:
+            prepare(tool)
         self.tools[tool.name] = tool
+
+    def prepare_tools(self, prepare: Callable[[SiteTool], None]) -> None:
+        """For a framework's `mount`: call `prepare` with each tool, also with those declared later."""
+        for tool in self.tools.values():
+            prepare(tool)
+        self._preparers.append(prepare)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 from starlette import requests, responses
@@ -15,11 +16,17 @@ from starlette.exceptions import HTTPException
 
 from pywebmcp.core.text import to_json
 from pywebmcp.site.answers import Answer, from_http_error
-from pywebmcp.site.hosts import Host, ThreadHost, awaited, finish
+from pywebmcp.site.asgi import COOKIES
+from pywebmcp.site.caller import Caller
+from pywebmcp.site.held_answers import hold_answers, settle
+from pywebmcp.site.hosts import Host, Keep, ThreadHost, awaited, finish
 from pywebmcp.site.http import Request
 from pywebmcp.site.routes import respond, tool_for
-from pywebmcp.site.site import Site
+from pywebmcp.site.site import Site, refuse_dependencies
 from pywebmcp.site.tools import SiteTool
+
+if TYPE_CHECKING:
+    from pywebmcp.site.dependencies import Dependencies
 
 __all__ = ["mount"]
 
@@ -62,6 +69,38 @@ class OnLoop(_Starlette):
         await anyio.sleep(seconds)
 
 
+class _ForApp(OnLoop):
+    """Knows the dependencies of the tools on one app."""
+
+    def __init__(self, app: Starlette, site: Site) -> None:
+        self._app, self._prefix = app, site.prefix
+        self._dependencies: dict[SiteTool, Dependencies] = {}
+        site.prepare_tools(self._prepare)
+
+    def _prepare(self, tool: SiteTool) -> None:
+        fastapi = sys.modules.get("fastapi")
+        if not (tool.dependencies and fastapi and isinstance(self._app, fastapi.FastAPI)):
+            return refuse_dependencies(tool)
+        from pywebmcp.site.dependencies import Dependencies
+
+        self._dependencies[tool] = Dependencies(self._app, self._prefix, tool)
+        return None
+
+    async def settle(self, answer: Answer, keep: Keep) -> Answer:
+        return await settle(answer, keep)
+
+    async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
+        if not tool.dependencies:
+            return await super().call_tool(tool, caller, values)
+
+        async def work(supplied: dict[str, Any]) -> str:
+            result = await self.call(tool.function, **values, **supplied)
+            # Writing an ORM row may load it from the database, which blocks.
+            return await anyio.to_thread.run_sync(tool.write, result)
+
+        return await self._dependencies[tool].around(caller, work)
+
+
 class _InThread(_Starlette, ThreadHost):
     def wait(self, work: Awaitable[R]) -> R:
         return anyio.from_thread.run(awaited, work)
@@ -92,12 +131,12 @@ async def read_request(site: Site, native: requests.Request, path: str) -> Reque
 @cache
 def _all_blocking(site: Site, tool: SiteTool) -> bool:
     """A thread must not wait on a coroutine that may itself need a thread: a full pool would deadlock."""
-    return not any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow)))
+    return not (tool.dependencies or any(map(inspect.iscoroutinefunction, (site.authenticate, tool.allow))))
 
 
 def mount(app: Starlette, site: Site) -> None:
     """Serve the site's tools from the app, ahead of any catch-all route."""
-    on_loop, in_thread = OnLoop(), _InThread()
+    on_loop, in_thread = _ForApp(app, site), _InThread()
 
     async def endpoint(native: requests.Request) -> responses.Response:
         path = native.scope["path_params"]["path"]
@@ -106,17 +145,23 @@ def mount(app: Starlette, site: Site) -> None:
         except requests.ClientDisconnect:
             return responses.Response(status_code=400)
         tool = tool_for(site, path)
+        cookies: list[tuple[bytes, bytes]] = native.scope.setdefault(COOKIES, [])
         if tool and not tool.is_async and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.
             response = await anyio.to_thread.run_sync(finish, respond(site, in_thread, request))
         else:
             response = await respond(site, on_loop, request)
-        return responses.Response(
+        sent = responses.Response(
             response.body, response.status, response.headers or None, response.content_type
         )
+        sent.raw_headers += cookies
+        return sent
 
     # `FastAPI(dependencies=...)` guards every route of the app, and only an API route runs them.
     router: Any = app.router
-    add = router.add_api_route if getattr(router, "dependencies", None) else router.add_route
+    guarded = bool(getattr(router, "dependencies", None))
+    add = router.add_api_route if guarded else router.add_route
     add(site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False)
     router.routes.insert(0, router.routes.pop())
+    if guarded:
+        hold_answers(app, router.routes[0], on_loop)

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Scope
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Json
-from pywebmcp.site.asgi import Reply, exchange
+from pywebmcp.site.asgi import Reply, exchange, pass_cookies_on
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.openapi import Operation, RouteRequest
 
@@ -23,7 +23,7 @@ _ABOUT_THE_MESSAGE = (b"content-", b"if-", b"transfer-encoding", b"accept-encodi
 _METHOD_OVERRIDES = (b"x-http-method", b"x-method-override")
 
 
-def _lifespan_state(app: Starlette) -> Json:
+def lifespan_state(app: Starlette) -> Json:
     """Filled in at start-up. A request's own state also holds whatever middleware has put there."""
     state: Json = {}
     lifespan = app.router.lifespan_context
@@ -41,10 +41,13 @@ def _lifespan_state(app: Starlette) -> Json:
 class Subrequests:
     def __init__(self, app: FastAPI, through: ASGIApp, operation: Operation, prefix: str) -> None:
         self._app, self._through, self._operation, self._prefix = app, through, operation, prefix
-        self._state = _lifespan_state(through if isinstance(through, Starlette) else app)
+        self._state = lifespan_state(through if isinstance(through, Starlette) else app)
 
     async def send(self, caller: Caller, request: RouteRequest) -> Reply:
-        return await exchange(self._through, self._scope(caller, request), request.body)
+        reply = await exchange(self._through, self._scope(caller, request), request.body)
+        if caller.via != "server_agent":
+            pass_cookies_on(reply, caller.request.scope)
+        return reply
 
     def _scope(self, caller: Caller, request: RouteRequest) -> Scope:
         outer, body = caller.request.scope, request.body

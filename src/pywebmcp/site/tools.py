@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
@@ -19,7 +20,9 @@ from pywebmcp.core.tools import Hints, Json
 from pywebmcp.site.answers import Answer
 from pywebmcp.site.caller import Caller
 from pywebmcp.site.docstrings import describe
+from pywebmcp.site.results import BadResult, load_fields
 from pywebmcp.site.schemas import inline, portable, without_null_defaults
+from pywebmcp.site.supplied import find_supplied, for_fastapi, is_caller
 
 KEY = "idempotency_key"
 MAX_PROBLEMS = 50
@@ -76,14 +79,25 @@ class SiteTool:
         self.refresh = _as_list(options.get("refresh", ()))
         self.is_async = inspect.iscoroutinefunction(function)
 
+        if isinstance(function, partial):
+            raise ConfigError(
+                f"The tool {self.name!r} is a partial, whose bound values a client could replace. "
+                "Write a function that passes them."
+            )
         parameters = inspect.signature(function).parameters
         types = get_type_hints(function, include_extras=True)
         summary, notes = describe(function, parameters)
         self.description = options.get("description") or summary
-        self._check(parameters, types)
-        self.caller_names = [name for name in parameters if types[name] is Caller]
+        typed = [each.replace(annotation=types.get(name, each.empty)) for name, each in parameters.items()]
+        self.dependencies = [found for each in typed if (found := for_fastapi(each))]
+        """The parameters that FastAPI supplies."""
+        supplied = {each.name for each in self.dependencies}
+        self._check(parameters, types.keys() | supplied)
+        self.caller_names = [name for name in parameters if name not in supplied and is_caller(types[name])]
+        supplied.update(self.caller_names)
+        self._check_inputs([each for each in typed if each.name not in supplied])
         # Fields are numbered, so that a parameter may be called `schema`, `json` or `copy`.
-        self._names = {f"p{n}": name for n, name in enumerate(parameters) if name not in self.caller_names}
+        self._names = {f"p{n}": name for n, name in enumerate(parameters) if name not in supplied}
         fields: dict[str, Any] = {
             field: _field(parameters[name], types[name], notes.get(name))
             for field, name in self._names.items()
@@ -100,7 +114,7 @@ class SiteTool:
         self.input_schema = portable(without_null_defaults(self.full_schema))
         self.output_schema = portable(inline(self._result.json_schema(mode="serialization"))) or None
 
-    def _check(self, parameters: Mapping[str, inspect.Parameter], types: Json) -> None:
+    def _check(self, parameters: Mapping[str, inspect.Parameter], typed: set[str]) -> None:
         problems = {
             "needs a name of letters, digits, '_', '.' or '-'": not NAME.fullmatch(self.name),
             "needs a docstring, which tells an agent when to use it": not self.description,
@@ -111,9 +125,18 @@ class SiteTool:
         }
         for name, parameter in parameters.items():
             by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-            problems[f"must take {name!r} by name, with a type annotation"] = not (by_name and name in types)
+            problems[f"must take {name!r} by name, with a type annotation"] = not (by_name and name in typed)
         if problem := next((problem for problem, found in problems.items() if found), None):
             raise ConfigError(f"The tool {self.name!r} {problem}.")
+
+    def _check_inputs(self, inputs: list[inspect.Parameter]) -> None:
+        for each in inputs:
+            if found := find_supplied(each.annotation, each.default):
+                raise ConfigError(
+                    f"The tool {self.name!r} has {found} in its parameter {each.name!r}, so a client could "
+                    "choose a value that the server must supply. Take a parameter `caller: Caller`, and read "
+                    "caller.user or caller.request. On FastAPI, Depends(...) can mark a whole parameter."
+                )
 
     def is_on(self, path: str) -> bool:
         return self.pages is None or any(fnmatchcase(path, pattern) for pattern in self.pages)
@@ -153,9 +176,24 @@ class SiteTool:
         return None
 
     def write(self, result: object) -> str:
-        """The result as JSON, with only what the return type declares. Raises `ValueError` if it differs."""
-        checked = self._result.validator.validate_python(result, from_attributes=True)
-        return self._result.serializer.to_json(checked, by_alias=True, warnings="error").decode()
+        """The result as JSON, with only what the return type declares. Raises `BadResult` if it differs."""
+        try:
+            checked = self._result.validator.validate_python(result, from_attributes=True)
+            if hasattr(checked, "__next__"):
+                checked = _loading(checked)
+            else:
+                load_fields(checked)
+            return self._result.serializer.to_json(checked, by_alias=True, warnings="error").decode()
+        except Exception as error:
+            raise BadResult(
+                "If a commit expired an ORM row in it, call session.refresh(row) before the session closes."
+            ) from error
+
+
+def _loading(items: Iterator[object]) -> Iterator[object]:
+    for each in items:
+        load_fields(each)
+        yield each
 
 
 def _as_list(value: str | Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from contextlib import suppress
 
 import django
 from django.conf import settings
@@ -26,7 +27,7 @@ django.setup()
 
 from django.contrib.auth.models import Group, User  # noqa: E402
 from django.core.management import call_command  # noqa: E402
-from django.db import connection  # noqa: E402
+from django.db import IntegrityError, connection  # noqa: E402
 from django.test import AsyncClient, Client  # noqa: E402
 
 from pywebmcp.site import Site, ToolError  # noqa: E402
@@ -50,6 +51,16 @@ async def add_async(name: str, fail: bool) -> None:
     await Group.objects.acreate(name=name)
     if fail:
         raise ToolError("No.")
+
+
+@site.tool
+def add_badly(how: str) -> int:
+    """Add a group, and then go wrong."""
+    Group.objects.create(name=how)
+    if how == "caught":
+        with suppress(IntegrityError):
+            Group.objects.create(name=how)
+    return "not a number" if how == "result" else 1
 
 
 urlpatterns = urls(site)
@@ -76,4 +87,9 @@ call_command("migrate", verbosity=0)
 users = [User.objects.create(username="jun", is_staff=True), User.objects.create(username="mina"), None]
 kind = {"wsgi": Client, "asgi": AsyncClient}[sys.argv[1]]
 report = {str(user): visit(kind(enforce_csrf_checks=True), user) for user in users}
+client = kind()
+client.force_login(users[0])
+for how in "result", "caught":
+    response = send(client.post, "/webmcp/call/add_badly", {"how": how}, content_type="application/json")
+    report[how] = response.json()["_meta"]["pywebmcp/reason"]
 print(json.dumps(report | {"groups": sorted(Group.objects.values_list("name", flat=True))}))

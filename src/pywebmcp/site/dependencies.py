@@ -1,0 +1,134 @@
+"""FastAPI's `Depends` in `@site.tool`. FastAPI resolves it, for a route that no request can reach."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from typing import Any
+
+from fastapi import Depends, FastAPI
+from fastapi.dependencies.models import Dependant
+from fastapi.exceptions import FastAPIError, RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.requests import Request
+from starlette.routing import Match
+from starlette.types import Scope
+
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.tools import Json
+from pywebmcp.site.asgi import exchange, pass_cookies_on
+from pywebmcp.site.caller import Caller, ToolError
+from pywebmcp.site.subrequests import lifespan_state
+from pywebmcp.site.supplied import parts
+from pywebmcp.site.tools import SiteTool
+
+_WORK = "pywebmcp.work"
+
+
+def _tree(dependant: Dependant) -> Iterator[Dependant]:
+    yield dependant
+    for each in dependant.dependencies:
+        yield from _tree(each)
+
+
+def _inputs(dependant: Dependant) -> list[Any]:
+    return [
+        field
+        for each in _tree(dependant)
+        for field in (*each.path_params, *each.query_params, *each.body_params)
+    ]
+
+
+def refuse_caller(dependant: Dependant, where: str) -> None:
+    """FastAPI does not know `Caller`, and would read one from the request."""
+    kinds = [field.field_info for field in _inputs(dependant)] + [each.call for each in _tree(dependant)]
+    if any(isinstance(each, type) and issubclass(each, Caller) for each in parts(*kinds)):
+        raise ConfigError(
+            f"{where} would read a Caller from the request, so a client could choose who it is. "
+            "Only a function with @site.tool can take a Caller. Use a dependency that reads the login."
+        )
+
+
+def may_yield(app: FastAPI, dependant: Dependant) -> bool:
+    """Whether a dependency may have code that runs after the response, such as a commit."""
+    for each in _tree(dependant):
+        call: Any = each.call
+        if call in app.dependency_overrides:
+            return True
+        while isinstance(call, partial):
+            call = call.func
+        for function in call, inspect.unwrap(call), inspect.unwrap(type(call).__call__):
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                return True
+    return False
+
+
+class _Unreachable(APIRoute):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        return Match.NONE, {}
+
+
+class Dependencies:
+    """Those of one tool, on one app."""
+
+    def __init__(self, app: FastAPI, prefix: str, tool: SiteTool) -> None:
+        async def endpoint(**values: Any) -> None:
+            await values.pop("webmcp_scope")[_WORK](values)
+
+        async def scope(request: Request) -> Scope:
+            return request.scope
+
+        # In a dependency of its own, since FastAPI fills only one `Request` parameter of a function.
+        own = inspect.Parameter("webmcp_scope", inspect.Parameter.KEYWORD_ONLY, default=Depends(scope))
+        endpoint.__signature__ = inspect.Signature([own, *tool.dependencies])  # type: ignore[attr-defined]
+        where = f"A dependency of the tool {tool.name!r}"
+        try:
+            self._route = _Unreachable(
+                f"{prefix}/call/{tool.name}",
+                endpoint,
+                methods=["POST"],
+                include_in_schema=False,
+                dependency_overrides_provider=app,
+            )
+        except (AssertionError, FastAPIError) as error:
+            raise ConfigError(f"{where} is not one that FastAPI accepts. {error}") from error
+        refuse_caller(self._route.dependant, where)
+        for field in _inputs(self._route.dependant):
+            if field.field_info.is_required():
+                raise ConfigError(
+                    f"{where} needs {field.name!r} from the path, query or body, but a dependency gets no "
+                    "arguments. Make it a parameter of the tool, or use publish() on a route."
+                )
+        app.router.routes.append(self._route)  # where FastAPI looks for dependencies that last a lifespan
+        self._state = lifespan_state(app)
+
+    async def around(self, caller: Caller, work: Callable[[Json], Awaitable[str]]) -> str:
+        """Run `work` with the dependencies' values. Its error reaches them, and theirs is raised here."""
+        results = []
+
+        async def keep(values: Json) -> None:
+            results.append(await work(values))
+
+        try:
+            reply = await exchange(self._route.app, self._scope(caller) | {_WORK: keep}, b"")
+        except RequestValidationError as error:
+            names = ", ".join(" ".join(map(str, each["loc"])) for each in error.errors())
+            raise ToolError(f"The request lacks a valid {names}.", refused=not results) from error
+        if reply.error:
+            raise reply.error
+        if caller.via != "server_agent":
+            pass_cookies_on(reply, caller.request.scope)
+        return results[0]
+
+    def _scope(self, caller: Caller) -> Json:
+        """The caller's request, with no query and no body: only the tool's own arguments are input."""
+        scope: Json = caller.request.scope | {"query_string": b"", "path_params": {}}
+        scope.pop("starlette.exception_handlers", None)  # or they would turn an error into a response
+        dropped: tuple[bytes, ...] = (b"content-", b"transfer-encoding")
+        if caller.via == "server_agent" and "cookie" in caller.request.headers:
+            # An agent is its token. Middleware may have found another user in the cookie.
+            dropped += (b"cookie",)
+            scope = {key: value for key, value in scope.items() if key not in ("user", "auth")}
+            scope |= {"session": {}, "state": self._state.copy()}
+        return scope | {"headers": [each for each in scope["headers"] if not each[0].startswith(dropped)]}
