@@ -259,7 +259,7 @@ class TestInABrowser:
 def test_the_bundle_is_current_and_small(tmp_path):
     subprocess.run([REPOSITORY / "scripts/build-js", tmp_path / "tools.js", "site"], check=True)
     assert js.source("tools.min") == (tmp_path / "tools.js").read_text(), "Run scripts/build-js."
-    assert len(gzip.compress(js.source("tools.min").encode())) < 3000
+    assert len(gzip.compress(js.source("tools.min").encode())) < 3300
 
 
 def test_header_helpers():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +24,7 @@ from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
 from pywebmcp.site.routes import static
 from pywebmcp.site.running import explain, identify
 from pywebmcp.site.site import Site
+from pywebmcp.site.tab_user import user_digest
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -116,7 +116,7 @@ class _Chat:
             return _SIGN_IN
         if self.allow and not await host.call(self.allow, Caller(user, request.native, "page_agent")):
             return _FORBIDDEN
-        owner = sha256(to_json(str(self.site.user_id(user))).encode()).hexdigest()
+        owner = user_digest(self.site, user)
         if not posted:
             return {"owner": owner}
         if len(body := request.body or b"") > MAX_BODY:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +20,7 @@ from pywebmcp.site.pages import refuse, turn_away
 from pywebmcp.site.running import explain, identify, offered, run
 from pywebmcp.site.site import Site
 from pywebmcp.site.submissions import submit
+from pywebmcp.site.tab_user import USER, other_user, user_digest
 from pywebmcp.site.tools import SiteTool
 
 _FILES = {
@@ -46,6 +48,8 @@ async def respond(site: Site, host: Host, request: Request) -> Response:
             return await turn_away(site, host, request, answers.CROSS_SITE)
         if not (tool := site.tools.get(name)):
             return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
+        if refusal := await other_user(site, host, request):
+            return await turn_away(site, host, request, refusal)
         caller = Caller(None, request.native, "page_agent")
         owner = None if tool.hints.read_only else visitor(request)
         return answer_as_json(await run(site, host, tool, caller, request.body or b"{}", owner))
@@ -90,7 +94,12 @@ async def _list(site: Site, host: Host, request: Request) -> Response:
     page = unquote(parse_qs(request.query).get("page", ["/"])[0]).removeprefix(request.root) or "/"
     tools = await offered(site, host, Caller(user, request.native, "page_agent"), page)
     exposure = {"exposedTo": site.exposed_to} if site.exposed_to else {}
-    return Response(200, to_json({"tools": [tool.definition() for tool in tools]} | exposure).encode(), JSON)
+    listed = {"tools": [tool.definition() for tool in tools]} | exposure
+    response = Response(200, to_json(listed).encode(), JSON)
+    if user is not None:
+        with suppress(Exception):  # a site whose tools only read needs no id for its users
+            response.headers[USER] = user_digest(site, user)
+    return response
 
 
 @cache

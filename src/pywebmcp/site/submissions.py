@@ -20,6 +20,7 @@ from pywebmcp.site.markup import join, linked_data, tag
 from pywebmcp.site.pages import from_script, page, page_of, refuse, show, turn_away, words
 from pywebmcp.site.running import run
 from pywebmcp.site.site import Site
+from pywebmcp.site.tab_user import USER, other_user
 from pywebmcp.site.tools import KEY, SiteTool
 
 _ENCODING = "application/x-www-form-urlencoded"
@@ -75,6 +76,8 @@ async def _submit(site: Site, host: Host, request: Request, tool: SiteTool, owne
         return await turn_away(site, host, request, _UNREADABLE)
     if request.media_type != _ENCODING:
         return await turn_away(site, host, request, _UNREADABLE)
+    if refusal := await other_user(site, host, request, sent.get(USER, [""])[-1]):
+        return await turn_away(site, host, request, refusal)
     input = read(forms.visible_fields(tool), sent)
     if KEY in sent and not tool.hints.read_only:
         input[KEY] = sent[KEY][-1]

@@ -1,8 +1,9 @@
 // Answers an agent that submits one of `site.form`'s forms, without leaving the page.
 
-import { conclude } from "./list.js";
+import { conclude, userKnown } from "./list.js";
 import { finishUpdate } from "./page.js";
 import { KEY, post, STATUS } from "./request.js";
+import { USER, user } from "./user.js";
 
 // A field can hide its form's methods.
 const { getAttribute, hasAttribute } = Element.prototype;
@@ -13,6 +14,8 @@ async function send(form) {
   if (field) field.value ||= crypto.randomUUID();
   const key = field?.value;
   const body = new URLSearchParams(/** @type {any} */ (new FormData(form)));
+  body.delete(USER);
+  await userKnown();
   // Attributes, since a field called `action` hides the property.
   const reply = await post(`${getAttribute.call(form, "action")}`, body, key);
   if (field && reply.error?._meta[STATUS] !== "unknown") field.value = crypto.randomUUID();
@@ -24,6 +27,11 @@ async function send(form) {
 }
 
 export function answerForms() {
+  // The browser itself sends a person's submission, so that cannot have the header.
+  addEventListener("formdata", (event) => {
+    if (user && hasAttribute.call(/** @type {Element} */ (event.target), "data-webmcp-form"))
+      /** @type {FormDataEvent} */ (event).formData.set(USER, user);
+  });
   addEventListener("submit", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
     if (!event.agentInvoked || event.defaultPrevented || !hasAttribute.call(form, "data-webmcp-form")) return;

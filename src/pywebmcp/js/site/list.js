@@ -2,6 +2,7 @@
 
 import { announce, update } from "./page.js";
 import { asksSignIn, base, KEY, post } from "./request.js";
+import { listedFor, noteUser, USER } from "./user.js";
 
 // A field can hide its form's methods.
 const { getAttribute, removeAttribute, setAttribute } = Element.prototype;
@@ -18,6 +19,10 @@ let latest;
 const registered = new Map();
 /** How often the page has requested each path since the list last changed. @type {Map<string, number>} */
 const requests = new Map();
+/** Whether this page has done something that may have signed someone in, since the list was last read. */
+let acted = false;
+/** Whether the person may have been in another tab, since the list was last read. */
+let away = false;
 
 /** Chromium 150 throws where later versions reject.
  * @param {ToolDefinition} tool @param {{signal?: AbortSignal, exposedTo?: string[]}} [options] */
@@ -50,15 +55,19 @@ export async function conclude(name, input, { error, text, result, effects }, wr
     // A write may have signed someone in or changed their rights.
     await (wrote ? sync() : latest);
     announce(name, input, result);
-  } else sync();
+  } else read();
   // As text, since parsing would round big integers.
   return error ?? (typeof result === "string" ? result : text);
 }
+
+/** Waits until it is known whom a call is for. */
+export const userKnown = () => (acted || listedFor === undefined) && read();
 
 /** @param {ToolDefinition} tool @returns {ToolDefinition["execute"]} */
 const caller = (tool) => async (input, call) => {
   const key = tool.annotations?.readOnlyHint ? undefined : input?.[KEY] || crypto.randomUUID();
   const body = JSON.stringify(key ? { ...input, [KEY]: key } : input);
+  await userKnown();
   return conclude(tool.name, input, await post(`${base}call/${tool.name}`, body, key, call?.signal), key);
 };
 
@@ -93,22 +102,34 @@ function reconcile() {
   );
 }
 
-/** Reads the list again. Resolves once the tools are registered. @returns {Promise<void>} */
+/** Reads the list again, after the page may have signed someone in. Resolves once the tools are registered. */
 export function sync() {
+  acted = true;
+  return read();
+}
+
+/** @returns {Promise<void>} */
+function read() {
   page = location.pathname;
   /** @type {Promise<void>} */
   const mine = fetch(`${base}tools?page=${encodeURIComponent(page)}`, { redirect: "manual" })
     .then(async (response) => {
       const text = asksSignIn(response) || response.status === 403 ? '{"tools":[]}' : await response.text();
       if (mine !== latest) return latest;
-      if (text === listText) return;
       const fresh = JSON.parse(text);
       if (!fresh.tools) throw text;
+      noteUser(response.headers.get(USER) ?? "", acted);
+      acted = false;
+      away = !document.hasFocus();
+      if (text === listText) return;
       [list, listText] = [fresh, text];
       requests.clear();
       await reconcile();
     })
-    .catch((error) => console.warn(`${base}tools`, error));
+    .catch((error) => {
+      acted = false;
+      console.warn(`${base}tools`, error);
+    });
   latest = mine;
   document.modelContext?.waitForToolsUntil?.(mine);
   return mine;
@@ -119,10 +140,10 @@ export function follow() {
   function syncSoon() {
     timer ||= setTimeout(() => {
       timer = 0;
-      sync();
+      read();
     }, BURST_MS);
   }
-  const moved = () => page === location.pathname || sync();
+  const moved = () => page === location.pathname || read();
 
   // No script sees an HttpOnly cookie change, but it takes a request to change one. A path that keeps
   // leaving the list as it was is followed ever less: after its 1st, 2nd, 4th, 8th... request.
@@ -132,6 +153,8 @@ export function follow() {
       const path = name.replace(/[?#].*|[\da-f-]*\d[\da-f-]*/g, "");
       const count = requests.get(path) ?? 0;
       requests.set(path, count + 1);
+      // A repeated request is taken for polling, which also goes on while someone signs in elsewhere.
+      acted ||= !count && !away;
       if (!(count & (count + 1))) syncSoon();
     }
   }).observe({ type: "resource" });
@@ -139,8 +162,12 @@ export function follow() {
   addEventListener("submit", () => requests.clear(), true);
 
   // The person may have signed in or out in another tab, or on a page that they came back from.
+  addEventListener("blur", () => (away = true));
   addEventListener("focus", syncSoon);
-  addEventListener("visibilitychange", () => document.hidden || syncSoon());
+  addEventListener("visibilitychange", () => {
+    away = true;
+    if (!document.hidden) syncSoon();
+  });
   Reflect.get(window, "navigation")?.addEventListener("currententrychange", moved);
   addEventListener("popstate", moved);
 
@@ -152,5 +179,5 @@ export function follow() {
     if (now !== forms) reconcile();
     forms = now;
   }).observe(document, { subtree: true, childList: true, attributeFilter: ["toolname"] });
-  sync();
+  read();
 }

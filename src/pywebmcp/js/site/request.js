@@ -1,5 +1,7 @@
 // One call to the server, and how its answer is put to an agent.
 
+import { USER, user } from "./user.js";
+
 export const base = new URL(".", import.meta.url).href;
 export const KEY = "idempotency_key";
 export const STATUS = "pywebmcp/status";
@@ -46,8 +48,10 @@ export async function post(url, body, key, signal) {
   if (typeof body === "string") headers["Content-Type"] = headers.Accept;
   let cause = "The site's answer did not arrive.";
   try {
+    const madeFor = { [USER]: user };
     /** @param {string | URL} url @param {RequestInit} request */
-    const send = (url, request) => fetch(url, { ...request, signal, redirect: "manual" });
+    const send = (url, request) =>
+      fetch(url, { ...request, headers: { ...request.headers, ...madeFor }, signal, redirect: "manual" });
     let response = await send(url, { method: "POST", body, headers });
     if (response.status === 300) {
       // A published route is called at its own address, so that whatever guards that address has its say.
