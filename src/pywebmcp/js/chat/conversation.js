@@ -31,17 +31,24 @@ async function request(options) {
   const response = await fetch(ENDPOINT, { ...options, redirect: "manual" }).catch(() => {
     throw new Error("The site could not be reached. Check your connection.");
   });
-  if (response.type === "opaqueredirect") throw new Error("Sign in to use the assistant.");
+  if (response.type === "opaqueredirect")
+    throw new Error("Sign in to use the assistant.", { cause: "sign_in_required" });
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
   const text = body?.content?.[0]?.text ?? `The site answered HTTP ${response.status}. Try again later.`;
   throw new Error(text, { cause: body?._meta?.["pywebmcp/reason"] });
 }
 
+/** Whether the error says that the conversation's user is no longer signed in. @param {any} error */
+export const userLeft = (error) => ["other_user", "sign_in_required"].includes(error?.cause);
+
+/** One user's conversation, for as long as the page is shown. */
 export class Conversation {
   /** @type {Message[]} */
   messages = [];
-  #owner = "";
+  /** It is empty until the server has named the user. */
+  owner = "";
+  #closed = false;
   #view;
 
   /** @param {View} view */
@@ -56,10 +63,10 @@ export class Conversation {
 
   /** Takes up what this user said on the tab's earlier pages. */
   async restore() {
-    this.#owner = (await request()).owner;
+    this.owner = (await request()).owner;
     try {
       const { owner, messages } = JSON.parse(sessionStorage[STORAGE]);
-      if (owner === this.#owner) this.messages = messages;
+      if (owner === this.owner) this.messages = messages;
     } catch {
       // Nothing is stored, or storage is blocked.
     }
@@ -68,6 +75,19 @@ export class Conversation {
       this.#view.message(message);
       for (const call of message.calls) this.#view.call(call);
     }
+  }
+
+  /** Throws unless the same user is still signed in. */
+  async checkUser() {
+    if ((await request()).owner !== this.owner)
+      throw new Error("Someone else has signed in since this chat began, so it has ended.", {
+        cause: "other_user",
+      });
+  }
+
+  /** From now on nothing is stored, so that late work cannot overwrite a newer conversation. */
+  close() {
+    this.#closed = true;
   }
 
   clear() {
@@ -91,19 +111,10 @@ export class Conversation {
       this.#trim();
       const offered = [...tools].slice(0, MAX_TOOLS).map(([name, tool]) => ({ name, ...describe(tool) }));
       const asked = { messages: this.messages, tools: offered, unsent: tools.size - offered.length };
-      const body = JSON.stringify({ ...asked, owner: this.#owner }, wellFormed);
+      const body = JSON.stringify({ ...asked, owner: this.owner }, wellFormed);
       const headers = { "Content-Type": "application/json" };
-      /** @type {{text: string, calls: Call[], owner: string}} */
-      const { text, calls, owner } = await request({ method: "POST", headers, body, signal }).catch(
-        (error) => {
-          if (error.cause === "other_user") {
-            this.#owner = "";
-            this.clear();
-          }
-          throw error;
-        },
-      );
-      this.#owner = owner;
+      /** @type {{text: string, calls: Call[]}} */
+      const { text, calls } = await request({ method: "POST", headers, body, signal });
       const runnable = calls.filter((call) => !call.result);
       // Each call always holds what is true of it, should the tab leave the page at that moment.
       for (const call of runnable) call.result = refused("It was not run.");
@@ -111,10 +122,13 @@ export class Conversation {
       if (!calls.length) return;
       for (const call of calls) {
         const tool = tools.get(call.name);
-        if (made++ < MAX_CALLS && tool && runnable.includes(call) && !signal.aborted)
-          call.result = await this.#perform(call, tool, origins, signal);
-        this.#save();
-        this.#view.call(call);
+        try {
+          if (made++ < MAX_CALLS && tool && runnable.includes(call) && !signal.aborted)
+            call.result = await this.#perform(call, tool, origins, signal);
+        } finally {
+          this.#save();
+          this.#view.call(call);
+        }
       }
       signal.throwIfAborted();
     }
@@ -125,7 +139,10 @@ export class Conversation {
   async #perform(call, tool, origins, signal) {
     if (needsApproval(tool) && !(await this.#view.approve(call, tool, signal)))
       return refused("The person did not approve it.");
+    // The model or the person may have taken a long time.
+    await this.checkUser();
     const current = [...(await discover(origins)).values()].find((each) => isSame(each, tool));
+    signal.throwIfAborted();
     if (!current) return refused("The tool has changed or gone, so nothing ran.");
     call.result = { status: "unknown", text: "The page was left during the call. It may have taken effect." };
     this.#save();
@@ -144,8 +161,9 @@ export class Conversation {
   }
 
   #save() {
+    if (this.#closed || !this.owner) return;
     try {
-      sessionStorage[STORAGE] = JSON.stringify({ owner: this.#owner, messages: this.messages });
+      sessionStorage[STORAGE] = JSON.stringify({ owner: this.owner, messages: this.messages });
     } catch {
       // Where storage is blocked or full, the conversation lasts as long as the page.
     }

@@ -1,6 +1,6 @@
 // <webmcp-chat>, the entry of /webmcp/chat/panel.js.
 
-import { Conversation } from "./conversation.js";
+import { Conversation, userLeft } from "./conversation.js";
 import { button, element, Transcript } from "./transcript.js";
 
 const MAX_MESSAGE = 8000;
@@ -10,7 +10,12 @@ const sheet = new CSSStyleSheet();
 sheet.replaceSync(await (await fetch(new URL("panel.css", import.meta.url))).text());
 
 class ChatPanel extends HTMLElement {
-  #field = element("textarea", { rows: 1, ariaLabel: "Message", placeholder: "Ask for something…" });
+  #field = element("textarea", {
+    rows: 1,
+    autocomplete: "off",
+    ariaLabel: "Message",
+    placeholder: "Ask for something…",
+  });
   #transcript = new Transcript(() => this.#field.focus());
   #conversation = new Conversation(this.#transcript);
   #status = element("span", { role: "status" });
@@ -24,9 +29,29 @@ class ChatPanel extends HTMLElement {
   #running;
   /** @type {Promise<void> | undefined} */
   #restored;
+  /** What was typed and not sent, and by whom. */
+  #draft = { owner: "", text: "" };
+  /** @type {AbortController | undefined} */
+  #connection;
 
   connectedCallback() {
-    if (this.shadowRoot) return;
+    if (!this.shadowRoot) this.#build();
+    this.#connection = new AbortController();
+    const { signal } = this.#connection;
+    // The back/forward cache keeps the page as it is now, and may show it to another user.
+    addEventListener("pagehide", () => this.#unload(), { signal });
+    addEventListener("pageshow", (event) => event.persisted && this.#load(), { signal });
+    for (const type of ["focus", "visibilitychange", "webmcp:user"])
+      addEventListener(type, () => this.#checkUser(), { signal });
+    this.#load();
+  }
+
+  disconnectedCallback() {
+    this.#connection?.abort();
+    this.#unload();
+  }
+
+  #build() {
     const label = this.getAttribute("label") ?? "Assistant";
     const close = button("Close", () => this.#show(false), "quiet close");
     this.#launcher.append(label);
@@ -41,7 +66,7 @@ class ChatPanel extends HTMLElement {
       // Enter also ends a composition, as in Korean.
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
-      this.#submit();
+      if (!event.repeat) this.#submit();
     };
     this.#panel.onkeydown = (event) => {
       if (event.key !== "Escape" || event.isComposing) return;
@@ -51,18 +76,56 @@ class ChatPanel extends HTMLElement {
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [sheet];
     root.append(this.#launcher, this.#panel);
+  }
+
+  /** Stops the run, which voids an open approval, and takes everything of the user's out of the page. */
+  #unload() {
+    const { owner } = this.#conversation;
+    if (owner) {
+      this.#draft = { owner, text: this.#field.value };
+      this.#field.value = "";
+    }
+    this.#conversation.close();
+    this.#running?.abort();
+    this.#running = undefined;
+    // Work that ends late writes to the old transcript, which is no longer in the page.
+    const { log } = this.#transcript;
+    this.#transcript = new Transcript(() => this.#field.focus());
+    this.#conversation = new Conversation(this.#transcript);
+    log.replaceWith(this.#transcript.log);
     this.#settle("");
-    this.#restored = this.#conversation.restore().then(
+  }
+
+  /** Shows the stored conversation, if it belongs to the user who is signed in now. */
+  #load(status = "") {
+    this.#unload();
+    const conversation = this.#conversation;
+    this.#restored = conversation.restore().then(
       () => {
-        if (this.#conversation.unfinished) this.toggleAttribute("open", true);
-        this.#settle("");
+        if (conversation !== this.#conversation) return;
+        if (conversation.owner === this.#draft.owner) this.#field.value ||= this.#draft.text;
+        if (conversation.unfinished) this.toggleAttribute("open", true);
+        this.#settle(status);
       },
-      (error) => this.#settle(error.message),
+      (error) => {
+        if (conversation === this.#conversation) this.#settle(error.message);
+      },
     );
   }
 
-  disconnectedCallback() {
-    this.#running?.abort();
+  /** Someone may sign in while the tab is hidden, so the transcript stays hidden until that is known. */
+  async #checkUser() {
+    const [conversation, { log }] = [this.#conversation, this.#transcript];
+    if (document.hidden) {
+      log.style.opacity = "0";
+      return;
+    }
+    await this.#restored;
+    const error = await conversation.checkUser().catch((error) => error);
+    if (conversation !== this.#conversation) return;
+    if (userLeft(error))
+      this.#load(conversation.messages.length && error.cause === "other_user" ? error.message : "");
+    else if (!document.hidden) log.style.opacity = "";
   }
 
   /** @param {boolean} open */
@@ -92,8 +155,10 @@ class ChatPanel extends HTMLElement {
 
   async #submit() {
     await this.#restored;
+    if (!this.#conversation.owner) this.#load();
+    await this.#restored;
     const text = this.#field.value.trim();
-    if (!text || this.#running) return;
+    if (!text || this.#running || !this.#conversation.owner) return;
     // `maxLength` would cut a pasted text without a word.
     if (text.length > MAX_MESSAGE)
       return this.#settle(`This message has ${text.length} characters. Shorten it to ${MAX_MESSAGE}.`);
@@ -106,14 +171,17 @@ class ChatPanel extends HTMLElement {
     this.#running = new AbortController();
     const { signal } = this.#running;
     this.#settle("Working…");
+    const conversation = this.#conversation;
     let status = "";
     try {
-      await this.#conversation.run(this.getAttribute("from-origins")?.match(/[^\s,]+/g) ?? [], signal);
+      await conversation.run(this.getAttribute("from-origins")?.match(/[^\s,]+/g) ?? [], signal);
     } catch (/** @type {any} */ error) {
+      if (userLeft(error) && conversation === this.#conversation) return this.#load(error.message);
       status = signal.aborted ? "Stopped." : error.message;
       if (error instanceof DOMException && !signal.aborted)
         status = `The page's tools are out of reach: ${status}`;
     }
+    if (conversation !== this.#conversation) return;
     const focused = this.#panel.matches(":focus-within");
     this.#running = undefined;
     this.#settle(status);

@@ -2,6 +2,8 @@
 
 /** @typedef {import("./conversation.js").Call} Call */
 
+// Longer than the gap in a slow double click.
+const TO_NOTICE_MS = 600;
 const LABELS = {
   ok: "Done",
   failed: "Failed",
@@ -23,7 +25,7 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-/** @param {string} label @param {() => void} onclick */
+/** @param {string} label @param {(event: MouseEvent) => void} onclick */
 export const button = (label, onclick, className = "") =>
   element("button", { type: "button", onclick, className }, label);
 
@@ -92,7 +94,8 @@ export class Transcript {
   approve(call, tool, signal) {
     return new Promise((resolve) => {
       /** @param {boolean} yes */
-      const answer = (yes) => () => {
+      const answer = (yes) => (/** @type {MouseEvent} */ event) => {
+        if (event.detail > 1) return;
         this.#refocus();
         resolve(yes);
       };
@@ -106,6 +109,8 @@ export class Transcript {
         button("Decline", answer(false)),
       );
       this.call(call, "asking", group);
+      // The buttons appear where the last ones were, so a click that was meant for those must miss.
+      group.animate({ pointerEvents: ["none", "none"], opacity: [0.5, 0.5] }, TO_NOTICE_MS);
       // Not a button, or a key meant for the next message could approve.
       if (this.log.parentElement?.matches(":focus-within")) group.focus();
     });
