@@ -7,8 +7,9 @@
 function approver() {
   // MCP clients give up after 60 s, and a call must not run once its caller thinks that it failed.
   const TO_ANSWER_MS = 50_000;
-  // A click or a key that was meant for the page must not answer.
-  const TO_NOTICE_MS = 500;
+  // A click or a key that was meant for the page, or for the last question, must not answer. A press that
+  // begins in this time misses the button, so it does not count when it ends later.
+  const TO_NOTICE_MS = 600;
   const STYLE = `
     dialog { display: flex; flex-direction: column; box-sizing: border-box; width: 34em; padding: 1.5em;
       border: 1px solid GrayText; border-radius: 8px;
@@ -17,7 +18,8 @@ function approver() {
     h1 { margin: 0; font-size: 1.15em }
     pre { min-height: 4em; margin-top: 0; overflow: auto; padding: .75em; background: #8882; white-space: pre-wrap }
     footer { display: flex; gap: .75em; justify-content: end }
-    button { padding: .4em 1.2em; font: inherit }`;
+    button { padding: .4em 1.2em; font: inherit }
+    button:disabled { pointer-events: none }`;
   const { setTimeout, clearTimeout } = globalThis;
   const { attachShadow } = Element.prototype;
   const { stringify } = JSON;
@@ -60,6 +62,15 @@ function approver() {
     // The page would take these for its own shortcuts, or for a click outside its menus.
     for (const type of ["click", "pointerdown", "mousedown", "keydown"])
       host.addEventListener(type, (/** @type {Event} */ event) => event.stopPropagation());
+    // A held key or a double click gives one answer.
+    dialog.onkeydown = (/** @type {KeyboardEvent} */ event) => {
+      if (event.repeat && ["Enter", " ", "Escape"].includes(event.key)) event.preventDefault();
+    };
+    dialog.addEventListener(
+      "click",
+      (/** @type {MouseEvent} */ event) => event.detail > 1 && event.stopPropagation(),
+      true,
+    );
 
     /** @type {PromiseWithResolvers<string | undefined>} */
     const { promise, resolve } = Promise.withResolvers();

@@ -2,12 +2,40 @@
 import { $, badge, button, code, h } from "./dom.js";
 import { ask } from "./link.js";
 
+// Longer than the gap in a slow double click.
+const TO_NOTICE_MS = 600;
+
 /** @type {Map<number, HTMLDetailsElement>} */
 const rows = new Map();
 /** @type {Map<string, HTMLElement>} */
 const cards = new Map();
 /** @type {Element | null} */
 let cameFrom = null;
+
+/** @param {Event} event */
+function swallow(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+// A held key or a double click gives one answer. After it, the focus is back on what made the call.
+addEventListener(
+  "keydown",
+  (event) => {
+    const isNewLine = event.target instanceof HTMLTextAreaElement && !event.ctrlKey && !event.metaKey;
+    if (event.repeat && event.key === "Enter" && !isNewLine) swallow(event);
+  },
+  true,
+);
+let answering = false;
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2) answering = $("questions").contains(/** @type {Node} */ (event.target));
+    else if (answering) swallow(event);
+  },
+  true,
+);
 
 /** @param {Inspector.Call[]} calls those that are new or changed @param {number} kept */
 export function showCalls(calls, kept) {
@@ -85,6 +113,9 @@ function pageDialog(tab, { id, type, origin, message, default: value }) {
 export function showQuestions(questions, tabs) {
   const now = new Map(questions.map((question) => [question.id, () => approval(question)]));
   for (const { id, dialog } of tabs) if (dialog) now.set(dialog.id, () => pageDialog(id, dialog));
+  // Other buttons now move under the pointer, so a click that was meant for the last ones must miss.
+  if (now.size !== cards.size || [...now.keys()].some((id) => !cards.has(id)))
+    $("questions").animate({ pointerEvents: ["none", "none"] }, TO_NOTICE_MS);
   for (const [id, node] of cards) {
     if (now.has(id)) continue;
     if (node.contains(document.activeElement) && cameFrom instanceof HTMLElement) cameFrom.focus();
