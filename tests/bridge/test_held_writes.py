@@ -29,7 +29,7 @@ def test_nothing_leaves_before_approval(browser, site, script):
 
 def test_a_service_worker_is_no_way_out_and_goes_on_working(browser, site):
     worker = """oninstall = () => skipWaiting(); onactivate = (event) => event.waitUntil(clients.claim());
-        onfetch = (event) => event.request.url.endsWith("/api") && event.respondWith(fetch("/hit/api", {method: "POST"}))"""
+        onfetch = (event) => { if (event.request.url.endsWith("/api")) event.respondWith(fetch("/hit/api", {method: "POST"})) }"""
     site.respond("/sw.js", body=worker, Content_Type="text/javascript")
     script = """navigator.serviceWorker.oncontrollerchange = () => fetch("/ready"); navigator.serviceWorker.register("/sw.js");
         const save = () => fetch("/api", {method: "POST"});

@@ -201,3 +201,16 @@ def test_a_visitor_may_sign_in_elsewhere(context):
     tab(context, "jun")
     page.evaluate("changed(() => dispatchEvent(new Event('focus')))")
     assert call_each(page) == {"jun"}
+
+
+def test_a_sign_in_between_the_two_requests_of_a_published_route(context, ran):
+    page = tab(context, "mina")
+    page.evaluate("""() => {
+      const send = fetch;
+      window.fetch = async (url, request) => {
+        const response = await send(url, request);
+        if (response.status === 300) await send("/sign-in?user=jun", { method: "POST" });
+        return response;
+      };
+    }""")
+    assert ("other_user" in page.evaluate("call('route')"), ran) == (True, [])

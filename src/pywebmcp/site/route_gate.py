@@ -24,6 +24,7 @@ from pywebmcp.site.routes import tool_for
 from pywebmcp.site.running import run
 from pywebmcp.site.site import Site
 from pywebmcp.site.starlette import OnLoop, read_request
+from pywebmcp.site.tab_user import other_user
 
 
 def add_gate(app: FastAPI, site: Site) -> None:
@@ -84,6 +85,8 @@ class _Gate:
             return await turn_away(site, host, request, answers.CROSS_SITE)
         if not (isinstance(tool, RouteTool) and tool.is_at(request.method, path)):
             return await turn_away(site, host, request, answers.NO_SUCH_TOOL)
+        if refusal := await other_user(site, host, request):
+            return await turn_away(site, host, request, refusal)
 
         async def go_on(caller: Caller, sent: RouteRequest) -> Reply:
             scope.pop("extensions", None)  # with these, a file's content would not come as a body
