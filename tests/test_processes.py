@@ -64,6 +64,42 @@ def test_the_browser_ends_with_the_server(site, watched, ending, launcher):
         eventually(lambda: not session_of(server.pid))
 
 
+FORKING = """import os, sys, pywebmcp
+with pywebmcp.launch(browser=sys.argv[1], profile=sys.argv[3] or None) as browser:
+    page = browser.open(sys.argv[2])
+    page.call("sign_in")
+    if not os.fork():
+        with pywebmcp.launch() as own:
+            print("child", len(own.open(sys.argv[2]).tools()))
+        try:
+            page.tools()
+        except pywebmcp.BrowserError:
+            sys.exit()
+    print("parent", os.wait()[1], page.call("who").output)
+    if sys.argv[3]:
+        with pywebmcp.launch(profile=sys.argv[3]) as second:
+            assert "in use" in second.take_notices()[0]
+    if not os.fork():
+        print("waiting", flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("profile", ["", "work"])
+def test_a_forked_child_has_its_own_browser_and_no_hold_on_its_parents(site, watched, profile):
+    command = [sys.executable, "-uWignore", "-c", FORKING, watched.path, site.tools(TOOLS), profile]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as parent:
+        said = [parent.stdout.readline().strip() for _ in range(3)]
+        parent.kill()
+        assert said == ["child 3", "parent 0 user=mina", "waiting"]
+        eventually(lambda: not session_of(watched.pid))
+        if profile:
+            with pywebmcp.launch(profile=profile) as browser:
+                assert browser.take_notices() == ()
+        assert parent.communicate()[1] == ""
+
+
 def test_the_browser_ends_with_a_script_that_never_closes_it(site, watched):
     script = "import pywebmcp, sys; pywebmcp.launch(browser=sys.argv[1]).open(sys.argv[2])"
     done = subprocess.run(

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import wraps
 from queue import SimpleQueue
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 from weakref import WeakValueDictionary
@@ -20,6 +21,8 @@ from weakref import WeakValueDictionary
 from pywebmcp import aio
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.settings import Options
+from pywebmcp.core.consent import approve_all
+from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.outcome import Dialog
 from pywebmcp.core.policy import ApprovalRequest
 
@@ -30,22 +33,39 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 _inbox: ContextVar[SimpleQueue[Callable[[], None] | asyncio.Task[Any]]] = ContextVar("inbox")
-_one_loop = threading.Lock()
 
 
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="pywebmcp", daemon=True).start()
-    return loop
+class _Loop:
+    """One event loop for each process, since a forked child does not get its parent's threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._inherited: list[asyncio.AbstractEventLoop | None] = []
+        """Kept from the garbage collector. Their clean-up would act on the parent's connections."""
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._inherited.append(self._loop)
+        self._lock, self._loop = threading.Lock(), None
+
+    def get(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=self._loop.run_forever, name="pywebmcp", daemon=True).start()
+            return self._loop
+
+
+_loop = _Loop()
 
 
 def run(work: Coroutine[Any, Any, R]) -> R:
     """Wait for work on the bridge's loop, doing whatever it hands back to this thread meanwhile."""
     inbox: SimpleQueue[Callable[[], None] | asyncio.Task[R]] = SimpleQueue()
     tasks: list[asyncio.Task[R]] = []
-    with _one_loop:
-        loop = _loop()
+    loop = _loop.get()
 
     def start() -> None:
         _inbox.set(inbox)
@@ -63,8 +83,8 @@ def run(work: Coroutine[Any, Any, R]) -> R:
 
 
 def _on_callers_thread(confirm: Confirm | None) -> Confirm | None:
-    if confirm is None:
-        return None
+    if confirm is None or confirm is approve_all:
+        return confirm
 
     async def ask(request: ApprovalRequest) -> bool | None:
         future: Future[Any] = Future()
@@ -78,10 +98,20 @@ def _on_callers_thread(confirm: Confirm | None) -> Confirm | None:
 
 class _Face(Generic[T]):
     def __init__(self, inner: T) -> None:
-        self._inner = inner
+        self._wrapped = inner
+        self._pid = os.getpid()
 
     def __repr__(self) -> str:
-        return repr(self._inner)
+        return repr(self._wrapped)
+
+    @property
+    def _inner(self) -> T:
+        if self._pid != os.getpid():
+            raise BrowserError(
+                "This browser belongs to the process that this one was forked from. "
+                "Call launch() or connect() in this process."
+            )
+        return self._wrapped
 
 
 def unwrap(face: _Face[T]) -> T:
@@ -151,7 +181,11 @@ class Browser(_Face[aio.Browser]):
     other_tabs = _blocking(aio.Browser.other_tabs)
     cookies = _blocking(aio.Browser.cookies)
     add_cookies = _blocking(aio.Browser.add_cookies)
-    close = _blocking(aio.Browser.close)
+
+    def close(self) -> None:
+        """Cancel what is still running, then end a launched browser or let go of an attached one."""
+        if self._pid == os.getpid():  # a forked child also leaves its parent's `with` block
+            run(self._inner.close())
 
     @property
     def pages(self) -> list[Page]:

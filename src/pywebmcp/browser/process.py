@@ -13,6 +13,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
+from weakref import WeakSet
 
 from pywebmcp.browser.find import how_to_get_one
 from pywebmcp.browser.pipe import Pipe
@@ -135,6 +136,22 @@ class PlainBrowser:
             ) from None
 
 
+_pipes: WeakSet[socket.socket | IO[bytes]] = WeakSet()
+"""Our ends of the pipes whose closing ends a browser."""
+
+
+def _drop_pipes() -> None:
+    """A forked child's copies would keep the browser alive. The numbers stay taken, as objects own them."""
+    with open(os.devnull, "r+b") as nothing:
+        for pipe in _pipes:
+            with suppress(OSError, ValueError):  # it is closed already
+                os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_drop_pipes)
+
+
 class BrowserProcess:
     def __init__(self, executable: str, profile: Profile, *, headless: bool, native: bool) -> None:
         self.executable = executable
@@ -217,6 +234,8 @@ class BrowserProcess:
                 env={"PATH": os.defpath},
                 start_new_session=True,
             )
+            assert self._reaper.stdin
+            _pipes.update((self._socket, self._reaper.stdin))
 
         async def connect(self, wire: Wire) -> None:
             await asyncio.get_running_loop().create_connection(lambda: Pipe(wire), sock=self._socket)
