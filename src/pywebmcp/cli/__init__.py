@@ -11,6 +11,7 @@ from typing import cast
 
 import click
 
+from pywebmcp.cli.program import Program
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.text import inert
 
@@ -29,7 +30,7 @@ def _command(name: str) -> click.Command:
     return command
 
 
-class _Commands(click.Group):
+class _Commands(Program, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -8,12 +8,13 @@ from contextlib import ExitStack, suppress
 
 import click
 
+from pywebmcp.cli.program import Program
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
 
-@click.command()
+@click.command(cls=Program)
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default 8000; 0 picks a free one.")
 def main(port: int) -> None:
     """Serve the meeting-room site on this computer until Ctrl+C."""

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from pywebmcp.cli.program import Program
 from pywebmcp.examples.serving import serve
 
 
@@ -31,7 +32,7 @@ def create_app(folder: str) -> Any:
     return app
 
 
-@click.command()
+@click.command(cls=Program)
 @click.option("--port", type=click.IntRange(0, 65535), default=8001, help="Default 8001; 0 picks a free one.")
 def main(port: int) -> None:
     """Serve the shop on this computer until Ctrl+C. Its data is deleted when it stops."""
