@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -245,28 +246,90 @@ def test_the_persons_tab_is_listed_taken_and_left_open(name, site):
 
 
 def follow(text, language, url):
-    """Run a document's commands in order. A comment gives an exit code other than 0."""
+    """Run a document's commands in order, one for each step. A comment gives an exit code other than 0."""
     blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     lines, call_id = re.findall(r"^(?:\$ )?webmcp (.*)", "".join(blocks), re.MULTILINE), ""
+    session = ""
     for line in lines:
         words = shlex.split(line.replace("https://rooms.example", url).replace("CALL_ID", call_id), True)
-        done = webmcp(*words)
+        done = webmcp(*[session if word == "SESSION" else word for word in words])
         assert done.returncode == int(line.partition("# exit code")[2] or 0), (line, done)
         call_id = json.loads(done.stdout)["call_id"] if done.returncode == 4 else ""
-    return len(lines)
+        session = json.loads(done.stdout)["session"] if "--session new" in line else session
+        yield line
 
 
-def test_the_skills_commands_run(name, site):
-    site.tools("""tool("search_rooms", () => ["Halla"]);
-      tool("book_room", () => confirm("Book?") && hit("booked").then(() => "booked"),
-        {annotations: {consequentialHint: true}})""")
-    assert follow(webmcp("setup", "codex", "--skill").stdout, "sh", site.url) > 5
-    assert site.hits("booked") == 1
+def test_two_agents_follow_the_skill_in_turns(name, folder, site):
+    script = """tool("search_rooms", () => ["Halla"]); document.cookie = "WHO=1; path=/";
+      tool("book_room", () => confirm("Book?") && hit("WHO-" + document.cookie.split(";").length).then(() => "booked"),
+        {annotations: {consequentialHint: true}})"""
+    skill = webmcp("setup", "codex", "--skill").stdout
+    urls = [site.tools(script.replace("WHO", who), f"/{who}/").rstrip("/") for who in "ab"]
+    assert len(list(zip(*(follow(skill, "sh", url) for url in urls), strict=True))) > 5
+    assert (site.hits("a-2"), site.hits("b-2")) == (1, 1)  # each has both cookies
+    await_end(folder, name)
+
+
+@pytest.fixture
+def orders(site):
+    return [site.tools(f'tool("archive", () => "order {n}")', f"/order/{n}") for n in (1, 2, 3)]
+
+
+def test_a_call_that_fits_two_unused_pages_must_name_its_tab(name, orders):
+    tabs = [run("open", url)[1]["tab"] for url in orders[:2]]
+    code, outcome = run("call", "archive")
+    assert (code, outcome["reason"]) == (3, "tab_needed")
+    assert run("act", "press", "Enter")[1]["reason"] == "tab_needed"
+    assert [run("call", "archive", "--tab", tab)[1]["output"] for tab in tabs] == ["order 1", "order 2"]
+    run("tabs", tabs[1])
+    assert run("call", "archive")[1]["output"] == "order 2"
+    assert run("open", orders[2])[1]["tab"] == tabs[1]
+    assert run("call", "archive")[1]["output"] == "order 3"
+    run("close")
+
+
+@contextmanager
+def agent():
+    """A program that runs each command in a new shell."""
+    script = """import subprocess, sys
+for line in sys.stdin:
+    subprocess.run(line.strip() + "; true", shell=True, stdin=subprocess.DEVNULL, start_new_session=True)"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+
+        def command(*words):
+            print(shlex.join([*WEBMCP, *words, "--json"]), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield command
+
+
+def test_agent_programs_have_their_own_current_tab_without_a_session(name, orders):
+    with agent() as first, agent() as second:
+        tab = first("open", orders[0])["tab"]
+        assert first("call", "archive")["output"] == "order 1"
+        assert run("call", "archive")[1]["output"] == "order 1"  # the only page
+        second("open", orders[1])
+        assert [each("call", "archive")["output"] for each in (first, second)] == ["order 1", "order 2"]
+        assert run("call", "archive")[1]["reason"] == "tab_needed"
+        assert first("open", orders[2])["tab"] == tab
+        assert [each("call", "archive")["output"] for each in (first, second)] == ["order 3", "order 2"]
+    run("close")
+
+
+def test_a_shell_does_not_act_on_the_page_of_an_agent_that_it_started(name, orders):
+    run("open", orders[0])
+    run("call", "archive")
+    with agent() as started:
+        started("open", orders[1])
+        assert run("call", "archive")[1]["reason"] == "tab_needed"
+    run("close")
 
 
 def test_the_manuals_session_runs(name):
     with serve(create_app()) as url:
-        assert follow((Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8"), "console", url) > 3
+        manual = (Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8")
+        assert len(list(follow(manual, "console", url))) > 3
 
 
 def test_closing_the_last_tab_frees_the_profile_that_a_second_browser_is_told_of(site):

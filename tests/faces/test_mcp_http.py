@@ -107,7 +107,7 @@ def test_approval_and_cancellation(server, site, era):
         mcp.close_tabs()
 
 
-def test_each_session_and_stream_of_a_caller_hears_of_changes(server, site):
+def test_a_session_hears_of_changes_to_its_own_tools(server, site):
     heard = [threading.Event() for _ in range(3)]
 
     def listener(event):
@@ -128,9 +128,10 @@ def test_each_session_and_stream_of_a_caller_hears_of_changes(server, site):
             client.list_tools()
         modern("open_page", url=site.tools(SCRIPT))
         assert modern.portal.start_task_soon(stream.__anext__).result(DEADLINE)
-        assert heard[0].wait(DEADLINE) and heard[1].wait(DEADLINE)
-        other.list_tools()
-        assert not heard[2].is_set()
+        first("open_page", url=site.url)
+        assert heard[0].wait(DEADLINE)
+        assert len(second.list_tools()) == len(other.list_tools()) < len(first.list_tools())
+        assert not (heard[1].is_set() or heard[2].is_set())
         modern.close_tabs()
 
 

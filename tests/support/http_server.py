@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 from anyio.from_thread import start_blocking_portal
@@ -29,10 +30,13 @@ class HttpServer:
         raise AssertionError(self.said)
 
     @asynccontextmanager
-    async def connect(self, token, **options):
+    async def connect(self, token, cookies=True, **options):
         headers = {"Authorization": f"Bearer {token}"}
+        jar = CookieJar(DefaultCookiePolicy(allowed_domains=None if cookies else []))
         async with (
-            httpx2.AsyncClient(headers=headers, trust_env=False, verify=False, timeout=90) as http,
+            httpx2.AsyncClient(
+                headers=headers, cookies=jar, trust_env=False, verify=False, timeout=90
+            ) as http,
             Client(streamable_http_client(self.url, http_client=http), **options) as client,
         ):
             yield client

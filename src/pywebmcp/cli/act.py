@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pywebmcp.cli.background.client import request
-from pywebmcp.cli.options import json_option, name_option, tab_option, wait_option, yes_option
+from pywebmcp.cli.options import json_option, name_option, session_option, tab_option, wait_option, yes_option
 from pywebmcp.cli.show import finish_call
 
 
@@ -18,6 +18,7 @@ from pywebmcp.cli.show import finish_call
 @click.argument("text", required=False)
 @tab_option
 @wait_option
+@session_option
 @name_option
 @yes_option
 @json_option

@@ -10,6 +10,7 @@ from pywebmcp.adapters.format import Example
 from pywebmcp.adapters.loading import Adapter
 from pywebmcp.bridge.settings import Options
 from pywebmcp.cli.oneshot import new_errand
+from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.tools import Json
 from pywebmcp.sync import Browser, launch, run, unwrap
@@ -19,7 +20,7 @@ def run_examples(specs: Sequence[str], writes: bool, options: Options) -> Iterat
     # Each has its own browser, so that one adapter's tool cannot stand in for another's.
     for adapter in load_adapters(specs):
         own: Options = {"adapter": f"{adapter.path}={adapter.base}" if adapter.base else adapter.path}
-        with launch(confirm=lambda request: writes, **(options | own)) as browser:
+        with launch(confirm=approve_all if writes else lambda request: False, **(options | own)) as browser:
             for name, tool in adapter.file.tools.items():
                 row: Json = {"adapter": adapter.name, "tool": name}
                 if not tool.examples:

@@ -14,6 +14,7 @@ from pywebmcp.cli.options import (
     json_option,
     name_option,
     require_one_shot,
+    session_option,
     tab_option,
     wait_option,
     yes_option,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 @click.option("--url", metavar="URL", help="Use this page, in a browser that ends with the command.")
 @tab_option
 @wait_option
+@session_option
 @name_option
 @yes_option
 @json_option
@@ -44,6 +46,7 @@ def command(
     url: str | None,
     tab: str | None,
     wait: float,
+    session: str | None,
     name: str,
     yes: bool,
     as_json: bool,
@@ -63,8 +66,12 @@ def command(
     """
     if url is None:
         arguments = {"tool": tool, "input": input, "pairs": pairs, "tab": tab, "wait": wait}
-        finish_call(request("call", arguments, name=name, as_json=as_json, yes=yes, acts=True, **options))
-    require_one_shot("tab", "name", "wait")
+        finish_call(
+            request(
+                "call", arguments, name=name, session=session, as_json=as_json, yes=yes, acts=True, **options
+            )
+        )
+    require_one_shot("tab", "session", "name", "wait")
     from pywebmcp.cli.oneshot import call_tool
 
     call_tool(url, tool, input, pairs, yes, as_json, options)

@@ -34,7 +34,9 @@ def tool_names(ctx: click.Context, parameter: click.Parameter, begun: str) -> li
 
 def _tools(ctx: click.Context) -> list[Json]:
     with suppress(WebMCPError):
-        reply = peek(ctx.params.get("name") or "default", "names", tab=ctx.params.get("tab"))
+        reply = peek(
+            ctx.params.get("name") or "default", "names", ctx.params.get("session"), tab=ctx.params.get("tab")
+        )
         if reply and "error" not in reply:
             return list(reply.get("data", ()))
     return []

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pywebmcp.cli.background.client import request
-from pywebmcp.cli.options import SECONDS, browser_options, json_option, name_option
+from pywebmcp.cli.options import SECONDS, browser_options, json_option, name_option, session_option
 from pywebmcp.cli.show import Json, finish, show_tools
 from pywebmcp.core.text import inert
 
@@ -18,6 +18,7 @@ from pywebmcp.core.text import inert
 @click.option(
     "--idle", type=SECONDS, metavar="SECONDS", help="Close after this long unused.  [default: 3600]"
 )
+@session_option
 @name_option
 @json_option
 @browser_options
@@ -37,4 +38,6 @@ def command(url: str, tab: str | None, idle: float | None, **common: Any) -> Non
 def _show(page: Json) -> None:
     status = f" (HTTP {page['http_status']})" if (page["http_status"] or 0) >= 400 else ""
     click.echo(inert(f"Tab {page['tab']}: {page['url']}{status}"))
+    if session := page.get("session"):
+        click.echo(f"Add `--session {session}` to each later command.")
     show_tools(page["tools"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -115,6 +116,23 @@ name_option = click.option(
     envvar="WEBMCP_NAME",
     callback=_check_name,
     help="Which open browser, if you keep several.",
+)
+
+
+def _check_session(ctx: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    if name != "new":
+        return name if name is None else _check_name(ctx, parameter, name)
+    if ctx.command.name != "open":
+        raise click.BadParameter("only `open` makes a new session. Give the name that it printed.")
+    return f"s-{os.urandom(4).hex()}"
+
+
+session_option = click.option(
+    "--session",
+    metavar="NAME",
+    envvar="WEBMCP_SESSION",
+    callback=_check_session,
+    help="Keep a current tab apart from other agents'. `open --session new` makes a name.",
 )
 tab_option = click.option("--tab", metavar="ID", help="Use this tab in place of the current one.")
 wait_option = click.option(

@@ -15,6 +15,7 @@ from pywebmcp.cli.options import (
     json_option,
     name_option,
     require_one_shot,
+    session_option,
     tab_option,
 )
 from pywebmcp.cli.show import finish, finish_call, note
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 @click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
 @click.option("--screenshot", type=click.Path(dir_okay=False, path_type=Path), help="Save a JPEG instead.")
 @tab_option
+@session_option
 @name_option
 @json_option
 @browser_options
@@ -38,6 +40,7 @@ def command(
     offset: int,
     screenshot: Path | None,
     tab: str | None,
+    session: str | None,
     name: str,
     as_json: bool,
     **options: Unpack[Options],
@@ -50,9 +53,9 @@ def command(
     """
     asked: dict[str, Any] = {"query": query, "offset": offset, "screenshot": screenshot is not None}
     if url is None:
-        reply = request("read", asked | {"tab": tab}, name=name, as_json=as_json, **options)
+        reply = request("read", asked | {"tab": tab}, name=name, session=session, as_json=as_json, **options)
     else:
-        require_one_shot("tab", "name")
+        require_one_shot("tab", "session", "name")
         from pywebmcp.cli.oneshot import read_page
 
         reply = read_page(url, asked, as_json, options)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pywebmcp.cli.background.client import request
-from pywebmcp.cli.options import json_option, name_option, wait_option, yes_option
+from pywebmcp.cli.options import json_option, name_option, session_option, wait_option, yes_option
 from pywebmcp.cli.show import finish_call
 
 
@@ -16,6 +16,7 @@ from pywebmcp.cli.show import finish_call
 @click.argument("action", type=click.Choice(["wait", "cancel", "accept", "dismiss"]), default="wait")
 @click.option("--text", help="The answer to a prompt, with accept.")
 @wait_option
+@session_option
 @name_option
 @yes_option
 @json_option

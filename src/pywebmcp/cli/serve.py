@@ -93,9 +93,10 @@ def command(
     from functools import partial
 
     from pywebmcp.bridge.browser import Browser
+    from pywebmcp.core.consent import approve_all
     from pywebmcp.mcp.desk import Desk
 
-    new_desk = partial(Desk, wait=wait, confirm=(lambda request: True) if yes else None)
+    new_desk = partial(Desk, wait=wait, confirm=approve_all if yes else None)
     if http is None:
         from pywebmcp.mcp.lifetime import serve
 

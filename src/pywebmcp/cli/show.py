@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import click
 
 from pywebmcp.cli.options import wants_json
+from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.filenames import about_download
 from pywebmcp.core.text import inert, shorten, to_json
@@ -78,7 +79,7 @@ def ask_in_terminal(question: object) -> bool | None:
 
 def approver(yes: bool) -> Callable[[object], bool | None]:
     """The `confirm` of a command that takes --yes."""
-    return (lambda request: True) if yes else ask_in_terminal
+    return approve_all if yes else ask_in_terminal
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from pywebmcp.cli.background.client import request
-from pywebmcp.cli.options import browser_options, json_option, name_option
+from pywebmcp.cli.options import browser_options, json_option, name_option, session_option
 from pywebmcp.cli.show import Json, finish, note
 from pywebmcp.core.text import inert, shorten
 
 
 @click.command("tabs")
 @click.argument("tab", required=False)
+@session_option
 @name_option
 @json_option
 @browser_options

@@ -8,11 +8,13 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.watching import Overheard, Watch
+from pywebmcp.core.consent import approve_all
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.text import inert, shorten
@@ -82,7 +84,7 @@ class Session:
         """Follow a call through every pause to its end."""
         record = self.timeline.add(page.id, origin, name, ours=True)
         await self._show_input(record, page, name, input)
-        confirm = partial(self._ask, record, None)
+        confirm = self._confirm(record, None)
         outcome = await settled(
             page.call(name, input, origin=origin, wait=_BEFORE_CANCELLABLE, confirm=confirm)
         )
@@ -90,7 +92,7 @@ class Session:
             self._waiting[record.shown["id"]] = page, id
             self.timeline.show_outcome(record, outcome)
             await self.watch.resumable(page, id)
-            confirm = partial(self._ask, record, partial(self.watch.over, page, id))
+            confirm = self._confirm(record, partial(self.watch.over, page, id))
             notices, outcome = (
                 outcome.notices,
                 await settled(page.resume(id, "accept", wait=0, confirm=confirm)),
@@ -108,12 +110,13 @@ class Session:
         if (answer := self._answers.get(id)) and not answer.done():
             answer.set_result(approved)
 
+    def _confirm(self, record: Record, moot: Callable[[], Awaitable[None]] | None) -> Confirm:
+        return approve_all if self._yes else partial(self._ask, record, moot)
+
     async def _ask(
         self, record: Record, moot: Callable[[], Awaitable[None]] | None, request: ApprovalRequest
     ) -> bool | None:
         """`moot` returns once there is nothing left to ask: the form was sent in the window, say."""
-        if self._yes:
-            return True
         id = f"q{next(self._numbers)}"
         answer = self._answers[id] = asyncio.get_running_loop().create_future()
         shown = self.timeline.masker.masked(request.input) if request.kind == "call" else request.input

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
+from mcp.server import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.replies import Reply
 from pywebmcp.core.tools import Json
+from pywebmcp.mcp.agents import MAX_AGENTS, Agents, visitor_of
 from pywebmcp.mcp.desk import Desk
 from pywebmcp.mcp.seats import SeatedBrowser, Seats
 from pywebmcp.mcp.server import DeskServer
 
 _MAX_REQUESTS = 64
-_MAX_SESSIONS = 1_000
 
 
 class Caller(DeskServer):
@@ -31,18 +35,25 @@ class Caller(DeskServer):
         self._new_browser, self._new_desk, self._seats = new_browser, new_desk, seats
         self._browser = new_browser()
         super().__init__(new_desk(self._browser))
-        self.sessions = StreamableHTTPSessionManager(
-            self._server, max_request_body_size=2 * MAX_INPUT_CHARS, max_sessions=_MAX_SESSIONS
+        self._sessions = StreamableHTTPSessionManager(
+            self._server, max_request_body_size=2 * MAX_INPUT_CHARS, max_sessions=MAX_AGENTS
         )
+        self._agents = Agents(self.desk)
+        self._cookie = f"webmcp-{secrets.token_hex(4)}"  # servers on one host share a client's cookies
         self._requests = 0
         self._used = time.monotonic()
         self._expired: asyncio.Task[None] | None = None
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._agents.serve(self._sessions.handle_request, self._cookie, scope, receive, send)
+
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
+    async def serving(self, url: str | None) -> AsyncIterator[None]:
+        if url:
+            self._agents.start_at(url)
         chores = asyncio.create_task(self._announce_changes()), asyncio.create_task(self._expire_when_idle())
         try:
-            async with self.sessions.run():
+            async with self._sessions.run():
                 yield
         finally:
             self._listeners.close()
@@ -50,11 +61,19 @@ class Caller(DeskServer):
                 chore.cancel()
 
     async def close(self) -> None:
-        await self.desk.close()
+        await self._agents.close()
         if self._expired:
             await self._expired
 
-    async def _handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+    def _desk_of(self, ctx: ServerRequestContext[Any]) -> Desk:
+        return self._agents.listed_by(visitor_of(ctx.request))
+
+    def _desks(self) -> Mapping[str | None, Desk]:
+        return {id: self._agents.seen_by(id) for id in (*self._agents.desks, *self._legacy_sessions, None)}
+
+    async def _handle(
+        self, ctx: ServerRequestContext[Any], name: str, arguments: Json, confirm: Confirm | None
+    ) -> Reply:
         if self._requests >= _MAX_REQUESTS:
             advice = f"Nothing ran. This caller has {_MAX_REQUESTS} requests open: wait for one to end."
             return Reply({"status": "refused", "reason": "too_many_requests", "next": advice})
@@ -62,7 +81,7 @@ class Caller(DeskServer):
         try:
             if self._expired:  # the old browser must give back its seat and its profile first
                 await asyncio.shield(self._expired)
-            return await super()._handle(name, arguments, confirm)
+            return await self._agents.handle(visitor_of(ctx.request), name, arguments, confirm)
         finally:
             self._requests -= 1
             self._used = time.monotonic()
@@ -74,10 +93,12 @@ class Caller(DeskServer):
             if self._requests or self._browser.running_call or self._browser not in self._seats.taken:
                 self._used = time.monotonic()
             elif time.monotonic() - self._used >= idle:
-                self._expired = asyncio.create_task(self.desk.close())
-                self._browser = self._new_browser()
-                self._browser.tell(
+                self._expired = asyncio.create_task(self._agents.close())
+                old, self._browser = self._browser, self._new_browser()
+                self._browser.replace(
+                    old,
                     f"Your browser was closed after {idle:g} s without use, with its tabs and results. "
-                    "Call open_page again; the site may ask for a new sign-in."
+                    "Call open_page again; the site may ask for a new sign-in.",
                 )
                 self._use(self._new_desk(self._browser))
+                self._agents = Agents(self.desk)

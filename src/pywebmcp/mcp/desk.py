@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import cache
 
 from pywebmcp.bridge.approval import Confirm
@@ -26,6 +26,8 @@ from pywebmcp.mcp.replies import Results, add_changes, add_tools, describe
 _FIXED = {tool["name"]: tool["inputSchema"] for tool in FIXED_TOOLS}
 _LISTED_TABS = 50
 _FOR_CONSENT = 20
+_HOW_TO_OPEN = "Call open_page first, or give `tab` the id of a tab that you opened earlier."
+_HOW_TO_NAME = "In this and every later request, give `tab` the id that your own open_page returned."
 _NOT_OPENED = ("url_not_allowed", "origin_not_allowed", "no_such_tab", "no_browser", "bad_config")
 
 
@@ -37,36 +39,53 @@ def _check(name: str) -> InputCheck:
 class Desk:
     """`wait` is how long a call may take before it comes back as `waiting`.
 
-    A `confirm` answers for the person, in place of the client.
+    A `confirm` answers for the person, in place of the client. `beside` is a desk in the same browser.
     """
 
-    def __init__(self, browser: Browser, wait: float, confirm: Confirm | None = None) -> None:
+    def __init__(
+        self, browser: Browser, wait: float, confirm: Confirm | None = None, beside: Desk | None = None
+    ) -> None:
         self.browser = browser
+        self.agent: Hashable = self
+        """Who uses this desk, or None if it may be several agents."""
         self.mirror = Mirror(browser.settings.policy)
         self._wait = wait
         self._confirm = confirm
-        self._results = Results()
-        self._cursor = Cursor(browser, "Call open_page first.")
+        self._results: Results = beside._results if beside else Results()
+        self.cursor: Cursor = (
+            beside.cursor.another() if beside else Cursor(browser, _HOW_TO_OPEN, _HOW_TO_NAME)
+        )
         self._first: asyncio.Task[None] | None = None
         self._attaching: asyncio.Task[Browser] | None = None
+
+    def another(self) -> Desk:
+        """A desk for another agent of the same caller. The two share the kept results."""
+        return Desk(self.browser, self._wait, self._confirm, self)
+
+    @property
+    def has_page(self) -> bool:
+        return bool(self.cursor.current or self._first)
 
     def open_first(self, url: str) -> None:
         """Begin to open a page. The first request waits for it, and hears if it failed."""
 
         async def open() -> None:
-            await self._cursor.open(url)
+            self.cursor.select(await self.cursor.open(url))
 
         self._first = asyncio.create_task(open())
 
-    async def close(self) -> None:
+    async def stop(self) -> None:
         for task in (self._first, self._attaching):
             if task:
                 task.cancel()
                 await asyncio.gather(task, return_exceptions=True)
+
+    async def close(self) -> None:
+        await self.stop()
         await self.browser.close()
 
     def mirrored(self) -> dict[str, Mirrored]:
-        return self.mirror.of(sorted(self.browser.pages, key=lambda page: page is not self._cursor.current))
+        return self.mirror.of(sorted(self.cursor.pages, key=lambda page: page is not self.cursor.current))
 
     async def handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         try:
@@ -118,29 +137,35 @@ class Desk:
 
     async def _add_news(self, reply: Reply) -> None:
         """Every reply says what the agent has not heard yet, since clients may ignore notices."""
-        if moved := self._cursor.leave_closed():
+        if moved := self.cursor.leave_closed():
             reply.advise(moved)
-        if (current := self._cursor.current) and not current.closed and "tab" not in reply.ours:
+        if (current := self.cursor.current) and not current.closed and "tab" not in reply.ours:
             reply.ours["tab"] = current.id
             reply.pages.setdefault("url", bounded(current.url))
             add_changes(reply, await current.changes())
-        self._cursor.announced.add(reply.ours.get("tab", ""))
-        if new := self._cursor.take_new():
+        self.cursor.announced.add(reply.ours.get("tab", ""))
+        if new := self.cursor.take_new():
             reply.pages["new_tabs"] = self._tabs(new)
-        if notices := self.browser.take_notices():
+        if notices := self.cursor.take_notices():
             reply.ours["notices"] = (*reply.ours.get("notices", ()), *notices)
 
     def _tabs(self, pages: list[Page]) -> list[Json]:
+        ours = self.cursor.pages
         return [
-            {"tab": page.id, "url": bounded(page.url, 300)} | ({"persons": True} if page.borrowed else {})
+            {"tab": page.id, "url": bounded(page.url, 300)}
+            | ({"persons": True} if page.borrowed else {})
+            | ({} if page in ours else {"other_agent": True})
             for page in pages[:_LISTED_TABS]
         ]
 
     async def _open_page(self, url: str, tab: str | None = None) -> Reply:
-        return await self._listing(await self._cursor.open(url, tab))
+        reply = await self._listing(await self.cursor.open(url, tab, self.agent))
+        if self.cursor.rivals:
+            reply.advise(f"Another agent may be using this browser. {_HOW_TO_NAME}")
+        return reply
 
     async def _list_page_tools(self, query: str = "", offset: int = 0, tab: str | None = None) -> Reply:
-        return await self._listing(self._cursor.page(tab), query.strip(), int(offset))
+        return await self._listing(self.cursor.certain_page(tab), query.strip(), int(offset))
 
     async def _listing(self, page: Page, query: str = "", offset: int = 0) -> Reply:
         changes = await page.changes()
@@ -176,13 +201,13 @@ class Desk:
     async def _call_page_tool(
         self, name: str, confirm: Confirm | None, input: Json | None = None, tab: str | None = None
     ) -> Reply:
-        page = self._cursor.page(tab)
+        page = self.cursor.certain_page(tab, name)
         return await self._outcome(page, page.call(name, input, wait=self._wait, confirm=confirm))
 
     async def _read_page(
         self, query: str = "", offset: int = 0, screenshot: bool = False, tab: str | None = None
     ) -> Reply:
-        page = self._cursor.page(tab)
+        page = self.cursor.certain_page(tab)
         return await self._outcome(page, page.read(query, offset=int(offset), screenshot=screenshot))
 
     async def _act_on_page(
@@ -193,7 +218,7 @@ class Desk:
         text: str | None = None,
         tab: str | None = None,
     ) -> Reply:
-        page = self._cursor.page(tab)
+        page = self.cursor.certain_page(tab)
         return await self._outcome(page, page.act(action, ref, text, wait=self._wait, confirm=confirm))
 
     async def _call_mirrored(self, name: str, input: Json, confirm: Confirm | None) -> Reply:
@@ -201,7 +226,11 @@ class Desk:
         if meaning is None:
             advice = f"Use one of {', '.join(_FIXED)}. A page's tools are called with call_page_tool."
             raise Refusal("no_such_tool", f"This server has no tool {bounded(name, 200)!r}.", advice)
-        (origin, tool), page = meaning, mirrored.page if mirrored else self._cursor.page(None)
+        origin, tool = meaning
+        page = mirrored.page if mirrored else None
+        if page is None or page is self.cursor.current or page in self.cursor.rivals:
+            current = self.cursor.certain_page(None, tool)
+            page = page or current
         return await self._outcome(
             page, page.call(tool, input, wait=self._wait, origin=origin, confirm=confirm)
         )
@@ -225,21 +254,22 @@ class Desk:
         )
 
     async def _outcome(self, page: Page, work: Awaitable[Outcome]) -> Reply:
-        page, outcome = await self._cursor.follow(page, work)
+        page, outcome = await self.cursor.follow(page, work)
         reply = self._results.reply(outcome)
         reply.ours["tab"] = page.id
         return reply
 
     async def _manage_tabs(self, action: str = "list", tab: str | None = None) -> Reply:
         if action == "select":
-            page = await self.browser.attach(tab) if tab else self._cursor.page(None)
-            reply, self._cursor.current = await self._listing(page), page
+            page = await self.browser.attach(tab) if tab else self.cursor.page(None)
+            reply = await self._listing(page)
+            self.cursor.select(page)
             return reply
         reply = Reply({"status": "ok"})
-        if action == "close" and (await self._cursor.close(tab)).borrowed:
+        if action == "close" and (await self.cursor.close(tab)).borrowed:
             reply.advise("That tab is the person's, so it was let go of and stays open.")
         others = await self.browser.other_tabs()
-        self._cursor.take_new()
+        self.cursor.take_new()
         reply.pages["tabs"] = self._tabs(self.browser.pages)
         if others:
             reply.pages["persons_tabs"] = [

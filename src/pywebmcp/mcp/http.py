@@ -105,9 +105,8 @@ async def serve_http(
     host, port = listener.getsockname()[:2]
     own = f"[{host}]" if ":" in host else host
     hosts = [f"{name}:{port}" for name in (own, "localhost", "127.0.0.1", "[::1]")]
-    apps = {name: caller.sessions.handle_request for name, caller in callers.items()}
     config = uvicorn.Config(
-        Door([*hosts, *address.allowed_hosts], tokens, apps),
+        Door([*hosts, *address.allowed_hosts], tokens, callers),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -122,9 +121,7 @@ async def serve_http(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as stack:
         for caller in callers.values():
-            await stack.enter_async_context(caller.serving())
-            if url:
-                caller.desk.open_first(url)
+            await stack.enter_async_context(caller.serving(url))
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda task: stop.set())
         on_ready(f"http://{own}:{port}{PATH}")

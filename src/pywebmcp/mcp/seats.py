@@ -46,7 +46,9 @@ class SeatedBrowser(Browser):
         """Whether a tool is at work. A call that waits for a person has no deadline, and is not."""
         return any(flight.timeout for tracker in self._pages for flight in tracker.flights.active.values())
 
-    def tell(self, notice: str) -> None:
+    def replace(self, old: SeatedBrowser, notice: str) -> None:
+        """Go on counting tabs, or an id that one agent still holds would name the tab of another."""
+        self._numbers = old._numbers
         self._notify(notice)
 
     async def open(self, url: str) -> Page:

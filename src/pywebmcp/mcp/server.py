@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -59,7 +60,17 @@ class DeskServer:
         desk.browser.on_tools_changed = self._changed.set
         self._changed.set()
 
-    async def _handle(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
+    def _desk_of(self, ctx: ServerRequestContext[Any]) -> Desk:
+        """The desk whose tools a client lists."""
+        return self.desk
+
+    def _desks(self) -> Mapping[str | None, Desk]:
+        """Every desk, under its session id if it has one."""
+        return {None: self.desk}
+
+    async def _handle(
+        self, ctx: ServerRequestContext[Any], name: str, arguments: Json, confirm: Confirm | None
+    ) -> Reply:
         return await self.desk.handle(name, arguments, confirm)
 
     async def serve_stdio(self) -> None:
@@ -82,9 +93,8 @@ class DeskServer:
 
     async def _list_tools(self, ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         self._note_client(ctx)
-        mirrored = [
-            self.desk.mirror.definition(name, each.tool) for name, each in self.desk.mirrored().items()
-        ]
+        desk = self._desk_of(ctx)
+        mirrored = [desk.mirror.definition(name, each.tool) for name, each in desk.mirrored().items()]
         return types.ListToolsResult(
             tools=[types.Tool.model_validate(tool) for tool in FIXED_TOOLS + mirrored]
         )
@@ -97,7 +107,7 @@ class DeskServer:
         progress = asyncio.create_task(_report_progress(ctx.session)) if wants_progress else None
         try:
             reply = await self._asking.run(
-                ctx, params, partial(self._handle, params.name, params.arguments or {})
+                ctx, params, partial(self._handle, ctx, params.name, params.arguments or {})
             )
         finally:
             if progress:
@@ -111,17 +121,22 @@ class DeskServer:
 
     async def _announce_changes(self) -> None:
         """Send one notice for each burst of changes to the mirrored tools."""
-        announced: dict[str, Tool] = {}
+        announced: dict[str | None, dict[str, Tool]] = {}
         while await self._changed.wait():
             await asyncio.sleep(_BURST)
             self._changed.clear()
             await asyncio.gather(*(page.refresh() for page in self.desk.browser.pages))
-            if (now := {name: each.tool for name, each in self.desk.mirrored().items()}) != announced:
-                announced = now
+            now = {
+                key: {name: each.tool for name, each in desk.mirrored().items()}
+                for key, desk in self._desks().items()
+            }
+            changed = [key for key in now | announced if now.get(key, {}) != announced.get(key, {})]
+            announced = now
+            if changed:  # a stream does not say whose it is, and a notice holds nothing
                 await self._bus.publish(ToolsListChanged())
-                for session in list(self._legacy_sessions.values()):
-                    with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-                        await session.send_tool_list_changed()
+            for session in filter(None, map(self._legacy_sessions.get, changed)):
+                with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+                    await session.send_tool_list_changed()
 
 
 async def _report_progress(session: ServerSession) -> None:

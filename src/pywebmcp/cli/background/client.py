@@ -46,6 +46,7 @@ def request(
     arguments: Json,
     *,
     name: str,
+    session: str | None,
     as_json: bool = False,
     yes: bool = False,
     start: bool = False,
@@ -57,14 +58,14 @@ def request(
     With `start`, a browser that is not open is started. A job that `acts` is `unknown` if it is cut off.
     """
     with reporting(as_json, options):
-        place, message = Place(name), _message(job, arguments, options, start)
+        place, message = Place(name), _message(job, arguments, options, session, start) | {"yes": yes}
         for _ in range(_ATTEMPTS):
             line = _connect(place) or (_start(place) if start else None)
             if line is None and not start:
                 raise BrowserError(
                     f"No browser is open. {_loss(place)}Run {place.command('open URL')} first."
                 )
-            reply: Json = _converse(line, message, yes, acts) if line else {"replaced": True}
+            reply: Json = _converse(line, message, acts) if line else {"replaced": True}
             if "replaced" not in reply:
                 break
         else:
@@ -75,19 +76,25 @@ def request(
     return reply
 
 
-def peek(name: str, job: str, **arguments: object) -> Json | None:
+def peek(name: str, job: str, session: str | None = None, **arguments: object) -> Json | None:
     """A job's reply, or None if no browser is open."""
     line = _connect(Place(name))
-    return _converse(line, _message(job, arguments, {}), yes=False, acts=False) if line else None
+    return _converse(line, _message(job, arguments, {}, session), acts=False) if line else None
 
 
-def _message(job: str, arguments: Json, options: Mapping[str, object], starts: bool = False) -> Json:
+def _message(
+    job: str, arguments: Json, options: Mapping[str, object], session: str | None, starts: bool = False
+) -> Json:
     variables = {key: value for key, value in os.environ.items() if key.startswith("WEBMCP_") and value}
     given = {key: value for key, value in options.items() if value not in (None, (), {})}
     return {
         "job": job,
         "arguments": arguments,
         "starts": starts,
+        "yes": False,
+        "session": session,
+        "pid": os.getpid(),
+        "terminal": os.getppid() if os.isatty(0) and os.isatty(2) else None,
         "installation": installation(),
         "options": {key: _anchored(key, value) for key, value in given.items()},
         "variables": {key: _anchored(key[7:].lower(), value) for key, value in variables.items()},
@@ -163,11 +170,11 @@ def _start(place: Place) -> _Line | None:
         return _connect(place)
 
 
-def _converse(line: _Line, message: Json, yes: bool, acts: bool) -> Json:
+def _converse(line: _Line, message: Json, acts: bool) -> Json:
     try:
         reply: Json | None = line.exchange(message)
         while reply and "question" in reply:
-            reply = line.exchange(yes or ask_in_terminal(reply["question"]))
+            reply = line.exchange(ask_in_terminal(reply["question"]))
     except KeyboardInterrupt:
         if not acts:
             raise

@@ -28,9 +28,18 @@ class Visit:
     settings: Settings
     confirm: Confirm
     place: Place
+    session: str | None
+    terminal: int | None
+    """The process id of the shell, if a person types in it."""
+
+    def command(self, words: str) -> str:
+        return self.place.command(f"{words} --session {self.session}" if self.session else words)
 
     async def page(self, tab: str | None) -> Page:
         return self.cursor.page(None) if tab is None else await self.cursor.browser.attach(tab)
+
+    async def page_to_act_on(self, tab: str | None, tool: str | None = None) -> Page:
+        return self.cursor.certain_page(None, tool) if tab is None else await self.page(tab)
 
     async def outcome(self, page: Page, work: Awaitable[Outcome]) -> Json:
         start_url = page.url
@@ -44,7 +53,7 @@ class Visit:
 
     def how_to_resume(self, call_id: str, *, dialog: bool) -> str:
         first, other = (" accept", "dismiss") if dialog else ("", "cancel")
-        command = self.place.command
+        command = self.command
         return f"Next: {command(f'resume {call_id}{first}')} or {command(f'resume {call_id} {other}')}."
 
 
@@ -57,9 +66,7 @@ async def _listing(visit: Visit, page: Page) -> Json:
         data["diagnosis"] = found.diagnosis.as_json()
         notes.append(f"No tools ({found.diagnosis.code}): {found.diagnosis}")
         if not found.diagnosis.needs_person:
-            notes.append(
-                f"Without tools, use {visit.place.command('read')} and {visit.place.command('act')}."
-            )
+            notes.append(f"Without tools, use {visit.command('read')} and {visit.command('act')}.")
     if page.dialog and (call_id := page.dialog_id):
         data |= {"status": "waiting", "reason": "dialog", "call_id": call_id, "dialog": page.dialog.as_json()}
         notes += [f"A dialog blocks the page: {page.dialog.message[:500]!r}"]
@@ -68,7 +75,10 @@ async def _listing(visit: Visit, page: Page) -> Json:
 
 
 async def open_page(visit: Visit, url: str, tab: str | None) -> Json:
-    return await _listing(visit, await visit.cursor.open(url, tab))
+    reply = await _listing(visit, await visit.cursor.open(url, tab, visit.session or visit.terminal))
+    if visit.session:
+        reply["data"]["session"] = visit.session
+    return reply
 
 
 async def tools(visit: Visit, tab: str | None) -> Json:
@@ -77,7 +87,7 @@ async def tools(visit: Visit, tab: str | None) -> Json:
 
 
 async def call(visit: Visit, tool: str, input: Json, pairs: Pairs, tab: str | None, wait: float) -> Json:
-    page = await visit.page(tab)
+    page = await visit.page_to_act_on(tab, tool)
     if pairs:
         found = await page.tool(tool)
         input |= typed(pairs, found.input_schema if found else {})
@@ -100,7 +110,7 @@ async def read(visit: Visit, query: str, offset: int, screenshot: bool, tab: str
 async def act(
     visit: Visit, action: Act, ref: str | None, text: str | None, tab: str | None, wait: float
 ) -> Json:
-    page = await visit.page(tab)
+    page = await visit.page_to_act_on(tab)
     return await visit.outcome(page, page.act(action, ref, text, wait=wait, confirm=visit.confirm))
 
 
@@ -109,7 +119,7 @@ async def tabs(visit: Visit, select: str | None = None) -> Json:
     if select is not None:
         page = await visit.page(select)
         await page.tools()  # it raises for a tab that has closed
-        cursor.current = page
+        cursor.select(page)
     moved = cursor.leave_closed()
     cursor.take_new()
     ours = [
@@ -129,11 +139,20 @@ async def close_tab(visit: Visit, tab: str) -> Json:
     return {"data": {"status": "ok", "closed": True}, "notes": [said]}
 
 
+async def close_session(visit: Visit) -> Json:
+    own = [page for page in visit.cursor.browser.pages if visit.cursor.owns(page)]
+    for page in own:
+        await visit.cursor.close(page.id)
+    return {"data": {"status": "ok", "closed": bool(own)}, "notes": [f"Closed the session {visit.session}."]}
+
+
 async def names(visit: Visit, tab: str | None) -> Json:
     """For completion, which must not wait for a page."""
-    return {"data": [tool.as_json() for tool in visit.cursor.page(tab).known_tools]}
+    page = visit.cursor.current if tab is None else visit.cursor.page(tab)
+    return {"data": [tool.as_json() for tool in page.known_tools] if page else []}
 
 
 JOBS: dict[str, Callable[..., Awaitable[Json]]] = {
-    job.__name__: job for job in (open_page, tools, call, resume, read, act, tabs, close_tab, names)
+    job.__name__: job
+    for job in (open_page, tools, call, resume, read, act, tabs, close_tab, close_session, names)
 }

@@ -13,6 +13,7 @@ from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.inspection import touches
 from pywebmcp.bridge.settings import Settings, load_settings
 from pywebmcp.cli.background.place import Json, Place
+from pywebmcp.cli.background.shells import Intent, Shells
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import shorten
 
@@ -27,7 +28,11 @@ class Keeper:
         self._options: Json = request["options"]
         self._variables: Json = {k: v for k, v in request["variables"].items() if k != "WEBMCP_JSON"}
         self.browser = Browser(self._load(request))
-        self.cursor = Cursor(self.browser, f"Run {place.command('open URL')} first.")
+        how_to_name = (
+            f"Add `--tab ID` with the tab that your own `open` printed. {place.command('tabs')} lists them. "
+            "With `--session NAME` on every command, an agent has a current tab of its own."
+        )
+        self._shells = Shells(Cursor(self.browser, f"Run {place.command('open URL')} first.", how_to_name))
         self._touches: set[tuple[str, int]] = set()
 
     @property
@@ -60,11 +65,27 @@ class Keeper:
             self.browser.approvals = Approvals(self.browser.settings, None, self.browser.log)
         return wanted
 
-    def news(self) -> list[str]:
+    def cursor_for(self, request: Json) -> Cursor:
+        if request["session"]:
+            return self._shells.session(request["session"])
+        job, arguments = request["job"], request["arguments"]
+        intent: Intent = "other"
+        if job == "open_page" or arguments.get("select") is not None:
+            intent = "choose"
+        elif "tab" in arguments:
+            intent = "use" if arguments["tab"] is None else "name"
+        return self._shells.cursor(request["pid"], intent)
+
+    def news(self, cursor: Cursor) -> list[str]:
         """What the agent has not heard yet."""
-        moved = self.cursor.leave_closed()
-        opened = [f"Tab {page.id} has opened: {shorten(page.url, 300)}" for page in self.cursor.take_new()]
-        return [*([moved] if moved else []), *opened, *self.browser.take_notices()]
+        moved = cursor.leave_closed()
+        opened = [f"Tab {page.id} has opened: {shorten(page.url, 300)}" for page in cursor.take_new()]
+        if cursor.current and (rivals := ", ".join(page.id for page in cursor.rivals)):
+            opened.append(
+                f"Tab {cursor.current.id} is current, and another agent may be using {rivals}. "
+                "Name your own tab with --tab."
+            )
+        return [*([moved] if moved else []), *opened, *cursor.take_notices()]
 
     def _load(self, request: Json) -> Settings:
         for key in [key for key in os.environ if key.startswith("WEBMCP_")]:

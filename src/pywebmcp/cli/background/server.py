@@ -21,6 +21,7 @@ from pywebmcp.cli.background.jobs import JOBS, Visit
 from pywebmcp.cli.background.keeper import Keeper
 from pywebmcp.cli.background.place import Json, Place, encode, installation
 from pywebmcp.cli.show import refusal
+from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import BrowserError, WebMCPError
 from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.outcome import Refusal
@@ -146,6 +147,7 @@ class Server:
             await self._closed.wait()
             return {"attached": bool(self._keeper and self._keeper.browser.settings.connect)}
         reply: Json = {}
+        cursor = None
         try:
             if request["installation"] != self._installation or self._stopping.is_set():
                 return self._make_way(request)
@@ -153,16 +155,19 @@ class Server:
             settings = keeper.settings_for(request)
             reply["json"] = settings.json
             self._idle = request["arguments"].pop("idle", None) or self._idle
-            visit = Visit(keeper.cursor, settings, confirm, self._place)
+            cursor, confirm = keeper.cursor_for(request), approve_all if request["yes"] else confirm
+            visit = Visit(cursor, settings, confirm, self._place, request["session"], request["terminal"])
             reply |= await JOBS[request["job"]](visit, **request["arguments"])
             self._has_served = True
+            if request["job"] == "close_session" and len(self._visits) == 1 and not keeper.browser.pages:
+                self._stop()
         except Refusal as refused:
             outcome = refused.outcome
             reply |= {"data": outcome.as_json(), "code": outcome.exit_code, "error": outcome.error}
         except WebMCPError as error:
             reply |= refusal(error, request["arguments"].get("url", ""))
-        if self._keeper and request["job"] != "names":
-            reply["notes"] = [*reply.get("notes", ()), *self._keeper.news()]
+        if self._keeper and cursor and request["job"] != "names":
+            reply["notes"] = [*reply.get("notes", ()), *self._keeper.news(cursor)]
         return reply
 
     def _first_keeper(self, request: Json) -> Keeper:
