@@ -24,7 +24,7 @@ from pywebmcp.bridge.settings import Options
 from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.outcome import Dialog
-from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.policy import ApprovalRequest, approve_all
 
 __all__ = ["Browser", "Page", "connect", "launch"]
 

@@ -10,6 +10,9 @@ from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json
 
+PERSON = "person"
+"""Stands for the call's id in `Leader`, where the person's key or pointer began the navigation."""
+
 _ANSWER_KINDS = get_args(ev.AnswerKind)
 
 
@@ -30,12 +33,20 @@ class Progress:
     values: Json
 
 
-Message = ev.Event | Leader | Leaving | Progress
+@dataclass(frozen=True, slots=True)
+class SecretsSent:
+    """A form is being submitted with these secret fields, as names and values."""
+
+    url: str
+    fields: tuple[tuple[str, str], ...]
+
+
+Message = ev.Event | Leader | Leaving | Progress | SecretsSent
 
 _PLAIN: dict[str, Message] = {
     "leads": Leader(),
     "leaving": Leaving(),
-    "pressed": ev.Pressed(),
+    "pressed": ev.Approved(),
     "idle": ev.Activity(idle=True),
     "busy": ev.Activity(idle=False),
     "routed": ev.Routed(),
@@ -62,6 +73,12 @@ def parse_message(name: str, values: Json) -> Message | None:
             return ev.Submitted(values)
         case "progress":
             return Progress(values)
+        case "secrets":
+            return SecretsSent(
+                str(values["url"]), tuple((str(name), str(value)) for name, value in values["fields"])
+            )
+        case "held":
+            return ev.WriteHeld(str(values["method"]), str(values["url"]))
         case "prompt":
             return ev.Prompted(str(values["what"]))
         case "observed":
@@ -81,7 +98,8 @@ def parse_page(page: Json) -> PageState:
         tuple(str(page["shown"]).splitlines()),
         tuple(str(page["hidden"]).splitlines()),
         tuple(
-            Mark(each["kind"], str(each["text"]), each["shown"], each["prominent"]) for each in page["marks"]
+            Mark(each["kind"], str(each["text"]), each["shown"], each["prominent"], str(each["emptyField"]))
+            for each in page["marks"]
         ),
         tuple(Form(*_identity(each)) for each in page["forms"]),
         page["live"] is True,

@@ -92,6 +92,7 @@ class Call:
     stopped: str | None = None
     tab_lost: str | None = None
     result: ev.PageRead = field(default_factory=ev.PageRead)
+    _held: list[tuple[str, str]] = field(default_factory=list)
     _progress: int = 0
     """The index of the last event that brought the call nearer to its end."""
 
@@ -107,7 +108,15 @@ class Call:
         return self.began.needs_person and not (self.submitted or self.approved)
 
     @property
+    def held_writes(self) -> list[tuple[str, str]]:
+        """The method and URL of each."""
+        requests = [(each.sent.method, each.sent.url) for each in self.requests.values() if each.held]
+        return [*requests, *self._held] if self.holds_writes else []
+
+    @property
     def awaits_person(self) -> bool:
+        if self.began.kind == "action":
+            return bool(self.held_writes) and not (self.stopped or self.over)
         active = self.submitted or self.answer or self.navigating or self.stopped or self.over
         return self.values is not None and not active
 
@@ -125,6 +134,12 @@ class Call:
     def _relevant(self) -> list[Request]:
         return [each for each in self.requests.values() if not (each.held or each.sent.analytics)]
 
+    def _pending(self) -> list[Request]:
+        """A poll that the call restarts is not waited for, unless it may be the call's one write."""
+        waiting = [each for each in self._relevant() if not each.ended]
+        first = next(iter(self.writes() or self.reads()), None)
+        return [each for each in waiting if not each.repeats or each.sent.carries_input or each is first]
+
     @property
     def wait(self) -> Wait | None:
         """When to apply `WaitExpired`. None means that only the call's deadline bounds it."""
@@ -132,7 +147,7 @@ class Call:
             return None
         if self.stopped:
             return Wait(STOP_TIMEOUT, self._progress)
-        if self.navigating or "began" in self.downloads.values():
+        if self.navigating or self.awaits_person or "began" in self.downloads.values():
             return None
         if self.answer is None:
             # A tool that has sent the browser a file often never answers, and one behind a prompt cannot.
@@ -146,17 +161,17 @@ class Call:
         return self._wait_after_result() if self.has_own_result else self._wait_for_result()
 
     def _wait_after_result(self) -> Wait:
-        pending = [each for each in self._relevant() if not each.ended and (each.is_calls or self.routed)]
+        pending = [each for each in self._pending() if each.is_calls or self.routed]
         if any(each.sent.writes and each.is_calls and not each.repeats for each in pending):
             return Wait(READ_TIMEOUT, self._progress)
         if pending or not self.idle:
             return Wait(SETTLE_TIMEOUT, self._progress)
-        traced = all(each.sent.certain for each in self._relevant())
-        return Wait(UNTRACED_WORK_TIMEOUT if self.routed and not traced else 0, len(self.events) - 1)
+        just_ended = isinstance(self.events[-1], ev.RequestEnded)  # the page has yet to hear of it
+        return Wait(UNTRACED_WORK_TIMEOUT if just_ended else 0, len(self.events) - 1)
 
     def _wait_for_result(self) -> Wait | None:
         """The page gives no answer, so the call's requests are all that it has."""
-        pending = [each for each in self._relevant() if not each.ended]
+        pending = [each for each in self._pending() if each.sent.certain or not each.early]
         wrote = any(each.ended and each.is_calls and not each.early for each in self.writes())
         form = self.observed.form if self.observed else None
         for each in pending:
@@ -188,7 +203,9 @@ class Call:
             return True
         if self.answer is None:
             return False
-        never_ran = self.answer.kind in ("stale", "late", "not_run") or self.holds_writes
+        never_ran = self.answer.kind in ("stale", "late", "not_run") or (
+            self.holds_writes and self.began.kind == "form"
+        )
         if never_ran or self.stopped or self.answer.kind == "interrupted":
             return True
         left_nothing = (
@@ -212,8 +229,12 @@ class Call:
                 self.idle = idle
             case ev.Filled(values):
                 self.values = values
-            case ev.Pressed():
+            case ev.Approved():
+                self.idle &= not self._held  # the page has yet to send those
                 self._approve()
+                return True
+            case ev.WriteHeld(method, url) if self.holds_writes:
+                self._held.append((method, url))
             case ev.Submitted(values):
                 self.submitted, self.values = True, values or self.values
                 self._approve()
@@ -273,15 +294,15 @@ class Call:
                 answered.response = event
             return False
         if isinstance(event, ev.RequestSent):
-            if self.navigating or event.id in self.requests:
+            if (self.navigating and not (event.certain or self.holds_writes)) or event.id in self.requests:
                 return False
             address = event.method, event.url.partition("?")[0]
             alike = sum(
                 (e.sent.method, e.sent.url.partition("?")[0]) == address for e in self.requests.values()
             )
-            early = self.began.kind == "form" and not (self.submitted or self.approved)
+            early = self.began.kind == "form" and not self.submitted
             repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
-            held = self.holds_writes and event.writes
+            held = self.holds_writes and event.writes and not event.analytics
             self.requests[event.id] = Request(event, self.observed, self.step, early, repeats, held)
             return event.writes and event.certain and not (repeats or event.analytics)
         request = self.requests.get(event.id)

@@ -51,7 +51,7 @@ class Began:
     kind: CallKind
     read_only: bool = False
     needs_person: bool = False
-    """It is a form that a person must submit or approve. Its writes are held until then."""
+    """Its writes are held until a person approves them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,16 @@ class Filled:
 
 
 @dataclass(frozen=True, slots=True)
-class Pressed:
-    """The person pressed a button of the form, which approves what that button does."""
+class Approved:
+    """The person approved the writes that are held, or pressed a button of the form."""
+
+
+@dataclass(frozen=True, slots=True)
+class WriteHeld:
+    """A write is held before it has become a request."""
+
+    method: str
+    url: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +128,7 @@ class RequestSent:
     analytics: bool = False
     polls: bool = False
     """The page also sends such requests by itself."""
-    body: str = ""
+    body: str | None = ""
 
     @property
     def writes(self) -> bool:
@@ -227,7 +235,8 @@ class PageRead:
 Event = (
     Began
     | Filled
-    | Pressed
+    | Approved
+    | WriteHeld
     | Submitted
     | Observed
     | StepBegan

@@ -6,7 +6,7 @@ type Answer = [kind: string, text?: string | null, idle?: boolean];
 /** The scripts that `agent.js` is made of. */
 interface Parts {
   runtimes(changed: () => void, wording: Wording, first: boolean): Runtimes;
-  controls(): Controls;
+  controls(secretPatterns: string[]): Controls;
   attribution(report: (id: string, event: string) => void): Attribution;
   observer(controls: Controls, report: (id: string, event: string, values?: object) => void): Observer;
   prompts(attribution: Attribution, observer: Observer): void;
@@ -78,8 +78,8 @@ interface Initiator {
   calls: string[];
   /** When that work began, as `Date.now()`. */
   since: number;
-  /** How many timers lie between that beginning and this task. */
-  timers: number;
+  /** When the first of the timers was set that, one after another, led to this task. */
+  timersSince?: number;
   /** The person's key or pointer began it. */
   person?: boolean;
 }
@@ -99,6 +99,8 @@ interface Attribution {
   named<T>(initiator: Initiator, work: () => T): T;
   /** Counts a piece of work, until the returned function is called. */
   pending(initiator: Initiator, delay?: number): () => void;
+  /** The same for a request, which is counted only for a moment. */
+  briefly(initiator: Initiator): () => void;
   /** Counts a promise as work, and hands the initiator on to whoever waits for it. */
   follow<T>(promise: Promise<T>, initiator: Initiator): Promise<T>;
   listeners: WeakMap<object, Initiator>;
@@ -117,6 +119,8 @@ interface Attribution {
   drained(id: string): Promise<void>;
   /** True if the call has left no work. Otherwise the bridge is told when it is idle. */
   answer(id: string): boolean;
+  /** Tells the bridge anew when the call is idle. */
+  recheck(id: string): void;
   end(id: string): void;
 }
 
@@ -132,7 +136,7 @@ interface Observer {
   response(ids: string[], url: string, finalUrl: string, body: string, isHtml: boolean): void;
 }
 
-/** Holds back the socket messages of a call whose form waits for a person. */
+/** Holds back the writes of a call that needs a person's approval. */
 interface Requests {
   hold(id: string): void;
   release(id: string): void;
