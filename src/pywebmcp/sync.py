@@ -21,7 +21,6 @@ from weakref import WeakValueDictionary
 from pywebmcp import aio
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.settings import Options
-from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.outcome import Dialog
 from pywebmcp.core.policy import ApprovalRequest, approve_all

@@ -37,4 +37,4 @@ def test_the_log_names_the_option(face, site, tmp_path, monkeypatch):
         monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
         face(url, "--isolated", "--log", str(tmp_path / "log"))
     lines = map(json.loads, (tmp_path / "log").read_text().splitlines())
-    assert [line["by"] for line in lines if "by" in line] == ["yes_option"]
+    assert [line["by"] for line in lines if "by" in line] == ["yes"]

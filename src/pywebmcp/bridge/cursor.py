@@ -9,7 +9,7 @@ from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.errors import PageError
-from pywebmcp.core.origins import origin_of
+from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Outcome, Refusal
 
 _KEPT_RIVALS = 4
@@ -160,7 +160,7 @@ class Cursor:
 
     def _may_be_anothers(self, page: Page, by: Hashable) -> bool:
         unsure = page in self._unused and (by is None or self._unused[page] != by)
-        return unsure and not page.borrowed
+        return unsure and not page.borrowed and page.url != BLANK
 
     async def _open_tab(self, url: str) -> Page:
         self._new_tabs += 1

@@ -10,8 +10,8 @@ from pywebmcp.adapters.format import Example
 from pywebmcp.adapters.loading import Adapter
 from pywebmcp.bridge.settings import Options
 from pywebmcp.cli.oneshot import new_errand
-from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import PageError
+from pywebmcp.core.policy import approve_all
 from pywebmcp.core.tools import Json
 from pywebmcp.sync import Browser, launch, run, unwrap
 

@@ -93,7 +93,7 @@ def command(
     from functools import partial
 
     from pywebmcp.bridge.browser import Browser
-    from pywebmcp.core.consent import approve_all
+    from pywebmcp.core.policy import approve_all
     from pywebmcp.mcp.desk import Desk
 
     new_desk = partial(Desk, wait=wait, confirm=approve_all if yes else None)

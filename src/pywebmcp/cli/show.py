@@ -15,7 +15,6 @@ from typing import Any, NoReturn
 import click
 
 from pywebmcp.cli.options import wants_json
-from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.filenames import about_download
 from pywebmcp.core.text import inert, shorten, to_json
@@ -77,8 +76,10 @@ def ask_in_terminal(question: object) -> bool | None:
         return False
 
 
-def approver(yes: bool) -> Callable[[object], bool | None]:
+def approver(yes: bool) -> Callable[[Any], bool | None]:
     """The `confirm` of a command that takes --yes."""
+    from pywebmcp.core.policy import approve_all
+
     return approve_all if yes else ask_in_terminal
 
 

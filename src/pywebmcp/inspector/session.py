@@ -14,9 +14,8 @@ from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.watching import Overheard, Watch
-from pywebmcp.core.consent import approve_all
 from pywebmcp.core.outcome import Outcome
-from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.policy import ApprovalRequest, approve_all
 from pywebmcp.core.text import inert, shorten
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector.timeline import MAX_TEXT, Record, Timeline, as_text

@@ -21,11 +21,10 @@ from pywebmcp.cli.background.jobs import JOBS, Visit
 from pywebmcp.cli.background.keeper import Keeper
 from pywebmcp.cli.background.place import Json, Place, encode, installation
 from pywebmcp.cli.show import refusal
-from pywebmcp.core.consent import approve_all
 from pywebmcp.core.errors import BrowserError, WebMCPError
 from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.outcome import Refusal
-from pywebmcp.core.policy import ApprovalRequest
+from pywebmcp.core.policy import ApprovalRequest, approve_all
 
 _IDLE = 3600.0
 _MAX_LINE = 16 * MAX_INPUT_CHARS  # JSON spends up to 12 bytes on a character
