@@ -76,9 +76,11 @@ def ask_in_terminal(question: object) -> bool | None:
         return False
 
 
-def approver(yes: bool) -> Callable[[object], bool | None]:
+def approver(yes: bool) -> Callable[[Any], bool | None]:
     """The `confirm` of a command that takes --yes."""
-    return (lambda request: True) if yes else ask_in_terminal
+    from pywebmcp.core.policy import approve_all
+
+    return approve_all if yes else ask_in_terminal
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:
