@@ -65,4 +65,6 @@ def test_a_declined_call_does_not_stop_the_next_ones_outbox(browser, site):
 def test_a_write_after_an_animation_counts(browser, site, animation):
     site.respond("/hit/save", 500)
     page = browser.open(site.page(f'<button onclick="{animation}">Go</button>'))
-    assert outcome_of(page.act, "click", page.read("Go").output.split("[")[1].split("]")[0]).http_status == 500
+    assert (
+        outcome_of(page.act, "click", page.read("Go").output.split("[")[1].split("]")[0]).http_status == 500
+    )
