@@ -11,7 +11,7 @@ from benchmarks.page import serve_page
 from benchmarks.rows import CONTENDER_NAMES, ROW_WORDS, ROWS, Contender, Row, select
 from benchmarks.stage import Stage
 from benchmarks.workload import Samples
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 from pywebmcp.core.errors import BrowserError
 
 _CHOICES = f"""Rows: {", ".join(row.name for row in ROWS)}, or either half of a name.

@@ -10,8 +10,8 @@ from benchmarks import peers, rpc
 from benchmarks.servers import Server
 from benchmarks.stage import WEBMCP, Stage
 from benchmarks.workload import Samples, Workload
-from pywebmcp.browser.process import command_line
-from pywebmcp.browser.profiles import Profile
+from pywebmcp.browser.chromium.process import command_line
+from pywebmcp.browser.chromium.profiles import Profile
 
 
 def mcp_server(server: Server, stage: Stage) -> Samples:

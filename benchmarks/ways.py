@@ -21,7 +21,7 @@ from benchmarks.rpc import Client, connect
 from benchmarks.servers import PlaywrightMcp, Pywebmcp
 from benchmarks.stage import Stage
 from benchmarks.workload import WrongAnswer
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 

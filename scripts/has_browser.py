@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from pywebmcp.browser.find import OLDEST_VERSION, find_browsers
+from pywebmcp.browser.chromium.executable import OLDEST_VERSION, find_browsers
 from pywebmcp.core.errors import BrowserError
 
 

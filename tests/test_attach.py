@@ -18,7 +18,7 @@ from websockets.sync.server import serve
 
 import pywebmcp
 from pywebmcp.bridge.settings import load_settings
-from pywebmcp.browser.find import announced_endpoints
+from pywebmcp.browser.chromium.executable import announced_endpoints
 
 SECRET = "t0ps3cret"
 

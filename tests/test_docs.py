@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.faces import webmcp
 
-from pywebmcp.bridge.config import read_config
+from pywebmcp.config.file import read_config
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 

@@ -7,7 +7,7 @@ from support.faces import webmcp
 
 import pywebmcp
 from pywebmcp.bridge.settings import load_settings
-from pywebmcp.browser.find import find_browsers
+from pywebmcp.browser.chromium.executable import find_browsers
 
 
 @pytest.fixture

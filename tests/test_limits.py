@@ -5,12 +5,12 @@ import json
 import pytest
 
 from pywebmcp import ConfigError
-from pywebmcp.adapters.loading import load_adapter
-from pywebmcp.bridge.config import read_config
-from pywebmcp.checks.evals.reading import read_cases
+from pywebmcp.adapters.loader import load_adapter
+from pywebmcp.config.file import read_config
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.results import decode
 from pywebmcp.core.schema import encode_input
+from pywebmcp.evals.loader import read_cases
 from pywebmcp.mcp.tokens import given_tokens
 
 CALL = {"functionName": "f"}

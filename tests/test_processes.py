@@ -16,8 +16,8 @@ from support.faces import WEBMCP, mcp_client, outcome_of
 from support.screen import screen
 
 import pywebmcp
-from pywebmcp.browser.process import command_line
-from pywebmcp.browser.profiles import Profile, claim_profile
+from pywebmcp.browser.chromium.process import command_line
+from pywebmcp.browser.chromium.profiles import Profile, claim_profile
 
 TOOLS = """hit("loaded"); tool("hang", () => hit("began").then(never));
 tool("sign_in", () => { document.cookie = "user=mina; max-age=999" }); tool("who", () => document.cookie)"""

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from pywebmcp.agent.messages import for_model
 from pywebmcp.agent.offering import offer
 from pywebmcp.agent.relay import Asked
-from pywebmcp.core.acts import check_act
+from pywebmcp.core.actions import check_act
+from pywebmcp.core.model_output import Reply, about
 from pywebmcp.core.outcome import Image, Outcome, Refusal
-from pywebmcp.core.outline import MAX_PART, part
 from pywebmcp.core.policy import Policy
-from pywebmcp.core.replies import Reply, about
+from pywebmcp.core.snapshot import MAX_PART, part
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Changes, Tool
 from pywebmcp.inspector.timeline import Timeline

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from flask import Flask
 
-from pywebmcp.adapters.loading import load_adapter
+from pywebmcp.adapters.loader import load_adapter
 from pywebmcp.adapters.trust import is_trusted
-from pywebmcp.browser.profiles import claim_profile
+from pywebmcp.browser.chromium.profiles import claim_profile
 from pywebmcp.checks.contracts import compare, load_contract, terms
-from pywebmcp.checks.evals.reading import read_cases, read_tools
 from pywebmcp.core.tools import Hints, Tool
+from pywebmcp.evals.loader import read_cases, read_tools
 from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.flask import mount
 

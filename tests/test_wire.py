@@ -1,4 +1,4 @@
-"""A browser that we launch speaks CBOR, and one that we attach to JSON. Nothing above the wire can tell."""
+"""A browser that we launch speaks CBOR, and one that we attach to JSON. Nothing above the connection can tell."""
 
 import base64
 import json

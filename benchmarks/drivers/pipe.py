@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.drivers import assignment
 from benchmarks.workload import Call
-from pywebmcp.browser.cbor import ENVELOPE, decode, encode
+from pywebmcp.browser.cdp.pipe import ENVELOPE, decode, encode
 
 _EXECUTE = """async (name, input) => {
   globalThis.tools ??= await document.modelContext.getTools();

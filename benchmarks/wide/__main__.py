@@ -14,7 +14,7 @@ from benchmarks.wide import faces
 from benchmarks.wide.jobs import JOBS, Job
 from benchmarks.wide.pages import app
 from benchmarks.workload import WrongAnswer
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 from pywebmcp.examples.serving import serve
 
 _FACES = {

@@ -8,8 +8,8 @@ from support.site import Site
 
 import pywebmcp
 from pywebmcp.adapters.draft import draft_adapter
-from pywebmcp.adapters.loading import load_adapter
-from pywebmcp.bridge.survey import survey_forms
+from pywebmcp.adapters.loader import load_adapter
+from pywebmcp.bridge.scan import survey_forms
 from pywebmcp.sync import run, unwrap
 
 FORMS = r"""

@@ -13,9 +13,9 @@ from click.testing import CliRunner
 import pywebmcp
 from pywebmcp import js
 from pywebmcp.adapters.format import json_schema
-from pywebmcp.adapters.loading import load_adapter, parse_adapter
-from pywebmcp.adapters.matching import Pattern
-from pywebmcp.adapters.reading import Source
+from pywebmcp.adapters.loader import load_adapter, parse_adapter
+from pywebmcp.adapters.url_patterns import Pattern
+from pywebmcp.adapters.yaml_source import Source
 from pywebmcp.cli import main
 
 ROOT = Path(__file__).parents[2]

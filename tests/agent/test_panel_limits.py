@@ -49,7 +49,7 @@ def page(tab):
 
 
 def start(page, messages):
-    """Loads the page anew, with this conversation stored."""
+    """Navigations the page anew, with this conversation stored."""
     page.wait_for_function("sessionStorage.length")
     page.evaluate(
         """async (messages) => {

@@ -102,7 +102,7 @@ def test_a_dialog_that_holds_back_the_next_page_does_not_hang_the_tab(browser, s
     site.open_gate("ask")
     eventually(lambda: page.dialog)
     site.open_gate("next")
-    eventually(lambda: tab.loads.of(tab.id).http_status)
+    eventually(lambda: tab.navigations.of(tab.id).http_status)
     outcome = outcome_of(page.resume, call.call_id, "accept", wait=20)
     assert (outcome.status, len(site.requests["/gate/next"])) == ("unknown", 1)
     page.goto(f"{site.url}/done")

@@ -6,8 +6,8 @@ import pytest
 from support.checking import READS, run
 
 from pywebmcp.checks.contracts import load_contract
-from pywebmcp.checks.inputs import samples
 from pywebmcp.checks.rules import Place, finding
+from pywebmcp.checks.sample_inputs import samples
 from pywebmcp.checks.sarif import sarif
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Tool

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pywebmcp import ConfigError, Outcome, Tool
-from pywebmcp.checks.evals.arguments import CannotMake, make_arguments
-from pywebmcp.checks.evals.cases import Expected, Group, Made
-from pywebmcp.checks.evals.matching import judge
-from pywebmcp.checks.evals.reading import read_cases
+from pywebmcp.evals.arguments import CannotMake, make_arguments
+from pywebmcp.evals.format import Expected, Group, Made
+from pywebmcp.evals.loader import read_cases
+from pywebmcp.evals.matching import judge
 
 ASK = [{"role": "user", "type": "message", "content": "방을 찾아줘"}]
 

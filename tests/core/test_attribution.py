@@ -11,7 +11,7 @@ from pywebmcp.core.attribution import (
     navigation_owners,
     request_owners,
 )
-from pywebmcp.core.calls import Call
+from pywebmcp.core.call import Call
 
 SITE = "https://site.example"
 VALUES = {"title": "프린터 jams", "size": "M", "gift": True}

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pywebmcp.browser.download_folder import DownloadFolder
+from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.core.filenames import numbered, safe_name
+from pywebmcp.core.model_output import about
 from pywebmcp.core.outcome import Download, Outcome
-from pywebmcp.core.replies import about
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from pywebmcp.core.permissions import Level, denial
+from pywebmcp.core.permissions_policy import Level, denial
 
 TOP, OTHER = "https://top.example", "https://a.other.example"
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pywebmcp.core import events as ev
-from pywebmcp.core.calls import Call
+from pywebmcp.core.call import Call
 from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
 from pywebmcp.core.verdict import judge
 

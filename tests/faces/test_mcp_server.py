@@ -11,7 +11,7 @@ import pytest
 from support.faces import ERAS, mcp_client, parse_reply
 from support.site import DEADLINE
 
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 
 FIXED = [
     "open_page",

@@ -17,13 +17,12 @@ from pathlib import Path
 import pytest
 
 from pywebmcp import ConfigError
-from pywebmcp.adapters.loading import load_adapter
-from pywebmcp.bridge.config import read_config
-from pywebmcp.browser.cbor import encode
-from pywebmcp.browser.pipe import Pipe
-from pywebmcp.browser.wire import Wire, WireError
+from pywebmcp.adapters.loader import load_adapter
+from pywebmcp.browser.cdp.connection import Connection, ProtocolError
+from pywebmcp.browser.cdp.pipe import Pipe, encode
 from pywebmcp.checks.contracts import compare, load_contract
-from pywebmcp.checks.evals.reading import read_cases, read_tools
+from pywebmcp.config.file import read_config
+from pywebmcp.evals.loader import read_cases, read_tools
 
 RUNS = int(os.environ.get("FUZZ_RUNS", 60))
 SEED = int(os.environ.get("FUZZ_SEED", 1))
@@ -157,8 +156,8 @@ def test_a_long_run_of_one_thing_is_refused(name, start, piece, times, end, tmp_
         PARSERS[name](path)
 
 
-def feed(wire, stream, rng):
-    pipe, cuts = Pipe(wire), sorted(rng.choices(range(len(stream)), k=rng.randrange(12)))
+def feed(connection, stream, rng):
+    pipe, cuts = Pipe(connection), sorted(rng.choices(range(len(stream)), k=rng.randrange(12)))
     for start, end in zip([0, *cuts], [*cuts, None], strict=True):
         pipe.data_received(stream[start:end])
 
@@ -166,24 +165,28 @@ def feed(wire, stream, rng):
 def test_the_wire_gives_the_same_replies_however_the_stream_is_cut():
     rng = random.Random(SEED)
     for _ in range(RUNS):
-        wire, heard = Wire(), []
+        connection, heard = Connection(), []
         results = [{"text": "".join(rng.choices(SCRAPS, k=5))} for _ in range(4)]
         for _ in results:
-            wire.browser.post("Ask", None, heard.append)
-        feed(wire, b"".join(encode({"id": id, "result": each}) for id, each in enumerate(results, 1)), rng)
+            connection.browser.post("Ask", None, heard.append)
+        feed(
+            connection,
+            b"".join(encode({"id": id, "result": each}) for id, each in enumerate(results, 1)),
+            rng,
+        )
         assert heard == results
 
 
-def damaged_on_a_pipe(wire, message, rng):
+def damaged_on_a_pipe(connection, message, rng):
     stream = bytearray(encode(message))
     for _ in range(rng.choice([1, 1, 2, 4])):
         at = rng.randrange(len(stream))
         stream[at : at + rng.choice([0, 1, 1, 3])] = rng.randbytes(rng.choice([0, 1, 1, 1, 9]))
-    feed(wire, bytes(stream), rng)
+    feed(connection, bytes(stream), rng)
 
 
-def damaged_on_a_socket(wire, message, rng):
-    wire.receive(damage(json.dumps(message), rng), json.loads)
+def damaged_on_a_socket(connection, message, rng):
+    connection.receive(damage(json.dumps(message), rng), json.loads)
 
 
 @pytest.mark.parametrize("send", [damaged_on_a_pipe, damaged_on_a_socket])
@@ -191,12 +194,12 @@ def test_a_damaged_message_never_loses_a_waiting_command(send):
     async def run(rng):
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         for _ in range(RUNS):
-            wire, heard = Wire(), []
-            wire.browser.post("Ask", None, heard.append)
+            connection, heard = Connection(), []
+            connection.browser.post("Ask", None, heard.append)
             body = rng.choice([{"result": {"a": [1, 0.5, "한"]}}, {"error": {"message": "no"}}])
             with capped():
-                send(wire, {"id": 1, **body, "sessionId": None}, rng)
-            wire.close()
-            assert [isinstance(each, dict | WireError) for each in heard] == [True]
+                send(connection, {"id": 1, **body, "sessionId": None}, rng)
+            connection.close()
+            assert [isinstance(each, dict | ProtocolError) for each in heard] == [True]
 
     asyncio.run(run(random.Random(SEED)))

@@ -12,11 +12,11 @@ from pathlib import Path
 from support.site import DEADLINE
 
 from pywebmcp.bridge.settings import load_settings
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 
 STUB = """#!{python}
 import os
-from pywebmcp.browser.cbor import ENVELOPE, decode, encode
+from pywebmcp.browser.cdp.pipe import ENVELOPE, decode, encode
 commands = open(3, "rb")
 while head := commands.read(ENVELOPE.size):
     id = decode(commands.read(ENVELOPE.unpack(head)[1]))["id"]

@@ -4,7 +4,7 @@ import asyncio
 
 from pywebmcp.bridge.settings import load_settings
 from pywebmcp.checks.rules import choose_rules
-from pywebmcp.checks.run import Plan, check
+from pywebmcp.checks.runner import Plan, check
 
 ONE_RUNTIME = choose_rules(["result-null"], ["page-*-only"])
 READS = """const reads = (name, execute, properties = {}, more = {}) => tool(name, execute, {

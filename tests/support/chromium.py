@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 
 from pywebmcp import sync
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 
 QUIET = [
     "--no-first-run",

@@ -14,7 +14,7 @@ from queue import SimpleQueue
 
 from websockets.sync.client import connect
 
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 
 DEADLINE = 60
 

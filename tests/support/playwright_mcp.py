@@ -10,7 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from support.faces import BlockingClient
 
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 
 CLI = Path(__file__).parents[2] / "node_modules/@playwright/mcp/cli.js"
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from pywebmcp.adapters.format import VERSION, AdapterFile
-from pywebmcp.adapters.matching import Pattern
+from pywebmcp.adapters.url_patterns import Pattern
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json

@@ -11,13 +11,13 @@ from urllib.parse import unquote_plus, urlsplit
 import yaml
 
 from pywebmcp.adapters.format import VERSION
-from pywebmcp.adapters.matching import normal
 from pywebmcp.adapters.naming import parameter_name, phrase, title_of, tool_name, unique
 from pywebmcp.adapters.parameters import parameter, sample
+from pywebmcp.adapters.url_patterns import normal
 from pywebmcp.core.errors import WebMCPError
+from pywebmcp.core.form_model import Field, Form, Survey
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.secrets import is_secret_in_url
-from pywebmcp.core.survey import Field, Form, Survey
 from pywebmcp.core.text import inert
 from pywebmcp.core.tools import Json
 

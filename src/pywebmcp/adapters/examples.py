@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import jmespath
 
 from pywebmcp.adapters.format import Example
-from pywebmcp.adapters.loading import Adapter
+from pywebmcp.adapters.loader import Adapter
 from pywebmcp.core.text import shorten, to_json
 
 

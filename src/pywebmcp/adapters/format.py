@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pywebmcp.adapters.queries import parse_query
-from pywebmcp.adapters.reading import as_text
 from pywebmcp.adapters.roles import known_role
+from pywebmcp.adapters.yaml_source import as_text
 from pywebmcp.core.tools import Json
 
 VERSION = 1

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from anyascii import anyascii
 
-from pywebmcp.core.survey import Field, Form
+from pywebmcp.core.form_model import Field, Form
 from pywebmcp.core.words import spaced
 
 _MAX_WORDS = 5

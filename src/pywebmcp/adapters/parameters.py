@@ -9,7 +9,7 @@ from typing import Any
 import jsonschema_rs
 
 from pywebmcp.adapters.naming import phrase, slug
-from pywebmcp.core.survey import Field
+from pywebmcp.core.form_model import Field
 from pywebmcp.core.tools import Json
 
 _MAX_ENUM = 60

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pywebmcp import js
 from pywebmcp.adapters.format import Step
-from pywebmcp.adapters.loading import Adapter
+from pywebmcp.adapters.loader import Adapter
 from pywebmcp.adapters.queries import parse_query
 from pywebmcp.core.feedback import SIGN_IN_PATH, SIGN_IN_TITLE
 from pywebmcp.core.tools import Json

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pywebmcp.adapters.loading import Adapter
-from pywebmcp.core.adapter_specs import user_folder
+from pywebmcp.adapters.loader import Adapter
+from pywebmcp.config.adapter_specs import user_folder
 from pywebmcp.core.errors import ConfigError
 
 _FORMAT = "v1"

@@ -12,7 +12,7 @@ from pywebmcp.agent.models import TIMEOUT, resolve_model
 from pywebmcp.agent.operating import Operator
 from pywebmcp.agent.step import step
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.replies import Reply, bounded
+from pywebmcp.core.model_output import Reply, bounded
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pywebmcp.core.model_output import MAX_OUTPUT, about, bounded
 from pywebmcp.core.outcome import Outcome
-from pywebmcp.core.replies import MAX_OUTPUT, about, bounded
 from pywebmcp.core.tools import Json, Tool
 
 if TYPE_CHECKING:

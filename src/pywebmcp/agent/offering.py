@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pydantic_ai.tools import ToolDefinition
 
-from pywebmcp.core.portable import digest, plain_name, portable_schema
+from pywebmcp.core.model_output import digest, plain_name, portable_schema
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Tool
 

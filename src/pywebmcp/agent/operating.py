@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from pywebmcp.agent.offering import OURS
 from pywebmcp.bridge.errand import Errand
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.acts import ACT_TOOL, ACTS
+from pywebmcp.core.actions import ACT_TOOL, ACTS
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.schema import InputCheck, encode_input
 from pywebmcp.core.tools import Json, Tool

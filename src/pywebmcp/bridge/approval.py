@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable
 
-from pywebmcp.bridge.deadline import Deadline
-from pywebmcp.bridge.log import CallLog
+from pywebmcp.bridge.call_log import CallLog
+from pywebmcp.bridge.calls.deadline import Deadline
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.policy import ApprovalRequest, approve_all

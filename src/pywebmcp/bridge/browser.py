@@ -12,24 +12,24 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from pywebmcp.bridge.approval import Approvals, Confirm
-from pywebmcp.bridge.handoff import sign_in_advice
+from pywebmcp.bridge.call_log import CallLog
+from pywebmcp.bridge.condition import Condition
 from pywebmcp.bridge.launcher import Launcher
-from pywebmcp.bridge.log import CallLog
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.pulse import Pulse
 from pywebmcp.bridge.settings import Settings
+from pywebmcp.bridge.sign_in import sign_in_advice
 from pywebmcp.bridge.tracker import Tracker
-from pywebmcp.browser.download_folder import DownloadFolder
-from pywebmcp.browser.downloads import News
+from pywebmcp.browser.cdp.downloads import News
+from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.adapter_specs import user_folder
+from pywebmcp.config.adapter_specs import user_folder
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of, web_url
 from pywebmcp.core.secrets import MASK, Secrets, is_masked_url
 
 if TYPE_CHECKING:
-    from pywebmcp.bridge.adapting import Adapters
+    from pywebmcp.bridge.calls.adapter import Adapters
 
 _URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
 _KEPT_CLOSED_TABS = 20
@@ -77,7 +77,7 @@ class Browser:
         self._download_folder = DownloadFolder(settings.downloads)
         self._joining = asyncio.Lock()
         self._closed = False
-        self._pulse = Pulse()
+        self._condition = Condition()
         self._numbers = count(1)
         self._ids: dict[str, str] = {}
         self._pages: dict[Tracker, Page] = {}
@@ -87,7 +87,7 @@ class Browser:
     def _load_adapters(self) -> Adapters | None:
         if not (self.settings.adapter or (self.settings.personal and any(user_folder().glob("[!.]*")))):
             return None
-        from pywebmcp.bridge.adapting import Adapters
+        from pywebmcp.bridge.calls.adapter import Adapters
 
         return Adapters(self.settings.adapter, self._notify, self.settings.personal)
 
@@ -209,7 +209,7 @@ class Browser:
             for flight in list(tracker.flights.active.values()):
                 tracker.flights.stop(flight, "cancelled")
         try:
-            await self._pulse.until(
+            await self._condition.until(
                 lambda: not any(each.flights.active for each in self._pages), _FOR_CALLS_TO_STOP
             )
         finally:
@@ -286,7 +286,7 @@ class Browser:
                 del self._ids[tracker.tab.id]
             del self._pages[tracker]
         tracker = Tracker(
-            tab, self._pulse, self.settings, self.secrets, lambda: self.on_tools_changed(), self._notify
+            tab, self._condition, self.settings, self.secrets, lambda: self.on_tools_changed(), self._notify
         )
         self._pages[tracker] = Page(self, self._id_for(tab.id), tracker)
         if self._adapters:

@@ -6,9 +6,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from pywebmcp.bridge.pulse import Pulse
+from pywebmcp.bridge.condition import Condition
 from pywebmcp.bridge.settings import Settings
-from pywebmcp.browser.document import Document, DocumentGone, Listing
+from pywebmcp.browser.document import Document, Listing, TargetClosed
 from pywebmcp.browser.startup import Startup
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.limits import MAX_TOOLS
@@ -27,10 +27,12 @@ _SLOW_LIST = 0.5
 
 
 class Discovery:
-    def __init__(self, tab: Tab, pulse: Pulse, settings: Settings, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, tab: Tab, condition: Condition, settings: Settings, notify: Callable[[str], None]
+    ) -> None:
         self.registry: Registry[Document] = Registry(debugging=settings.debugging)
         self._tab = tab
-        self._pulse = pulse
+        self._condition = condition
         self._policy = settings.policy
         self._notify = notify
         self._dirty: set[Document] = set()
@@ -47,7 +49,7 @@ class Discovery:
             dispatch(method, event)
             self.startup.on_event(method, event)
             if method == "Network.requestWillBeSentExtraInfo":
-                self._tab.loads.on_sent(event)
+                self._tab.navigations.on_sent(event)
 
         self._tab.session.on_event = on_event
 
@@ -99,7 +101,7 @@ class Discovery:
                 return
 
     async def _await_read(self, document: Document, read: tuple[asyncio.Task[None], float]) -> None:
-        await self._pulse.until(
+        await self._condition.until(
             lambda: self._reads.get(document) is not read or self._tab.dialog, read[1] - time.monotonic()
         )
 
@@ -108,7 +110,7 @@ class Discovery:
             listing = await document.list_tools()
             if listing.registrations and await self._tab.embedding.denial(document):
                 listing = Listing([], registering=False)
-        except DocumentGone:
+        except TargetClosed:
             self.registry.update(document, [])
             self._registering.discard(document)
         else:
@@ -119,14 +121,14 @@ class Discovery:
                 )
             (self._registering.add if listing.registering else self._registering.discard)(document)
         del self._reads[document]
-        self._pulse.beat()
+        self._condition.notify()
 
     async def _refresh_until(self, done: Callable[[], object], deadline: float) -> None:
         await self.refresh()
         while (
             not (done() or self._tab.dialog or self._tab.gone) and (left := deadline - time.monotonic()) > 0
         ):
-            await self._pulse.until(
+            await self._condition.until(
                 lambda: self._dirty - self._reads.keys() or done() or self._tab.dialog or self._tab.gone, left
             )
             await self.refresh()

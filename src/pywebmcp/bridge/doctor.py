@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from pywebmcp.bridge.browser import Browser
-from pywebmcp.bridge.inspection import is_polyfilled
 from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.page_facts import is_polyfilled
 from pywebmcp.bridge.settings import Settings
-from pywebmcp.browser.find import find_browser
+from pywebmcp.browser.chromium.executable import find_browser
 from pywebmcp.core.diagnosis import UNSUPPORTED, Diagnosis
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.policy import Policy

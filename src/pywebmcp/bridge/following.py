@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.flight import Flight
+from pywebmcp.bridge.calls.router import Flight
 from pywebmcp.bridge.result_page import read_result_page
 from pywebmcp.core.events import PageRead
 from pywebmcp.core.outcome import Dialog, Outcome
@@ -48,7 +48,9 @@ class Follower:
             held = self.dialog_over(flight) or (call.awaits_person and not for_person)
             return call.over or (held and not call.stopped)
 
-        return await self._tracker.pulse.until(paused, None if until is None else until - time.monotonic())
+        return await self._tracker.condition.until(
+            paused, None if until is None else until - time.monotonic()
+        )
 
     async def follow(
         self, flight: Flight, until: float | None, *, for_person: bool = False, confirm: Confirm | None = None
@@ -105,7 +107,7 @@ class Follower:
 
     async def _read(self, flight: Flight) -> PageRead:
         """The page that holds the call's result, once the call is over."""
-        await self._tracker.pulse.until(lambda: flight.call.over)
+        await self._tracker.condition.until(lambda: flight.call.over)
         call = flight.call
         tab = (self._browser.tracker_of(flight.popup) or self._tracker).tab
         led_to = (

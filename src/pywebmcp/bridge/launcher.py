@@ -12,10 +12,10 @@ from threading import Thread
 from typing import Any
 
 from pywebmcp.bridge.settings import Settings
+from pywebmcp.browser.chromium.executable import BrowserTooOld, find_browsers, has_display
+from pywebmcp.browser.chromium.process import BrowserProcess
+from pywebmcp.browser.chromium.profiles import claim_profile
 from pywebmcp.browser.driver import Driver
-from pywebmcp.browser.find import BrowserTooOld, find_browsers, has_display
-from pywebmcp.browser.process import BrowserProcess
-from pywebmcp.browser.profiles import claim_profile
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
 
@@ -61,7 +61,7 @@ class Launcher:
 
     async def _start(self) -> Driver:
         if endpoint := self._settings.connect:
-            from pywebmcp.browser.grid import GridDriver, GridSession, is_grid
+            from pywebmcp.browser.cdp.grid import GridDriver, GridSession, is_grid
 
             settings, headers = self._settings, self._settings.headers
             if await is_grid(endpoint, headers):

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calling import Caller
-from pywebmcp.bridge.deadline import Deadline
-from pywebmcp.bridge.inspection import gather_facts
-from pywebmcp.bridge.leaving import Stuck, navigate
+from pywebmcp.bridge.calls.deadline import Deadline
+from pywebmcp.bridge.calls.manager import Caller
+from pywebmcp.bridge.goto import Stuck, navigate
+from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.bridge.reporting import Reporter, dialog_without_secrets
 from pywebmcp.bridge.resuming import Action
 from pywebmcp.bridge.tracker import Tracker
 from pywebmcp.browser.network import NOT_ALLOWED
-from pywebmcp.core.acts import ACT_TOOL, READ_TOOL, Act
+from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, Act
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, Diagnosis, faults
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.load_errors import PROXY_SIGN_IN, network_error, no_answer, proxy_sign_in, stuck_page
@@ -140,7 +140,7 @@ class Page:
         load = await navigate(tracker, url, self.browser._notify)
         navigation = load.navigation
         self._require_open()
-        if tab.loads.of(tab.id) is navigation and not tab.dialog:
+        if tab.navigations.of(tab.id) is navigation and not tab.dialog:
             tab.stop_loading()
             if not navigation.committed:
                 raise no_answer(url, tracker.load_timeout, sent=load.sent)
@@ -291,7 +291,7 @@ class Page:
 
     async def close(self) -> None:
         self._tab.close()
-        await self.tracker.pulse.until(lambda: self.closed, self.tracker.load_timeout)
+        await self.tracker.condition.until(lambda: self.closed, self.tracker.load_timeout)
 
     def _require_open(self) -> None:
         if self.closed:

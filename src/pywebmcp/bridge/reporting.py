@@ -9,8 +9,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from pywebmcp.bridge.deadline import Deadline
-from pywebmcp.bridge.inspection import gather_facts
+from pywebmcp.bridge.calls.deadline import Deadline
+from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.core.diagnosis import UNRESPONSIVE, Diagnosis, explain_empty
 from pywebmcp.core.errors import CallError
 from pywebmcp.core.origins import BLANK, origin_of

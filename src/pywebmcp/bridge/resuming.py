@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.flight import Flight
+from pywebmcp.bridge.calls.router import Flight
 from pywebmcp.bridge.following import ANSWER_DIALOG, Follower
-from pywebmcp.browser.document import DocumentGone
+from pywebmcp.browser.document import TargetClosed
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
 
@@ -53,7 +53,9 @@ class Resumer:
         if action == "cancel" or (action == "dismiss" and call.awaits_person and not dialog):
             self._flights.stop(flight, "cancelled")
         elif dialog and action == "wait":
-            await self._tracker.pulse.until(lambda: headless or not self._follower.dialog_over(flight), wait)
+            await self._tracker.condition.until(
+                lambda: headless or not self._follower.dialog_over(flight), wait
+            )
         elif dialog:
             tool = flight.entry.registration.tool.name if len(self._flights.active) == 1 else ""
             if refusal := await self._answer_dialog(
@@ -90,7 +92,7 @@ class Resumer:
         """Submit a filled form in the person's stead if they approve its values, or give the refusal."""
         document, tool = flight.entry.document, flight.entry.registration.tool
         review = None
-        with suppress(DocumentGone, TimeoutError):
+        with suppress(TargetClosed, TimeoutError):
             review = await asyncio.wait_for(document.ask("review", flight.id), self._tracker.load_timeout)
         if not review:
             return None
@@ -102,7 +104,7 @@ class Resumer:
         except Refusal as refusal:
             return refusal.outcome
         document.tell("submit", flight.id, review["stamp"], gesture=True)
-        await self._tracker.pulse.until(lambda: not flight.call.awaits_person, _FOR_A_SCRIPT_TO_SUBMIT)
+        await self._tracker.condition.until(lambda: not flight.call.awaits_person, _FOR_A_SCRIPT_TO_SUBMIT)
         return None
 
     async def _answer_dialog(

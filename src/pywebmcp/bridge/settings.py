@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pywebmcp.bridge.config import KEYS, MAX_TIMEOUT, read_config
-from pywebmcp.browser.find import has_display
-from pywebmcp.browser.profiles import check_profile_name
-from pywebmcp.core.adapter_specs import anchored
+from pywebmcp.browser.chromium.executable import has_display
+from pywebmcp.browser.chromium.profiles import check_profile_name
+from pywebmcp.config.adapter_specs import anchored
+from pywebmcp.config.file import KEYS, MAX_TIMEOUT, read_config
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.policy import Policy
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from pywebmcp.bridge.calls.router import Flights, new_call_id
 from pywebmcp.bridge.discovery import Discovery
-from pywebmcp.bridge.flight import Flights, new_call_id
 from pywebmcp.browser.messages import SecretsSent
 from pywebmcp.core.events import DialogClosed, TabLost
 from pywebmcp.core.origins import origin_of
 
 if TYPE_CHECKING:
-    from pywebmcp.bridge.pulse import Pulse
+    from pywebmcp.bridge.condition import Condition
     from pywebmcp.bridge.settings import Settings
     from pywebmcp.browser.document import Document
     from pywebmcp.browser.messages import Message
@@ -30,17 +30,17 @@ class Tracker:
     def __init__(
         self,
         tab: Tab,
-        pulse: Pulse,
+        condition: Condition,
         settings: Settings,
         secrets: Secrets,
         on_change: Callable[[], None],
         notify: Callable[[str], None],
     ) -> None:
         self.tab = tab
-        self.pulse = pulse
-        self.discovery = Discovery(tab, pulse, settings, notify)
+        self.condition = condition
+        self.discovery = Discovery(tab, condition, settings, notify)
         self.registry = self.discovery.registry
-        self.flights = Flights(tab, pulse, notify)
+        self.flights = Flights(tab, condition, notify)
         self.opener: Tracker | None = None
         self.dialog_id: str | None = None
         """Answers the open dialog, whether or not a call is behind it."""
@@ -50,12 +50,12 @@ class Tracker:
 
     @property
     def loading(self) -> bool:
-        return self.tab.loads.of(self.tab.id) is not None
+        return self.tab.navigations.of(self.tab.id) is not None
 
     async def catch_up(self) -> None:
         """Let a navigation arrive, then bring the tool list up to date."""
         if self.loading:
-            await self.pulse.until(lambda: not self.loading or self.tab.dialog, self.load_timeout)
+            await self.condition.until(lambda: not self.loading or self.tab.dialog, self.load_timeout)
         if not self.discovery.is_current:
             await self.discovery.settle()
 
@@ -69,11 +69,13 @@ class Tracker:
         popup.opener = self
         for document in self.tab.documents.values():
             document.gesture_spent()
-        self.flights.on_navigation(popup.tab.loads.expect(popup.tab.id, popup.tab.url), "script", popup=True)
+        self.flights.on_navigation(
+            popup.tab.navigations.expect(popup.tab.id, popup.tab.url), "script", popup=True
+        )
 
     def _changed(self) -> None:
         self._on_change()
-        self.pulse.beat()
+        self.condition.notify()
 
     def on_document(self, document: Document) -> None:
         self.discovery.add(document)
@@ -114,7 +116,7 @@ class Tracker:
     def on_dialog(self) -> None:
         self.dialog_id = new_call_id() if self.tab.dialog else None
         self.flights.on_dialog()
-        self.pulse.beat()
+        self.condition.notify()
 
     def on_dialog_closed(self, *, dismissed: bool) -> None:
         self.flights.tell_all(DialogClosed(dismissed))

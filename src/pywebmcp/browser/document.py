@@ -2,71 +2,33 @@
 
 from __future__ import annotations
 
-import json
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from pywebmcp import js
+from pywebmcp.browser.cdp.connection import ProtocolError, Session
 from pywebmcp.browser.messages import parse_answer, parse_page
-from pywebmcp.browser.wire import Session, WireError
-from pywebmcp.core import limits
+from pywebmcp.browser.scripts import AGENT, actions_source, scan_source
 from pywebmcp.core.events import Answer
 from pywebmcp.core.feedback import PageState
 from pywebmcp.core.results import decode
-from pywebmcp.core.secrets import NOT_SECRET_NAME, SECRET_AUTOCOMPLETE, SECRET_NAME
 from pywebmcp.core.tools import Hints, Json, Registration, Tool
 
-# A top-level `const` cannot be listed by any script, so a random name keeps the agent from the page.
-AGENT = f"a{os.urandom(12).hex()}"
-SUPPLIED = f"s{os.urandom(12).hex()}"
-CHANNEL = f"c{os.urandom(12).hex()}"
-
-_PARTS = ("runtimes", "controls", "attribution", "observer", "prompts", "requests", "forms")
 _GESTURE_LASTS = 1.0
 
 
-@cache
-def polyfill_source() -> str:
-    """Our polyfill, for a document that has run no script yet. It stands down where WebMCP is on."""
-    polyfill = js.with_builtins(f"(() => {{{js.source('polyfill.min')}}})()")
-    return f"const {SUPPLIED} = true; {polyfill}"
-
-
-@cache
-def agent_source() -> str:
-    settings = {
-        "channel": CHANNEL,
-        "maxTools": limits.MAX_TOOLS,
-        "maxSchema": limits.MAX_SCHEMA_CHARS,
-        "maxResult": limits.MAX_RESULT_CHARS,
-        "secrets": [each.pattern for each in (SECRET_NAME, NOT_SECRET_NAME, SECRET_AUTOCOMPLETE)],
-    }
-    first = f"typeof {SUPPLIED} !== 'undefined'"
-    parts = ", ".join(f"{name}: {js.source(name)}" for name in _PARTS)
-    agent = js.with_builtins(f"{js.source('agent')}({json.dumps(settings)}, {first}, builtIns, {{{parts}}})")
-    return f"'use strict'; const {AGENT} = {agent};"
-
-
-def _late(function: str) -> str:
-    """A function that we send to a document whose own scripts have run."""
-    return f"(...args) => {js.with_builtins(function, f'{AGENT}.builtins')}(...args)"
-
-
-class DocumentGone(Exception):
+class TargetClosed(Exception):
     """The document went away, or its scripts kept ours from answering."""
 
 
-def _value(reply: Json | WireError) -> Any:
-    """What a script gave, or a `DocumentGone`."""
-    if isinstance(reply, WireError):
-        return DocumentGone(str(reply))
+def _value(reply: Json | ProtocolError) -> Any:
+    """What a script gave, or a `TargetClosed`."""
+    if isinstance(reply, ProtocolError):
+        return TargetClosed(str(reply))
     if details := reply.get("exceptionDetails"):
-        return DocumentGone(details.get("exception", {}).get("description", ""))
+        return TargetClosed(details.get("exception", {}).get("description", ""))
     return reply["result"].get("value")
 
 
@@ -106,16 +68,16 @@ class Document:
     def _post(
         self, function: str, args: tuple[Any, ...], on_value: Callable[[Any], None], **extra: Any
     ) -> None:
-        """Call a function in the document. `on_value` gets its value, or a `DocumentGone`."""
+        """Call a function in the document. `on_value` gets its value, or a `TargetClosed`."""
         params = self._params(**_call(function, args), **extra)
         self.session.post("Runtime.callFunctionOn", params, lambda reply: on_value(_value(reply)))
 
     async def _run(self, method: str, **what: Any) -> Any:
         try:
             reply = await self.session.send(method, self._params(**what))
-        except WireError as error:
-            raise DocumentGone(str(error)) from error
-        if isinstance(value := _value(reply), DocumentGone):
+        except ProtocolError as error:
+            raise TargetClosed(str(error)) from error
+        if isinstance(value := _value(reply), TargetClosed):
             raise value
         return value
 
@@ -124,11 +86,11 @@ class Document:
 
     async def run_script(self, name: str, *args: Any) -> Any:
         """Run one of our one-function scripts."""
-        return await self._evaluate(_late(js.source(name)), *args)
+        return await self._evaluate(scan_source(name), *args)
 
     async def run_with_listeners(self, name: str) -> Any:
         """Pass one of them the DevTools console's `getEventListeners`, since a page cannot list listeners."""
-        expression = f"({_late(js.source(name))})(getEventListeners)"
+        expression = f"({scan_source(name)})(getEventListeners)"
         return await self._run("Runtime.evaluate", expression=expression, includeCommandLineAPI=True)
 
     async def ask(self, method: str, *args: Any) -> Any:
@@ -138,14 +100,13 @@ class Document:
         try:
             return parse_page(await self.ask("describePage"))
         except (TypeError, KeyError) as error:
-            raise DocumentGone("The page's scripts garbled its description") from error
+            raise TargetClosed("The page's scripts garbled its description") from error
 
     async def fallback(self, method: str, *args: Any) -> Any:
         """Ask the fallback's scripts, which a document gets when it first needs them."""
         if not self.equipped:
-            self.equipped, parts = True, ", ".join(map(js.source, ("fallback", "outline", "aim")))
-            equip = f"() => {{{js.source('labels')}\nreturn {AGENT}.equip({parts})}}"
-            self._post(_late(equip), (), lambda value: None)
+            self.equipped = True
+            self._post(actions_source(), (), lambda value: None)
         return await self.ask("fallback", method, *args)
 
     async def frame_in(self, number: int) -> str:
@@ -162,7 +123,7 @@ class Document:
     async def scripts_mention(self, texts: list[str]) -> set[str]:
         """Which of the texts occur in the script files of this document, which must be the top one."""
         found: set[str] = set()
-        with suppress(WireError):
+        with suppress(ProtocolError):
             tree = (await self.session.send("Page.getResourceTree"))["frameTree"]
             for url in [each["url"] for each in tree["resources"] if each["type"] == "Script"]:
                 for text in set(texts) - found:
@@ -181,7 +142,7 @@ class Document:
             registrations = [self._registration(each) for each in listing["tools"]]
             return Listing(registrations, listing["registering"], listing["cut"] is True)
         except (TypeError, KeyError) as error:
-            raise DocumentGone("The page's scripts garbled the list") from error
+            raise TargetClosed("The page's scripts garbled the list") from error
 
     def _registration(self, listed: Json) -> Registration:
         schema, output = (decode(listed[key] or "") for key in ("input", "output"))

@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from pywebmcp.browser.download_folder import DownloadFolder
-from pywebmcp.browser.downloads import Downloads
-from pywebmcp.browser.find import OLDEST_VERSION, BrowserTooOld, how_to_get_one
-from pywebmcp.browser.guard import Judge, intercept, rule_on
-from pywebmcp.browser.process import BrowserProcess
+from pywebmcp.browser.cdp.connection import Connection, ProtocolError, Session
+from pywebmcp.browser.cdp.downloads import Downloads
+from pywebmcp.browser.chromium.download_folder import DownloadFolder
+from pywebmcp.browser.chromium.executable import OLDEST_VERSION, BrowserTooOld, how_to_get_one
+from pywebmcp.browser.chromium.process import BrowserProcess
+from pywebmcp.browser.interception import Judge, intercept, rule_on
 from pywebmcp.browser.tab import Tab
-from pywebmcp.browser.wire import Session, Wire, WireError
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.events import DownloadChanged
 from pywebmcp.core.origins import BLANK
@@ -40,20 +40,20 @@ class Driver:
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._judge: Judge = lambda request: True
-        self._wire = Wire()
-        self.downloads = Downloads(self._wire, self._on_download)
-        self._wire.browser.on_event = self._on_event
-        self._wire.on_close = self._on_close
+        self._connection = Connection()
+        self.downloads = Downloads(self._connection, self._on_download)
+        self._connection.browser.on_event = self._on_event
+        self._connection.on_close = self._on_close
 
     @property
     def alive(self) -> bool:
-        return not self._wire.closed
+        return not self._connection.closed
 
     async def adopt(self, process: BrowserProcess) -> None:
         """Drive a browser of ours. All its tabs are ours, and each is held until we are ready for it."""
         self._process = process
-        await process.connect(self._wire)
-        self._wire.browser.post(
+        await process.connect(self._connection)
+        self._connection.browser.post(
             "Target.setAutoAttach",
             {
                 "autoAttach": True,
@@ -64,7 +64,7 @@ class Driver:
         )
         try:
             await self._greet()
-        except (WireError, TimeoutError):
+        except (ProtocolError, TimeoutError):
             said = process.last_words() or "nothing"
             raise BrowserError(
                 f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
@@ -76,18 +76,20 @@ class Driver:
 
     async def attach(self, endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]) -> None:
         """Drive somebody else's browser. We touch only the tabs that we open, and their popups."""
-        from pywebmcp.browser.endpoint import attach
+        from pywebmcp.browser.cdp.websocket import attach
 
-        self._carrier = await attach(self._wire, endpoint, headers, on_waiting)
-        self._wire.browser.post("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "page"}]})
+        self._carrier = await attach(self._connection, endpoint, headers, on_waiting)
+        self._connection.browser.post(
+            "Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "page"}]}
+        )
         try:
             await self._greet()
-        except (WireError, TimeoutError):
+        except (ProtocolError, TimeoutError):
             raise BrowserError("That endpoint is not a browser's DevTools socket. Check the URL.") from None
 
     async def _greet(self) -> None:
         async with asyncio.timeout(_TO_START):
-            version = await self._wire.browser.send("Browser.getVersion")
+            version = await self._connection.browser.send("Browser.getVersion")
         self.product, self.headless = version["product"], "Headless" in version["userAgent"]
 
     def save_downloads(self, folder: DownloadFolder, context: str | None) -> None:
@@ -98,8 +100,10 @@ class Driver:
     async def new_context(self, on_tab: Callable[[Tab], None]) -> str:
         """A separate set of cookies and storage, whose tabs go to this `on_tab`."""
         try:
-            created = await self._wire.browser.send("Target.createBrowserContext", {"disposeOnDetach": True})
-        except WireError as error:
+            created = await self._connection.browser.send(
+                "Target.createBrowserContext", {"disposeOnDetach": True}
+            )
+        except ProtocolError as error:
             raise BrowserError(f"The browser would not make a context ({error}). Try again.") from error
         id: str = created["browserContextId"]
         self._contexts[id] = on_tab
@@ -109,11 +113,11 @@ class Driver:
         """From now on, a request from anywhere in the browser is sent only if `judge` says so."""
         if self._judge is not judge:
             self._judge = judge
-            await intercept(self._wire.browser, documents_only=documents_only)
+            await intercept(self._connection.browser, documents_only=documents_only)
 
     async def close_context(self, id: str) -> None:
-        with suppress(WireError, TimeoutError):
-            disposal = self._wire.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
+        with suppress(ProtocolError, TimeoutError):
+            disposal = self._connection.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
             await asyncio.wait_for(disposal, _TO_QUIT)
             self._contexts.pop(id, None)
         self.downloads.close_context(id)
@@ -121,8 +125,8 @@ class Driver:
     async def cookies(self, context: str | None) -> list[Json]:
         where = {"browserContextId": context} if context else {}
         try:
-            return list((await self._wire.browser.send("Storage.getCookies", where))["cookies"])
-        except WireError as error:
+            return list((await self._connection.browser.send("Storage.getCookies", where))["cookies"])
+        except ProtocolError as error:
             raise BrowserError(f"The browser would not give its cookies ({error}). Try again.") from error
 
     async def add_cookies(self, context: str | None, cookies: Iterable[Mapping[str, object]]) -> None:
@@ -130,10 +134,10 @@ class Driver:
         where = {"browserContextId": context} if context else {}
         try:
             plain = json.loads(json.dumps([{**cookie} for cookie in cookies], allow_nan=False))
-            await self._wire.browser.send("Storage.setCookies", {"cookies": plain, **where})
+            await self._connection.browser.send("Storage.setCookies", {"cookies": plain, **where})
         except (TypeError, ValueError, OverflowError) as error:
             raise ConfigError(f"Each cookie must be a dict of JSON values ({error}). {advice}") from error
-        except WireError as error:
+        except ProtocolError as error:
             raise ConfigError(f"The browser refused the cookies ({error}). {advice}") from error
 
     async def new_tab(self, context: str | None = None) -> Tab:
@@ -141,20 +145,22 @@ class Driver:
         if not (self._process or context):
             target["background"] = True  # covering the person's tab would dismiss its dialog
         try:
-            id = (await self._wire.browser.send("Target.createTarget", target))["targetId"]
+            id = (await self._connection.browser.send("Target.createTarget", target))["targetId"]
             self._opened.add(id)
             if id not in self._tabs:
-                await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
+                await self._connection.browser.send(
+                    "Target.attachToTarget", {"targetId": id, "flatten": True}
+                )
             await self._tabs[id].prepared()
             return self._tabs[id]
-        except (WireError, KeyError) as error:
+        except (ProtocolError, KeyError) as error:
             raise BrowserError(f"The browser would not open a tab ({error}). Try again.") from error
 
     async def other_tabs(self) -> list[tuple[str, str, str]]:
         """The id, URL and title of each tab that we do not drive. Asking touches none of them."""
         try:
-            targets = await self._wire.browser.send("Target.getTargets", {"filter": [{"type": "page"}]})
-        except WireError:
+            targets = await self._connection.browser.send("Target.getTargets", {"filter": [{"type": "page"}]})
+        except ProtocolError:
             return []
         others = [each for each in targets["targetInfos"] if each["targetId"] not in self._tabs]
         return [(each["targetId"], each["url"], each["title"]) for each in others if not each.get("subtype")]
@@ -162,10 +168,10 @@ class Driver:
     async def borrow(self, id: str) -> Tab | None:
         """Start to drive a tab of the person's, as it is. None if it has gone."""
         self._borrowed.add(id)
-        with suppress(WireError):
-            await self._wire.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
+        with suppress(ProtocolError):
+            await self._connection.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
         if tab := self._tabs.get(id):
-            with suppress(WireError, TimeoutError):  # an unresponsive tab is found out when it is used
+            with suppress(ProtocolError, TimeoutError):  # an unresponsive tab is found out when it is used
                 await asyncio.wait_for(tab.prepared(), _TO_ANSWER)
         return tab
 
@@ -179,7 +185,7 @@ class Driver:
         ours = sorted(self._opened)
         if not (await self.other_tabs() or self._tabs.keys() - self._opened):
             ours = ours[1:]
-        closings = [self._wire.browser.send("Target.closeTarget", {"targetId": id}) for id in ours]
+        closings = [self._connection.browser.send("Target.closeTarget", {"targetId": id}) for id in ours]
         await asyncio.gather(*closings, return_exceptions=True)
 
     async def close(self) -> None:
@@ -187,13 +193,13 @@ class Driver:
         process, self._process = self._process, None
         try:
             if process and not process.profile.throwaway:
-                with suppress(WireError, TimeoutError):
-                    await asyncio.wait_for(self._wire.browser.send("Browser.close"), _TO_QUIT)
+                with suppress(ProtocolError, TimeoutError):
+                    await asyncio.wait_for(self._connection.browser.send("Browser.close"), _TO_QUIT)
             elif not process and self._opened:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._tidy(), _TO_ANSWER)
         finally:
-            self._wire.close()
+            self._connection.close()
             if process:
                 await asyncio.sleep(0)  # the transport closes the pipe on the loop's next turn
                 await asyncio.to_thread(process.end)
@@ -205,7 +211,7 @@ class Driver:
         if method == "Target.attachedToTarget" and event["targetInfo"]["type"] == "page":
             self._on_attached(event)
         elif method == "Fetch.requestPaused":
-            rule_on(self._wire.browser, event, self._judge)
+            rule_on(self._connection.browser, event, self._judge)
         elif method == "Target.detachedFromTarget":
             tab = self._tabs.get(event.get("targetId", ""))
             if tab and tab.session.id == event["sessionId"]:
@@ -215,14 +221,14 @@ class Driver:
                 tab.session.end()
         elif method == "Target.targetCreated" and event["targetInfo"].get("openerId") in self._tabs:
             target = {"targetId": event["targetInfo"]["targetId"], "flatten": True}
-            self._wire.browser.post("Target.attachToTarget", target)
+            self._connection.browser.post("Target.attachToTarget", target)
 
     def _on_download(self, tab: str, event: DownloadChanged) -> None:
         if tab in self._tabs:
             self._tabs[tab].network.listener.on_download(event)
 
     def _on_attached(self, event: Json) -> None:
-        session, target = Session(self._wire, event["sessionId"]), event["targetInfo"]
+        session, target = Session(self._connection, event["sessionId"]), event["targetInfo"]
         if target["targetId"] in self._tabs or target.get("subtype") or target["url"].startswith("devtools:"):
             session.post("Runtime.runIfWaitingForDebugger")
             session.end()

@@ -6,9 +6,9 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, Protocol
 
+from pywebmcp.browser.cdp.connection import Session
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.loads import Loads
-from pywebmcp.browser.wire import Session
+from pywebmcp.browser.navigations import Navigations
 from pywebmcp.core.attribution import Initiator, Outgoing
 from pywebmcp.core.events import DownloadChanged, RequestEnded, RequestRedirected
 from pywebmcp.core.origins import origin_of
@@ -43,10 +43,10 @@ class Network:
     listener: NetworkListener
 
     def __init__(
-        self, documents: Mapping[str, Document], loads: Loads, may_open: Callable[[str], bool] | None
+        self, documents: Mapping[str, Document], loads: Navigations, may_open: Callable[[str], bool] | None
     ) -> None:
         self._documents = documents
-        self._loads = loads
+        self._navigations = loads
         self._may_open = may_open
         self._sessions: set[Session] = set()
         self._intercepting: asyncio.Future[list[None]] | None = None
@@ -132,8 +132,8 @@ class Network:
     def _on_request(self, session: Session, event: Json) -> None:
         id, kind, request = event["requestId"], event.get("type"), event["request"]
         if kind == "Document":
-            self._loads.on_request(event)
-            if request["method"] == "POST" and (navigation := self._loads.of(event.get("frameId", ""))):
+            self._navigations.on_request(event)
+            if request["method"] == "POST" and (navigation := self._navigations.of(event.get("frameId", ""))):
                 navigation.posted_to = navigation.posted_to or request["url"]
         elif "redirectResponse" in event:
             self.listener.on_request_event(RequestRedirected(id, request["url"]))
@@ -160,7 +160,7 @@ class Network:
         )
 
     def _on_failure(self, session: Session, event: Json) -> None:
-        self._loads.on_failed(event)
+        self._navigations.on_failed(event)
         self._end(RequestEnded(event["requestId"], aborted=event.get("canceled", False)))
 
     def _end(self, event: RequestEnded) -> None:
@@ -211,7 +211,7 @@ class Network:
         """Every hop of every frame's navigation stops here before its request is sent."""
         url, id = event["request"]["url"], event["requestId"]
         if self._may_open and not self._may_open(origin_of(url)):
-            if navigation := self._loads.of(event["frameId"]):
+            if navigation := self._navigations.of(event["frameId"]):
                 navigation.url, navigation.error = url, NOT_ALLOWED
             _abort(session, event)
         elif "redirectedRequestId" in event or event["frameId"] == self._leaving_by_command:

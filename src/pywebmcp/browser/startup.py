@@ -44,7 +44,7 @@ class Startup:
         path = url.partition("?")[0]
         if kind not in ("Script", "Fetch", "XHR") or path in self._paths:
             return
-        if self._tab.loads.of(self._tab.id) or self._in_time:
+        if self._tab.navigations.of(self._tab.id) or self._in_time:
             self._paths.add(path)
             if kind == "Script":
                 self._scripts.add(id)

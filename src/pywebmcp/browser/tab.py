@@ -10,13 +10,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-from pywebmcp.browser.document import AGENT, CHANNEL, Document, agent_source, polyfill_source
-from pywebmcp.browser.embedding import Embedding
-from pywebmcp.browser.loads import Loads
+from pywebmcp.browser.cdp.connection import ProtocolError, Session
+from pywebmcp.browser.cdp.embedding import Embedding
+from pywebmcp.browser.cdp.webmcp_domain import CallMonitor
+from pywebmcp.browser.document import Document
 from pywebmcp.browser.messages import Message, parse_message
+from pywebmcp.browser.navigations import Navigations
 from pywebmcp.browser.network import Network, NetworkListener
-from pywebmcp.browser.tap import Tap
-from pywebmcp.browser.wire import Session, WireError
+from pywebmcp.browser.scripts import AGENT, CHANNEL, agent_source, polyfill_source
 from pywebmcp.core.attribution import Cause
 from pywebmcp.core.events import Navigation
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
@@ -73,10 +74,12 @@ class Tab:
         self.script_errors: list[str] = []
         self.scripts: list[str] = []
         """More of ours for each top document. Set it before `start`."""
-        self.tap: Tap | None = None
+        self.tap: CallMonitor | None = None
         """Hears of everyone's calls. Set it before `start`."""
-        self.loads = Loads(lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog))
-        self.network = Network(self.documents, self.loads, may_open)
+        self.navigations = Navigations(
+            lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog)
+        )
+        self.network = Network(self.documents, self.navigations, may_open)
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
         self._showing: Dialog | None = None
@@ -90,10 +93,10 @@ class Tab:
             "Runtime.exceptionThrown": self._on_exception,
             "Log.entryAdded": self._on_log,
             "Page.frameRequestedNavigation": self._on_navigation_request,
-            "Page.frameStartedNavigating": lambda _, event: self.loads.on_started(event),
+            "Page.frameStartedNavigating": lambda _, event: self.navigations.on_started(event),
             "Page.frameNavigated": self._on_navigated,
             "Page.navigatedWithinDocument": self._on_url_changed,
-            "Page.frameStoppedLoading": lambda _, event: self.loads.on_stopped(event),
+            "Page.frameStoppedLoading": lambda _, event: self.navigations.on_stopped(event),
             "Page.frameDetached": self._on_frame_detached,
             "Page.javascriptDialogOpening": self._on_dialog,
             "Page.javascriptDialogClosed": self._on_dialog_closed,
@@ -146,30 +149,30 @@ class Tab:
         await self.session.send("Page.getFrameTree")
 
     def navigate(self, url: str) -> Navigation:
-        self.loads.end(self.id)
-        navigation = self.loads.expect(self.id, url)
+        self.navigations.end(self.id)
+        navigation = self.navigations.expect(self.id, url)
         self.network.expect_command(self.id)
 
-        def on_reply(reply: Json | WireError) -> None:
-            if isinstance(reply, WireError):
+        def on_reply(reply: Json | ProtocolError) -> None:
+            if isinstance(reply, ProtocolError):
                 navigation.error = str(reply)
             elif "loaderId" in reply:
                 return
             else:
                 navigation.committed = True  # only the fragment changed
-            if self.loads.of(self.id) is navigation:
-                self.loads.end(self.id)
+            if self.navigations.of(self.id) is navigation:
+                self.navigations.end(self.id)
 
         self.session.post("Page.navigate", {"url": url}, on_reply)
         return navigation
 
     def stop_loading(self) -> None:
         self.session.post("Page.stopLoading")
-        self.loads.end(self.id)
+        self.navigations.end(self.id)
 
     def answer_dialog(self, *, accept: bool, text: str = "") -> None:
-        def on_reply(reply: Json | WireError) -> None:
-            if isinstance(reply, WireError) and not self.borrowed:
+        def on_reply(reply: Json | ProtocolError) -> None:
+            if isinstance(reply, ProtocolError) and not self.borrowed:
                 asyncio.get_running_loop().call_later(_DIALOG_TO_CLOSE, self._break_deadlock, showing)
 
         showing = self._showing
@@ -185,7 +188,7 @@ class Tab:
             self.navigate(BLANK)
 
     def close(self) -> None:
-        browser = self.session.wire.browser
+        browser = self.session.connection.browser
         if self.borrowed:
             browser.post("Target.detachFromTarget", {"sessionId": self.session.id})
         else:
@@ -198,7 +201,7 @@ class Tab:
         for id in list(self._frames):
             self._end_frame(id)
         self._drop(lambda document: True)
-        self.loads.end_all()
+        self.navigations.end_all()
         self.session.abandon()
 
     def _dispatch(self, session: Session, method: str, event: Json) -> None:
@@ -264,7 +267,7 @@ class Tab:
     def _on_navigation_request(self, session: Session, event: Json) -> None:
         # Anything but a web URL goes to another program, and leaves the page where it is.
         if event["disposition"] == "currentTab" and event["url"].startswith(("http", "about:", "blob:")):
-            navigation = self.loads.expect(event["frameId"], event["url"])
+            navigation = self.navigations.expect(event["frameId"], event["url"])
             clicked, self._clicked = self._clicked == (event["frameId"], event["url"]), None
             cause = "other" if clicked else _CAUSES.get(event["reason"], "other")
             self.listener.on_navigation(navigation, cause)
@@ -273,12 +276,12 @@ class Tab:
         frame = event["frame"]
         if frame["id"] == self.id:
             self._url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-            self.arrival = self.loads.of(self.id) or Navigation(self.id, self.url)
+            self.arrival = self.navigations.of(self.id) or Navigation(self.id, self.url)
             self.gone, self.script_errors, self._showing = None, [], None
         # A frame's first real document takes over the JavaScript context of its blank one.
         if document := self.documents.get(frame["id"]):
             self.listener.on_tools_changed(document)
-        self.loads.on_committed(frame, restored=event["type"] == "BackForwardCacheRestore")
+        self.navigations.on_committed(frame, restored=event["type"] == "BackForwardCacheRestore")
 
     def _on_url_changed(self, session: Session, event: Json) -> None:
         if event["frameId"] == self.id:
@@ -287,7 +290,7 @@ class Tab:
     def _on_frame_detached(self, session: Session, event: Json) -> None:
         self._drop(lambda document: document.frame == event["frameId"] and document.session is session)
         if event["reason"] == "remove":
-            self.loads.end(event["frameId"])
+            self.navigations.end(event["frameId"])
 
     def _on_dialog(self, session: Session, event: Json) -> None:
         document = self.documents.get(event.get("frameId", ""))
@@ -308,13 +311,13 @@ class Tab:
 
     def _on_response(self, session: Session, event: Json) -> None:
         if event["type"] == "Document":
-            self.loads.on_response(event)
+            self.navigations.on_response(event)
             self.embedding.on_response(event)
         else:
             self.network.on_response(event)
 
     def _on_frame_attached(self, session: Session, event: Json) -> None:
-        child = Session(session.wire, event["sessionId"])
+        child = Session(session.connection, event["sessionId"])
         if event["targetInfo"]["type"] == "iframe":
             self._frames[event["sessionId"]] = child
             self._prepare(child, held=event["waitingForDebugger"])

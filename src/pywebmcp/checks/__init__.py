@@ -1,1 +1,1 @@
-"""For those who build tools: lint rules, contracts, evals and the pytest plugin."""
+"""`webmcp check`: lint rules, probes and contracts."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 
-from pywebmcp.bridge.audit import Link
+from pywebmcp.bridge.scan import Link
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.words import spaced
 

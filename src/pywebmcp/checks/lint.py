@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pywebmcp.bridge.audit import Audit, Frame, Offer, ToolForm, audit_page
 from pywebmcp.bridge.page import Page
-from pywebmcp.checks import wording
+from pywebmcp.bridge.scan import Audit, Frame, Offer, ToolForm, audit_page
+from pywebmcp.checks import text_rules
 from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, quote, tidy
-from pywebmcp.checks.schemas import check_schema, leaves
+from pywebmcp.checks.schema_rules import check_schema, leaves
 from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.schema import properties
 from pywebmcp.core.secrets import SECRET_AUTOCOMPLETE, is_secret_name
@@ -80,7 +80,9 @@ def _definition(offer: Offer, place: Place) -> Iterator[Finding]:
         yield finding("text-no-title", place, "The tool has no title.")
     texts = {"description": text, "title": tool.title, "schema": [tool.input_schema, tool.output_schema]}
     for part, value in texts.items():
-        if suspect := wording.injection("\n".join(each for each in leaves(value) if isinstance(each, str))):
+        if suspect := text_rules.injection(
+            "\n".join(each for each in leaves(value) if isinstance(each, str))
+        ):
             yield finding("text-injection", place, f"Its {part} has {suspect}.")
     if offer.oversized:
         yield finding("schema-invalid", place, "The schema is too large or too deep to be read.")
@@ -89,7 +91,7 @@ def _definition(offer: Offer, place: Place) -> Iterator[Finding]:
 
 
 def _hints(offer: Offer, place: Place, can_write: bool) -> Iterator[Finding]:
-    hints, verb = offer.tool.hints, wording.writing_verb(offer.own_name)
+    hints, verb = offer.tool.hints, text_rules.writing_verb(offer.own_name)
     if hints.read_only and hints.consequential:
         yield finding("hint-conflict", place, "It is marked both read-only and consequential.")
     elif hints.read_only and verb:
@@ -98,7 +100,7 @@ def _hints(offer: Offer, place: Place, can_write: bool) -> Iterator[Finding]:
         yield finding("hint-missing", place, f'Its name says "{verb}", and no hint says what is at stake.')
     elif not offer.made.hinted:
         yield finding("hint-implicit", place, "It does not say whether it only reads.")
-    if can_write and not (hints.untrusted or offer.tool.form) and wording.reads_others(offer.own_name):
+    if can_write and not (hints.untrusted or offer.tool.form) and text_rules.reads_others(offer.own_name):
         yield finding("hint-untrusted", place, "What it returns could steer an agent to a tool that writes.")
 
 
@@ -127,11 +129,11 @@ def _together(offers: list[Offer], page: Place) -> Iterator[Finding]:
         elif twin is not offer or alike.frame != offer.frame:
             other = alike if twin is offer else twin
             yield finding("name-lookalike", place, f"It reads like {quote(other.own_name)}.")
-    styles = Counter(filter(None, (wording.style(each.own_name) for each in offers)))
+    styles = Counter(filter(None, (text_rules.style(each.own_name) for each in offers)))
     if len(styles) > 1:
         mix = ", ".join(f"{count} in {style}" for style, count in styles.most_common())
         yield finding("name-style", page, f"The tools' names differ in style: {mix}.")
-    for index, earlier in wording.near_copies([each.tool.description for each in offers]):
+    for index, earlier in text_rules.near_copies([each.tool.description for each in offers]):
         reason = f"Its description is nearly that of {quote(offers[earlier].tool.name)}."
         yield finding("text-similar", replace(page, tool=offers[index].tool.name), reason)
 
@@ -183,9 +185,9 @@ def _form(form: ToolForm, place: Place, taken: bool) -> Iterator[Finding]:
 def _candidates(audit: Audit, page: Place) -> Iterator[Finding]:
     """A form is covered when tools take most of its fields, or a tool's name has its button's words."""
     taken = {name for each in audit.offers for name in properties(each.tool.input_schema)}
-    names = [set(wording.words(each.own_name)) for each in audit.offers] if audit.candidates else []
+    names = [set(text_rules.words(each.own_name)) for each in audit.offers] if audit.candidates else []
     for form in audit.candidates:
-        said = set(wording.words(form.button.label if form.button else ""))
+        said = set(text_rules.words(form.button.label if form.button else ""))
         covered = 2 * sum(field.name in taken for field in form.fields) > len(form.fields)
         if not (covered or (said and any(said <= name for name in names))):
             label = form.label or form.heading or (form.button and form.button.label) or form.selector

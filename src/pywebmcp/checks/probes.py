@@ -7,12 +7,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pywebmcp.bridge.instrumentation import SOCKET, Outgoing, probe
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.probing import SOCKET, Outgoing, probe
-from pywebmcp.checks import wording
-from pywebmcp.checks.inputs import Sample, samples
+from pywebmcp.checks import text_rules
 from pywebmcp.checks.rules import Finding, Place, finding, quote
-from pywebmcp.checks.schemas import leaves
+from pywebmcp.checks.sample_inputs import Sample, samples
+from pywebmcp.checks.schema_rules import leaves
 from pywebmcp.checks.traffic import Traffic
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.schema import is_valid_schema
@@ -156,7 +156,7 @@ def _judge_result(tool: Tool, outcome: Outcome, place: Place, given: str) -> Ite
     if output is not None and None in values:
         yield finding("result-null", place, f"{given} returned a null.")
     text = "\n".join(each for each in values if isinstance(each, str))
-    if not tool.hints.untrusted and (suspect := wording.injection(text)):
+    if not tool.hints.untrusted and (suspect := text_rules.injection(text)):
         yield finding("result-injection", place, f"{given} returned {suspect}.")
     # Any other result comes as text, which no longer tells 5 from "5".
     if isinstance(output, dict | list) and tool.output_schema and is_valid_schema(tool.output_schema):

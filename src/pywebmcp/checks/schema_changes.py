@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pywebmcp.checks.rules import quote
-from pywebmcp.checks.schemas import required
+from pywebmcp.checks.schema_rules import required
 from pywebmcp.core.limits import MAX_DEPTH
 from pywebmcp.core.schema import branches, properties
 from pywebmcp.core.text import to_json

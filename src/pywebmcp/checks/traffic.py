@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from pywebmcp.bridge.probing import SOCKET, Outgoing
+from pywebmcp.bridge.instrumentation import SOCKET, Outgoing
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.origins import origin_of
 

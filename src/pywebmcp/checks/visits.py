@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Callable
 
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.instrumentation import SocketGuard, dismiss_dialogs, frames_of, guard, guard_sockets
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.probing import SocketGuard, dismiss_dialogs, frames_of, guard, guard_sockets
 from pywebmcp.checks.traffic import Traffic
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.origins import BLANK

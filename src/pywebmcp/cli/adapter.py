@@ -66,7 +66,7 @@ def export(specs: tuple[str, ...], output: str, skip: tuple[str, ...]) -> None:
 @json_option
 def list_(url: str | None, adapter: tuple[str, ...], config: str | None, as_json: bool) -> None:
     """List adapters' tools, or those that a URL would get. No browser is started."""
-    from pywebmcp.adapters.listing import list_tools
+    from pywebmcp.adapters.loader import list_tools
     from pywebmcp.bridge.settings import load_settings
     from pywebmcp.cli.show import finish, table
     from pywebmcp.core.origins import web_url
@@ -117,7 +117,7 @@ def test(adapters: tuple[str, ...], writes: bool, as_json: bool, **options: Unpa
 @click.option("--yes", is_flag=True, help="Do not ask: you have read the code.")
 def trust(adapter: str, revoke: bool, yes: bool) -> None:
     """Let an adapter's JavaScript run, for exactly its present content."""
-    from pywebmcp.adapters.finding import load_spec
+    from pywebmcp.adapters.loader import load_spec
     from pywebmcp.adapters.trust import set_trust
     from pywebmcp.cli.show import ask_in_terminal, note
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from pywebmcp.adapters.examples import fault_in, start_url
-from pywebmcp.adapters.finding import load_adapters
 from pywebmcp.adapters.format import Example
-from pywebmcp.adapters.loading import Adapter
+from pywebmcp.adapters.loader import Adapter, load_adapters
 from pywebmcp.bridge.settings import Options
 from pywebmcp.cli.oneshot import new_errand
 from pywebmcp.core.errors import PageError

@@ -17,7 +17,7 @@ from pywebmcp.core.text import inert, shorten, to_json
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
-    from pywebmcp.checks.run import Report
+    from pywebmcp.checks.runner import Report
 
 _SHOWN = 10
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -119,7 +119,7 @@ def command(
     from pywebmcp.bridge.settings import load_settings
     from pywebmcp.checks.contracts import dump_contract, load_contract
     from pywebmcp.checks.rules import choose_rules
-    from pywebmcp.checks.run import Plan, check
+    from pywebmcp.checks.runner import Plan, check
     from pywebmcp.checks.sarif import sarif
 
     def progress(text: str) -> None:

@@ -10,11 +10,11 @@ import click
 
 from pywebmcp import aio
 from pywebmcp.adapters.draft import draft_adapter
+from pywebmcp.bridge.scan import require_arrived, survey_forms
 from pywebmcp.bridge.settings import Options
-from pywebmcp.bridge.survey import require_arrived, survey_forms
 from pywebmcp.cli.show import note, reporting
 from pywebmcp.core.errors import ConfigError
-from pywebmcp.core.survey import Survey
+from pywebmcp.core.form_model import Survey
 
 
 async def _survey(url: str, options: Options) -> Survey:

@@ -86,8 +86,10 @@ def command(
     2 a wrong command line or file, 6 no browser or no page.
     """
     from pywebmcp.agent.models import resolve_model
-    from pywebmcp.checks.evals import reading, report, running, stages
     from pywebmcp.cli.oneshot import new_errand
+    from pywebmcp.evals import loader as reading
+    from pywebmcp.evals import report, stages
+    from pywebmcp.evals import runner as running
     from pywebmcp.sync import launch
 
     _check_choices(url, tools_file, no_model, model)
@@ -107,7 +109,7 @@ def command(
             play: running.Player = running.replay
             if not no_model:
                 chosen = resolve_model(model, base_url)
-                from pywebmcp.checks.evals.measuring import measure
+                from pywebmcp.evals.measuring import measure
 
                 play = partial(measure, model=chosen, allow_reads=allow_reads, today=today)
             opener = stages.on_tools(tools)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from pywebmcp.adapters.export import export, hosts
-from pywebmcp.adapters.finding import load_spec
+from pywebmcp.adapters.extension import export, hosts
+from pywebmcp.adapters.loader import load_spec
 
 
 def write_extension(specs: Sequence[str], output: str, skip: Sequence[str]) -> None:

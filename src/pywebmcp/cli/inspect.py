@@ -52,7 +52,7 @@ def command(
     from pywebmcp.agent.models import require_extra, resolve_model
     from pywebmcp.bridge.browser import Browser
     from pywebmcp.bridge.settings import load_settings
-    from pywebmcp.browser.find import has_display
+    from pywebmcp.browser.chromium.executable import has_display
     from pywebmcp.cli.show import note
     from pywebmcp.core.errors import ConfigError
     from pywebmcp.inspector.requests import Requests

@@ -30,8 +30,8 @@ def command(url: str, **options: Unpack[Options]) -> None:
     webmcp login https://rooms.example/
     webmcp tools https://rooms.example/ --profile default
     """
-    from pywebmcp.bridge.login import show_window
     from pywebmcp.bridge.settings import load_settings
+    from pywebmcp.bridge.sign_in import show_window
     from pywebmcp.core.origins import web_url
 
     settings = load_settings(options, lasting=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from pywebmcp.cli.clients import CLIENTS
-from pywebmcp.core.adapter_specs import anchored
+from pywebmcp.config.adapter_specs import anchored
 from pywebmcp.core.text import inert
 
 

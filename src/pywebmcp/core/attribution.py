@@ -11,7 +11,7 @@ from functools import partial
 from typing import Literal
 from urllib.parse import unquote_plus, urlsplit
 
-from pywebmcp.core.calls import Call
+from pywebmcp.core.call import Call
 from pywebmcp.core.events import Navigation, NavigationBegan, RequestSent
 from pywebmcp.core.origins import origin_of
 

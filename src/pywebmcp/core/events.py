@@ -1,4 +1,4 @@
-"""The events of a call's life. `core.calls` follows them, and `core.verdict` judges them."""
+"""The events of a call's life. `core.call` follows them, and `core.verdict` judges them."""
 
 from __future__ import annotations
 

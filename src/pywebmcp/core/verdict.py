@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from pywebmcp.core.calls import Call, Request
+from pywebmcp.core.call import Call, Request
 from pywebmcp.core.events import Answer, Event, Navigation, Observed
 from pywebmcp.core.feedback import Feedback, PageState, Summary, compare, error_in_json, failed_action
 from pywebmcp.core.limits import MAX_RESULT_CHARS

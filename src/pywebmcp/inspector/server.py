@@ -129,7 +129,7 @@ class App:
 
     async def _follow(self, state: Callable[[], object], seen: object) -> None:
         await asyncio.sleep(_BETWEEN_UPDATES)
-        await self._session.pulse.until(lambda: state() != seen)
+        await self._session.condition.until(lambda: state() != seen)
 
     async def _feed_tabs(self, connection: WebSocket) -> None:
         session = self._session

@@ -10,10 +10,10 @@ from typing import Any
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.condition import Condition
 from pywebmcp.bridge.errand import settled
+from pywebmcp.bridge.instrumentation import Overheard, Watch
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.pulse import Pulse
-from pywebmcp.bridge.watching import Overheard, Watch
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest, approve_all
 from pywebmcp.core.text import inert, shorten
@@ -44,8 +44,8 @@ def summary(tool: Tool) -> Json:
 class Session:
     def __init__(self, browser: Browser, *, yes: bool) -> None:
         self.browser = browser
-        self.pulse = Pulse()
-        self.timeline = Timeline(self.pulse.beat)
+        self.condition = Condition()
+        self.timeline = Timeline(self.condition.notify)
         self.watch = Watch(browser, self._changed, self._overhear)
         self.changes = 0
         """Grows whenever a tab's URL, tools or dialog may have changed."""
@@ -167,4 +167,4 @@ class Session:
 
     def _changed(self) -> None:
         self.changes += 1
-        self.pulse.beat()
+        self.condition.notify()

@@ -1,6 +1,6 @@
 /**
  * What is wrong with a call's input, if anything. In an exported extension no bridge has checked it.
- * `adapters/export.py` refuses a schema with a keyword that is not checked here.
+ * `adapters/extension.py` refuses a schema with a keyword that is not checked here.
  *
  * @param {object} inputSchema
  * @param {unknown} input

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.replies import Reply
+from pywebmcp.core.model_output import Reply
 from pywebmcp.core.tools import Json
 from pywebmcp.mcp.desk import Desk
 

@@ -13,8 +13,8 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.core.model_output import Reply
 from pywebmcp.core.policy import ApprovalRequest
-from pywebmcp.core.replies import Reply
 
 Work = Callable[[Confirm | None], Coroutine[Any, Any, Reply]]
 

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.core.limits import MAX_INPUT_CHARS
-from pywebmcp.core.replies import Reply
+from pywebmcp.core.model_output import Reply
 from pywebmcp.core.tools import Json
 from pywebmcp.mcp.agents import MAX_AGENTS, Agents, visitor_of
 from pywebmcp.mcp.desk import Desk

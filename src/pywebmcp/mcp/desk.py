@@ -13,10 +13,10 @@ from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.launcher import WAITING_FOR_APPROVAL
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.resuming import Action, no_such_call
-from pywebmcp.core.acts import Act
+from pywebmcp.core.actions import Act
 from pywebmcp.core.errors import WebMCPError
+from pywebmcp.core.model_output import Reply, bounded
 from pywebmcp.core.outcome import Outcome, Refusal
-from pywebmcp.core.replies import Reply, bounded
 from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.fixed import FIXED_TOOLS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pywebmcp.core.acts import ACTS
+from pywebmcp.core.actions import ACTS
 from pywebmcp.core.tools import Json
 
 INSTRUCTIONS = (

@@ -17,7 +17,7 @@ import uvicorn
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.settings import Settings
-from pywebmcp.browser.grid import is_grid
+from pywebmcp.browser.cdp.grid import is_grid
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.mcp.caller import Caller
 from pywebmcp.mcp.desk import Desk

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pywebmcp.bridge.flight import new_call_id
+from pywebmcp.bridge.calls.router import new_call_id
+from pywebmcp.core.model_output import MAX_OUTPUT, Reply, about, fitting
 from pywebmcp.core.outcome import Outcome, Refusal
-from pywebmcp.core.replies import MAX_OUTPUT, Reply, about, fitting
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Changes, Json, Tool
 from pywebmcp.mcp.filtering import run_filter

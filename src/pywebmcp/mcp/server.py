@@ -18,7 +18,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.core.replies import Reply
+from pywebmcp.core.model_output import Reply
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.asking import Asking, is_modern
 from pywebmcp.mcp.desk import Desk

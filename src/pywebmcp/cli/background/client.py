@@ -13,7 +13,7 @@ from typing import Any
 from pywebmcp.cli.background.place import Json, Place, encode, installation
 from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.show import ask_in_terminal, finish, note, reporting
-from pywebmcp.core.adapter_specs import anchored
+from pywebmcp.config.adapter_specs import anchored
 from pywebmcp.core.errors import BrowserError
 
 _TO_GREET = 15

@@ -16,7 +16,7 @@ from pywebmcp.bridge.resuming import Action, no_such_call
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.cli.arguments import Pairs, typed
 from pywebmcp.cli.background.place import Json, Place
-from pywebmcp.core.acts import Act
+from pywebmcp.core.actions import Act
 from pywebmcp.core.outcome import EXIT_CODES, Outcome
 
 

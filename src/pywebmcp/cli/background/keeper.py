@@ -10,7 +10,7 @@ from typing import Any
 from pywebmcp.bridge.approval import Approvals
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.cursor import Cursor
-from pywebmcp.bridge.inspection import touches
+from pywebmcp.bridge.page_facts import touches
 from pywebmcp.bridge.settings import Settings, load_settings
 from pywebmcp.cli.background.place import Json, Place
 from pywebmcp.cli.background.shells import Intent, Shells

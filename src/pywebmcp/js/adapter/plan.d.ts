@@ -102,7 +102,7 @@ export interface Guards {
   approve(tool: Tool["definition"], input: Values, signal?: AbortSignal): Promise<string | undefined>;
 }
 
-/** All that is needed to carry a call on in another document. `bridge/adapting.py` reads it too. */
+/** All that is needed to carry a call on in another document. `bridge/calls/adapter.py` reads it too. */
 export interface Progress {
   tool: number;
   /** The first step that has not begun to act. */

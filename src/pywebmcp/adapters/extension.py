@@ -1,0 +1,133 @@
+"""Adapters as a Manifest V3 extension, for a browser with no bridge."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pywebmcp import js
+from pywebmcp.adapters.loader import Adapter, usable
+from pywebmcp.adapters.script import script_parts
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import shorten
+
+_MARKER = "pywebmcp-export.json"
+_FORMAT = 1
+
+# What js/check-input.js checks, then what is only annotation.
+_KEYWORDS = {
+    *("type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "items"),
+    *("properties", "required", "additionalProperties"),
+    *("title", "description", "default", "format", "examples", "$schema", "$comment"),
+}
+
+
+def export(adapters: Sequence[Adapter], folder: Path, skip: Collection[str] = ()) -> list[Adapter]:
+    """Write the extension, and return the adapters as it holds them."""
+    if unknown := set(skip).difference(*(adapter.file.tools for adapter in adapters)):
+        raise ConfigError(f"No tool is called {', '.join(sorted(unknown))}. Check --skip.")
+    kept = [_without(usable(adapter), skip) for adapter in adapters]
+    if not (kept := [adapter for adapter in kept if adapter.file.tools]):
+        raise ConfigError("Every tool is skipped, so there is nothing to export. Skip fewer.")
+    refusals = [
+        f"{name} {obstacle}, or leave it out with --skip {name}."
+        for adapter in kept
+        for name in adapter.file.tools
+        if (obstacle := _obstacle(adapter, name))
+    ]
+    if refusals:
+        raise ConfigError("\n".join(["Nothing was exported.", *refusals]))
+    _write(folder, _files(kept))
+    return kept
+
+
+def _without(adapter: Adapter, skip: Collection[str]) -> Adapter:
+    tools = {name: tool for name, tool in adapter.file.tools.items() if name not in skip}
+    return replace(adapter, file=adapter.file.model_copy(update={"tools": tools}))
+
+
+def _obstacle(adapter: Adapter, name: str) -> str | None:
+    tool = adapter.file.tools[name]
+    steps = list(enumerate(tool.steps, 1))
+    fatal = "which ends a call in an extension. Use an http step"
+    for number, step in steps:
+        if step.navigate:
+            return f"loads a page at step {number} (navigate), {fatal}"
+    for number, step in steps:
+        if (step.click or step.submit) and tool.loads is None:
+            return (
+                f"may load a page at step {number} ({step.kind}), {fatal}, "
+                "or add `loads: false` to the tool if the page stays"
+            )
+    if unchecked := sorted(set(_keywords(adapter.input_schema(name))) - _KEYWORDS):
+        return f"has {', '.join(unchecked)} in its schema, which an extension cannot check. Simplify it"
+    return None
+
+
+def _keywords(schema: object) -> Iterator[str]:
+    if isinstance(schema, list):
+        yield "a list of items"
+    elif isinstance(schema, dict):
+        yield from schema
+        properties = schema.get("properties")
+        for each in (schema.get("items"), schema.get("additionalProperties")):
+            yield from _keywords(each)
+        for each in properties.values() if isinstance(properties, dict) else ():
+            yield from _keywords(each)
+
+
+def hosts(adapter: Adapter) -> list[str]:
+    """Whole hosts, as a client-side route can enter a path. The runner checks ports and paths."""
+    return sorted({f"{pattern.scheme}://{pattern.host}/*" for pattern in adapter.patterns})
+
+
+def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
+    origins = [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns]
+    here = f"{json.dumps(origins)}.some((origin) => new RegExp(origin).test(location.origin))"
+    check = js.source("check-input").rstrip("; \n")
+    parts = script_parts(
+        adapters, "runner", guards=f"{{check: {check}, approve: ({js.source('approver')})()}}"
+    )
+    names = ", ".join(dict.fromkeys(adapter.name for adapter in adapters))
+    content = {
+        "matches": sorted({host for adapter in adapters for host in hosts(adapter)}),
+        "js": ["tools.js"],
+        "world": "MAIN",
+        "run_at": "document_start",
+    }
+    manifest = {
+        "manifest_version": 3,
+        "name": shorten(f"WebMCP tools: {names}", 70),
+        "version": "1",
+        "description": "Adds tools for WebMCP agents to the sites that it names. Made by pywebmcp.",
+        "content_scripts": [content],
+    }
+    return {
+        _MARKER: json.dumps({"version": _FORMAT}) + "\n",
+        "tools.js": "\n".join([f"if ({here}) {{", js.source("polyfill.min"), *parts, "}\n"]),
+        "manifest.json": json.dumps(manifest, indent=2) + "\n",
+    }
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    try:
+        if folder.exists() and any(folder.iterdir()) and not _is_export(folder):
+            raise ConfigError(
+                f"{folder} holds files and is not an export of ours. Give a new or empty folder."
+            )
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).unlink(missing_ok=True)  # a link must not lead the write elsewhere
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ConfigError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from error
+
+
+def _is_export(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / _MARKER).read_bytes()) == {"version": _FORMAT})
+    except (FileNotFoundError, ValueError):
+        return False

@@ -1,0 +1,1 @@
+"""Reading a page and acting on it, where no tool fits."""

@@ -1,0 +1,80 @@
+"""Keeping an action from getting round approval.
+
+A control that says that it pays or deletes is asked about first. On a page whose tools need approval, any
+control may do what such a tool does, so what an action would write is held until it is approved.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from pywebmcp.bridge.approval import Approvals, Confirm
+from pywebmcp.core.actions import ACT_TOOL
+from pywebmcp.core.policy import ApprovalRequest, Policy
+from pywebmcp.core.tools import Json, Registration, Tool
+from pywebmcp.core.words import consequence_of, may_have_consequence, resembles
+
+
+class ActionApproval:
+    """The approval of one action. `shown` describes that action to the person."""
+
+    def __init__(
+        self, approvals: Approvals, policy: Policy, tools: Iterable[Registration], origin: str, shown: Json
+    ) -> None:
+        self.approved = False
+        self._approvals = approvals
+        self._origin = origin
+        self._shown = shown
+        self._label = ""
+        decided = [(policy.decide(each), each.tool) for each in tools]
+        self._denied: list[Tool] = [tool for decision, tool in decided if decision == "deny"]
+        self._suspect = any(decision != "allow" for decision, _ in decided)
+        self._allowed = policy.rule_for(origin, ACT_TOOL) == "allow"
+
+    @property
+    def holds_writes(self) -> bool:
+        return bool(self._denied) or (self._suspect and not (self.approved or self._allowed))
+
+    @property
+    def may_write_later(self) -> bool:
+        return self.approved or (self._allowed and not self._denied)
+
+    def must_ask_first(self, control: Json, *, of_free_tool: bool) -> bool:
+        """Weigh what the control says, as `js/aim.js` describes it. Refuses one that a rule denies."""
+        self._label = f"{control['label']} {control['form']}"
+        says = consequence_of(control["label"], link=control["isLink"]) or consequence_of(control["form"])
+        # The model could call that tool unasked, so it may as well press the form's button.
+        self._suspect = (self._suspect and not of_free_tool) or may_have_consequence(
+            control["label"], control["context"]
+        )
+        if says:
+            self._refuse_denied(self._label)
+        return bool(says or control["takesCard"])
+
+    async def ask_first(self, details: Json, subject: object, confirm: Confirm | None) -> None:
+        await self._require(
+            ApprovalRequest(self._origin, ACT_TOOL, self._shown | details, "action", subject), confirm
+        )
+
+    async def ask_about(self, writes: list[tuple[str, str]], values: Json, confirm: Confirm | None) -> None:
+        """`writes` has the method and URL of each request that is held, and `values` those of its form."""
+        self._refuse_denied(
+            " ".join([self._label, *(f"{method} {urlsplit(url).path}" for method, url in writes)])
+        )
+        if not self.approved:
+            shown = self._shown | {"sends": [f"{method} {url}".strip() for method, url in writes]}
+            shown |= {"values": values} if values else {}
+            await self._require(ApprovalRequest(self._origin, ACT_TOOL, shown, "write", self), confirm)
+
+    async def _require(self, request: ApprovalRequest, confirm: Confirm | None) -> None:
+        # Only a person can tell that the action is not the denied tool under another name.
+        await self._approvals.require(
+            request, confirm, beside_denied=self._denied[0].name if self._denied else None
+        )
+        self.approved = True
+
+    def _refuse_denied(self, said: str) -> None:
+        for tool in self._denied:
+            if resembles(tool.name, said):
+                raise self._approvals.denied(tool.origin, tool.name)

@@ -1,0 +1,1 @@
+"""Calls in a tab, from resolving a tool to its outcome."""

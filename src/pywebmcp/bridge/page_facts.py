@@ -1,0 +1,80 @@
+"""Looking at a page: its summary after a call, and the facts for a diagnosis."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
+from pywebmcp.core.feedback import Summary
+from pywebmcp.core.results import decode
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.page import Page
+
+_TO_ANSWER = 3.0
+
+
+async def summarize(tab: Tab, document: Document | None) -> Summary | None:
+    """None if the document cannot be read just now."""
+    if document and not tab.dialog:
+        with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
+            async with asyncio.timeout(_TO_ANSWER):
+                seen = await document.run_script("summary")
+            blocks = [block for block in map(decode, seen["linkedData"]) if not isinstance(block, str)]
+            status = seen["status"] if isinstance(seen["status"], int) else None
+            own_page = not seen["url"].startswith("chrome-error:")
+            content = blocks or (own_page and str(seen["text"])) or None
+            return Summary(seen["url"], content, str(seen["headings"]), bool(seen["asksPassword"]), status)
+    return None
+
+
+async def is_polyfilled(page: Page) -> bool:
+    """Whether the top document has WebMCP only through a script, ours or its own."""
+    tab = page.tracker.tab
+    if tab.top and not tab.dialog:
+        with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
+            return not (await asyncio.wait_for(tab.top.ask("troubles"), _TO_ANSWER))["native"]
+    return False
+
+
+async def touches(page: Page) -> set[tuple[str, int]]:
+    """Each document in which a key or a pointer was pressed, with how often."""
+    tab, found = page.tracker.tab, set[tuple[str, int]]()
+    for document in [] if tab.dialog else list(tab.documents.values()):
+        with suppress(TargetClosed, TimeoutError):
+            count = await asyncio.wait_for(document.run_script("touches"), _TO_ANSWER)
+            if isinstance(count, int) and count:
+                found.add((document.unique_context, count))
+    return found
+
+
+async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
+    document = tab.top
+    if not document or not (summary := await summarize(tab, document)):
+        return None
+    names = [CURRENT_API, *REMOVED_APIS]
+    with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
+        async with asyncio.timeout(_TO_ANSWER):
+            markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
+            in_files = await document.scripts_mention(names)
+            denial = troubles["denial"] or await tab.embedding.denial(document)
+        header = tab.arrival.headers.get("origin-trial", "")
+        return PageFacts(
+            summary,
+            secure=markup["secure"],
+            supported=troubles["supported"],
+            denial=denial or "",
+            redirected=tab.arrival.redirected,
+            failed_registrations=[*map(str, troubles["failures"])],
+            script_errors=tab.script_errors,
+            api_names={*markup["apiNames"], *in_files},
+            broken_forms=[*map(str, markup["brokenForms"])],
+            closed_frames=[*map(str, markup["closedFrames"])],
+            trial_tokens=[*map(str, markup["trialTokens"]), *header.replace(",", " ").split()],
+            hidden_tools=hidden_tools,
+        )
+    return None

@@ -1,0 +1,1 @@
+"""The Chrome DevTools Protocol (CDP): connections, transports and domains. Only `browser` imports it."""

@@ -1,0 +1,1 @@
+"""Finding and running a Chromium browser, and the folders that it uses."""

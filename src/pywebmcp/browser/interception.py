@@ -1,0 +1,136 @@
+"""Stopping requests before they are sent.
+
+It works on the browser's own session, the only one that sees frames, popups and every kind of worker.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pywebmcp import js
+from pywebmcp.browser.cdp.connection import Connection, ProtocolError, Session
+from pywebmcp.core.errors import BrowserError
+from pywebmcp.core.tools import Json
+
+SOCKET = "SOCKET"
+"""Stands for the method of a message over a WebSocket or a data channel."""
+
+_METHOD_FIELD = re.compile(r"(?:^|[&?])_method=(put|patch|delete)(?:&|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    method: str
+    """For a POST that stands in for another method, as in Rails and Laravel, that method."""
+    url: str
+    frame: str
+    navigates: bool
+
+
+Judge = Callable[[Outgoing], bool]
+
+
+async def intercept(browser: Session, *, documents_only: bool) -> None:
+    pattern = {"resourceType": "Document"} if documents_only else {"urlPattern": "*"}
+    try:
+        await browser.send("Fetch.enable", {"patterns": [pattern]})
+    except ProtocolError as error:
+        raise BrowserError(f"The browser cannot block requests ({error}). Use another browser.") from error
+
+
+def _method(request: Json) -> str:
+    method: str = request["method"].upper()
+    if method != "POST":
+        return method
+    headers = {name.lower(): value.upper() for name, value in request["headers"].items()}
+    if (override := headers.get("x-http-method-override")) in ("PUT", "PATCH", "DELETE"):
+        return str(override)
+    field = _METHOD_FIELD.search(request.get("postData", "")) or _METHOD_FIELD.search(request["url"])
+    return field[1].upper() if field else method
+
+
+def rule_on(browser: Session, event: Json, judge: Judge) -> None:
+    request, which = event["request"], {"requestId": event["requestId"]}
+    navigates = event["resourceType"] == "Document"
+    if judge(Outgoing(_method(request), request["url"], event.get("frameId", ""), navigates)):
+        browser.post("Fetch.continueRequest", which)
+    elif navigates:
+        browser.post("Fetch.failRequest", which | {"errorReason": "Aborted"})
+    else:
+        # An app that works offline would keep a failed request and send it later. It drops a refused one.
+        browser.post("Fetch.fulfillRequest", which | {"responseCode": 403, "body": ""})
+
+
+_CHANNEL = f"w{os.urandom(12).hex()}"
+_DOCUMENTS = ("page", "iframe")
+_TO_ANSWER = 3.0
+
+
+class SocketGuard:
+    """It has sessions of its own, since a tab lets its workers go."""
+
+    def __init__(self, on_blocked: Callable[[Outgoing], object]) -> None:
+        self._on_blocked = on_blocked
+        self._connection: Connection | None = None
+        self._sessions: dict[str, Session] = {}
+        self._holding = False
+
+    async def cover(self, connection: Connection) -> None:
+        """Call it before a page loads. Messages pass until `hold`."""
+        if connection is self._connection:
+            return
+        self._connection, self._sessions = connection, {}
+        try:
+            root = Session(
+                connection, (await connection.browser.send("Target.attachToBrowserTarget"))["sessionId"]
+            )
+            root.on_event = partial(self._on_event, connection, "")
+            await root.send("Target.setAutoAttach", _attaching("page", "shared_worker", "service_worker"))
+        except ProtocolError as error:
+            raise BrowserError(f"The browser cannot block sockets ({error}). Use another browser.") from error
+        await self._ask_all("Runtime.getIsolateId", {})  # any answer comes after the script is in place
+
+    async def hold(self) -> None:
+        """From now on no message is sent."""
+        self._holding = True
+        await self._ask_all("Runtime.addBinding", {"name": _CHANNEL})
+
+    async def _ask_all(self, method: str, params: Json) -> None:
+        """A target that is too busy to answer still takes the command before it runs a tool."""
+        replies = [session.send(method, params) for session in self._sessions.values()]
+        await asyncio.wait([asyncio.gather(*replies, return_exceptions=True)], timeout=_TO_ANSWER)
+
+    def _on_event(self, connection: Connection, frame: str, method: str, event: Json) -> None:
+        if method == "Target.attachedToTarget":
+            self._prepare(Session(connection, event["sessionId"]), event["targetInfo"], frame)
+        elif method == "Target.detachedFromTarget":
+            if session := self._sessions.pop(event["sessionId"], None):
+                session.end()
+        elif method == "Runtime.bindingCalled" and event["name"] == _CHANNEL:
+            self._on_blocked(Outgoing(SOCKET, event["payload"], frame, navigates=False))
+
+    def _prepare(self, session: Session, target: Json, parent: str) -> None:
+        assert session.id
+        self._sessions[session.id] = session
+        source = f"({js.source('sockets')})('{_CHANNEL}')"
+        session.on_event = partial(self._on_event, session.connection, parent or target["targetId"])
+        session.post("Runtime.enable")
+        if target["type"] in _DOCUMENTS:
+            session.post("Page.enable")
+            session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
+        else:
+            session.post("Runtime.evaluate", {"expression": source})
+        if self._holding:
+            session.post("Runtime.addBinding", {"name": _CHANNEL})
+        session.post("Target.setAutoAttach", _attaching("iframe", "worker"))
+        session.post("Runtime.runIfWaitingForDebugger")
+
+
+def _attaching(*kinds: str) -> Json:
+    wanted = [{"type": kind} for kind in kinds]
+    return {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": wanted}

@@ -1,0 +1,239 @@
+"""A whole check: the pages, then the probes, then the same pages under the other runtime."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+
+from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.instrumentation import frames_of, probeable
+from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.page_facts import is_polyfilled
+from pywebmcp.bridge.scan import Audit, audit_page
+from pywebmcp.bridge.settings import Settings
+from pywebmcp.checks.contracts import Contract, compare, terms, tool_changes
+from pywebmcp.checks.crawl import Frontier, path_of
+from pywebmcp.checks.lint import lint
+from pywebmcp.checks.probes import Probe, judge_blocked
+from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, public, quote, tidy
+from pywebmcp.checks.runtimes import RUNTIME_RULES, compare_runtimes
+from pywebmcp.checks.traffic import Traffic, parse_allowances
+from pywebmcp.checks.visits import AT_ONCE, Visits
+from pywebmcp.core.errors import ConfigError, PageError
+from pywebmcp.core.origins import origin_of
+from pywebmcp.core.secrets import MASK
+from pywebmcp.core.tools import Tool
+
+_PROBE_TIMEOUT = 10.0
+_SHOWN_LINKS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    rules: frozenset[str] = DEFAULT_RULES
+    probe: bool | None = None
+    """None means yes, unless the browser may be signed in."""
+    allow: Sequence[str] = ()
+    max_probes: int = 50
+    crawl: bool = False
+    max_pages: int = 20
+    exclude: Sequence[str] = ()
+    settle: float = 0
+    contract: Contract | None = None
+    include: Sequence[str] = ()
+    """Paths to crawl although their links are not plainly navigation."""
+
+
+@dataclass(slots=True)
+class Report:
+    url: str
+    pages: Contract = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    probed: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """What was not checked, and why."""
+
+    @property
+    def tool_count(self) -> int:
+        return len({name for tools in self.pages.values() for name in tools})
+
+
+async def check(
+    settings: Settings, url: str, plan: Plan, progress: Callable[[str], None] = lambda text: None
+) -> Report:
+    """Raises `PageError` if the first page cannot be checked."""
+    if plan.probe and settings.connect:
+        raise ConfigError(
+            "Probes block writing requests in the whole browser, so they do not run in an attached one. "
+            "Sign in with `webmcp login URL --profile NAME`, then check with that --profile."
+        )
+    return await _Check(settings, url, plan, progress).run()
+
+
+class _Check:
+    def __init__(self, settings: Settings, url: str, plan: Plan, progress: Callable[[str], None]) -> None:
+        self._settings, self._url, self._plan, self._progress = settings, url, plan, progress
+        self._signed_in = bool(settings.profile or settings.connect)
+        self._probing = not self._signed_in if plan.probe is None else plan.probe
+        self._traffic = Traffic(parse_allowances(plan.allow))
+        self._report = Report(url)
+        self._found: list[Finding] = []
+        self._frontier = Frontier(url, plan.exclude)
+        self._targets: dict[str, tuple[Page, Tool, str]] = {}
+        self._read_only: set[str] = set()
+        self._polyfilled = False
+
+    async def run(self) -> Report:
+        report, plan = self._report, self._plan
+        await self._browse()
+        self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
+        self._found += self._drift()
+        report.url, report.skipped = public(report.url), list(map(public, report.skipped))
+        report.pages = {public(path): tools for path, tools in report.pages.items()}
+        if plan.contract is not None:
+            self._compare_contract({public(path): tools for path, tools in plan.contract.items()})
+        empty = [each for each in self._found if each.id == "page-no-tools"]
+        found = [each for each in self._found if each.id != "page-no-tools"]
+        report.findings = tidy(found + ([] if report.tool_count else empty[:1]), plan.rules)
+        return report
+
+    async def _browse(self) -> None:
+        """The other runtime's browser starts early and the first ends late, unless they share a profile."""
+        compares = bool(self._plan.rules & RUNTIME_RULES)
+        other = Browser(replace(self._settings, native=not self._settings.native))
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(other.close)
+            first = await stack.enter_async_context(AsyncExitStack())
+            visits = await self._start(first)
+            if compares and not self._signed_in:  # no page yet: a second sign-in could end the first
+                stack.push_async_callback(asyncio.wait, [asyncio.gather(other, return_exceptions=True)])
+            await self._look(visits)
+            await self._probe(visits)
+            self._report.skipped += visits.browser.take_notices()
+            ending = asyncio.ensure_future(first.aclose())
+            try:
+                if self._signed_in:
+                    await ending
+                if compares:
+                    await self._compare_runtimes(other)
+            finally:
+                await ending
+
+    async def _start(self, stack: AsyncExitStack) -> Visits:
+        browser = await stack.enter_async_context(Browser(self._settings))
+        if not self._signed_in:  # its end stops its service workers, while the guard still stands
+            browser = await stack.enter_async_context(browser.new_context())
+        visits = Visits(browser, self._traffic, self._plan.settle, for_probes=self._probing)
+        stack.push_async_callback(visits.leave)
+        return visits
+
+    async def _look(self, visits: Visits) -> None:
+        plan, report = self._plan, self._report
+        page = await visits.open(self._url)
+        assert page is not None
+        report.url, self._polyfilled = page.url, await is_polyfilled(page)
+        frontier = self._frontier = Frontier(page.real_url, plan.exclude, plan.include)
+        self._traffic.origin = frontier.origin
+        frontier.add_paths(
+            path for path in plan.contract or () if path != path_of(page.real_url) and MASK not in path
+        )
+        left = max(plan.max_pages - 1, len(frontier.waiting))
+        await self._take(page, await audit_page(page))
+        while batch := [frontier.waiting.popleft() for _ in range(min(AT_ONCE, left, len(frontier.waiting)))]:
+            left -= len(batch)
+            for visit in await asyncio.gather(*(self._visit(visits, url) for url in batch)):
+                if visit:
+                    await self._take(*visit)
+        if frontier.waiting:
+            report.skipped.append(f"{len(frontier.waiting):,} more pages were found. Raise --max-pages.")
+        if left_out := frontier.left_out:
+            more = f" and {len(left_out) - _SHOWN_LINKS:,} more" if len(left_out) > _SHOWN_LINKS else ""
+            report.skipped.append(
+                "These links were not followed, since they may change something: "
+                f"{', '.join(map(quote, left_out[:_SHOWN_LINKS]))}{more}. "
+                "If one only shows a page, give it with --include."
+            )
+
+    async def _visit(self, visits: Visits, url: str) -> tuple[Page, Audit] | None:
+        try:
+            page = await visits.open(url, self._frontier.permits)
+            return (page, await audit_page(page)) if page else None
+        except PageError as error:
+            self._found.append(finding("page-unreachable", Place(url), str(error)))
+            return None
+
+    async def _take(self, page: Page, audit: Audit) -> None:
+        """Judge a page. Its tab stays open if it has tools to probe."""
+        pages, origin, wanted = self._report.pages, self._frontier.origin, len(self._targets)
+        tools = {offer.tool.name: offer.tool for offer in audit.offers}
+        if origin_of(audit.url) == origin and path_of(audit.url) not in pages:
+            pages[path_of(audit.url)] = terms(list(tools.values()), origin)
+            self._found += lint(audit)
+            if self._plan.crawl:
+                self._frontier.add(link for frame in audit.frames if frame.top for link in frame.links)
+                self._progress(f"Page {len(pages)} of at most {self._plan.max_pages}: {public(audit.url)}")
+            self._read_only |= {name for name, tool in tools.items() if tool.hints.read_only}
+            for name in probeable(page):
+                if name in tools:
+                    self._targets.setdefault(name, (page, tools[name], audit.url))
+        if not (self._probing and wanted < min(len(self._targets), self._plan.max_probes)):
+            await page.close()
+
+    async def _probe(self, visits: Visits) -> None:
+        report, limit = self._report, self._plan.max_probes
+        if not self._probing:
+            if self._targets and self._plan.probe is None:
+                how = "" if self._settings.connect else " --probe calls the read-only ones."
+                report.skipped.append(f"No tool was called, since this browser may be signed in.{how}")
+            return
+        if barred := sorted(self._read_only - self._targets.keys()):
+            report.skipped.append(
+                f"These read-only tools were not probed: {quote(barred, 300)}. Each is from another origin "
+                "or needs approval, as all do in a browser that drops the consequential hint."
+            )
+        if len(self._targets) > limit:
+            report.skipped.append(
+                f"{len(self._targets) - limit:,} tools were not probed. Raise --max-probes."
+            )
+        if self._targets:
+            await visits.start_probing()
+        timeout, tabs = min(self._settings.timeout, _PROBE_TIMEOUT), visits.browser.pages
+        for page, tool, url in list(self._targets.values())[:limit]:
+            self._progress(f"Probing {tool.name}")
+            foreign = {frame for other in tabs if other is not page for frame in frames_of(other)}
+            try:
+                probe = Probe(page, tool, Place(url, tool.name), self._traffic, foreign, timeout)
+                self._found += await probe.findings()
+                report.probed.append(tool.name)
+            except PageError as error:
+                report.skipped.append(f"{quote(tool.name)} was not probed. {error}")
+
+    async def _compare_runtimes(self, other: Browser) -> None:
+        settings, report = self._settings, self._report
+        if settings.connect or (self._polyfilled and settings.native):
+            report.skipped.append("Native and polyfilled WebMCP were not compared: only one is at hand.")
+            return
+        visits = Visits(other, Traffic([]), self._plan.settle, for_probes=False)
+        found, skipped = await compare_runtimes(visits, self._url, report.pages, self._frontier)
+        self._found += found
+        report.skipped += skipped
+
+    def _compare_contract(self, saved: Contract) -> None:
+        report = self._report
+        for path in [path for path in saved if MASK in path and path not in report.pages]:
+            del saved[path]
+            report.skipped.append(f"{path} was not compared: its URL needs a secret. Start there, or crawl.")
+        self._found += compare(saved, report.pages, self._frontier.origin)
+
+    def _drift(self) -> Iterator[Finding]:
+        """A form is left out, since its choices follow its page."""
+        pages, first = self._report.pages, dict[str, str]()
+        for path, tools in pages.items():
+            for name, tool in tools.items():
+                other = pages[first.setdefault(name, path)][name]
+                changes = [*tool_changes(other, tool), *tool_changes(tool, other)]
+                if "form" not in tool and any(change.breaking for change in changes):
+                    reason = f"It differs from the tool of that name on {quote(first[name])}."
+                    yield finding("page-drift", Place(self._frontier.origin + path, name), reason)

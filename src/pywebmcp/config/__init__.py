@@ -1,0 +1,1 @@
+"""Reading the files and options that a person writes."""

@@ -1,0 +1,120 @@
+"""What a model is told: our words apart from the page's, and the page's bounded."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from pywebmcp.core.outcome import Image, Outcome
+from pywebmcp.core.schema import is_valid_schema
+from pywebmcp.core.text import inert, to_json
+from pywebmcp.core.tools import Json, Tool
+
+MAX_OUTPUT = 20_000
+MAX_FIELD = 4_000
+MAX_DOWNLOADS = 20
+
+
+@dataclass(slots=True)
+class Reply:
+    ours: Json
+    """Holds nothing that a page wrote."""
+    pages: Json = field(default_factory=dict)
+    images: Sequence[Image] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.ours["status"] not in ("ok", "waiting")
+
+    def advise(self, advice: str) -> None:
+        if advice not in (given := self.ours.get("next", "")):
+            self.ours["next"] = f"{given} {advice}".strip()
+
+    def text(self) -> str:
+        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
+        mark = f"untrusted-page-data-{os.urandom(6).hex()}"
+        return f"{to_json(self.ours)}\n<{mark}>\n{to_json(self.pages)}\n</{mark}>"
+
+
+def fitting(text: str, limit: int) -> str:
+    """The longest start of the text that stays near the limit once it is escaped as JSON."""
+    part = text[:limit]
+    while (size := len(to_json(part))) > limit + 2:
+        part = part[: len(part) * limit // size]
+    return part
+
+
+def bounded(value: Any, limit: int = MAX_FIELD) -> Any:
+    text = value if isinstance(value, str) else to_json(value)
+    return value if len(part := fitting(text, limit)) == len(text) else f"{part}… [cut]"
+
+
+def about(outcome: Outcome) -> Reply:
+    """How a call ended, without its output, images or changes."""
+    ours = {
+        "next": outcome.advice,
+        "call_id": outcome.call_id,
+        "http_status": outcome.http_status,
+        "new_tab": outcome.new_tab,
+        "untrustedContentHint": outcome.untrusted,
+        "claimed": outcome.claimed,
+        "more_downloads": len(outcome.downloads[MAX_DOWNLOADS:]),
+        "notices": outcome.notices,
+    }
+    pages = {
+        "url": outcome.url,
+        "error": outcome.cause,
+        "form": outcome.form,
+        "dialog": outcome.dialog and outcome.dialog.as_json(),
+        "diagnosis": outcome.diagnosis and outcome.diagnosis.as_json(),
+    }
+    downloads = [each.as_json() for each in outcome.downloads[:MAX_DOWNLOADS]]
+    return Reply(
+        {"status": outcome.status, "reason": outcome.reason}
+        | {key: each for key, each in ours.items() if each},
+        {key: bounded(each) for key, each in pages.items() if each}
+        | ({"downloads": downloads} if downloads else {}),
+    )
+
+
+_ANY_OBJECT = {"type": "object", "properties": {}, "additionalProperties": True}
+_ROOT_KEYWORDS = ("properties", "required", "additionalProperties", "$defs", "definitions")
+
+
+def digest(text: str, length: int) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def plain_name(name: str, room: int) -> str:
+    """Letters, digits and underscores. A name that had to change gets a digest, to stay distinct."""
+    plain = re.sub(r"[^A-Za-z0-9_]", "_", name)
+    return plain if plain == name and len(plain) <= room else f"{plain[: room - 7]}_{digest(name, 6)}"
+
+
+def _portable(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_portable(each) for each in node]
+    if not isinstance(node, dict):
+        return inert(node) if isinstance(node, str) else node
+    # `x-mcp-header` would let a page put its arguments into the client's HTTP headers.
+    kept = {inert(key): _portable(each) for key, each in node.items() if key != "x-mcp-header"}
+    types = kept.get("type")
+    return {"items": {}} | kept if "array" in (types if isinstance(types, list) else [types]) else kept
+
+
+def portable_schema(tool: Tool, limit: int) -> Json:
+    """One bad schema fails a client's whole list, so a doubtful one is replaced. We validate anyway."""
+    schema = {"type": "object", "properties": {}} | {
+        key: tool.input_schema[key] for key in _ROOT_KEYWORDS if key in tool.input_schema
+    }
+    if isinstance(fields := schema["properties"], dict):
+        # `true` and `false` are schemas, but clients take only objects here.
+        schema["properties"] = {
+            name: {} if field is True else field for name, field in fields.items() if field is not False
+        }
+    usable = len(to_json(schema)) <= limit and is_valid_schema(schema := _portable(schema))
+    return schema if usable else _ANY_OBJECT

@@ -1,0 +1,182 @@
+"""Reading an eval file and a tools file. What could make a case pass by accident is an error."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pywebmcp.adapters.yaml_source import Location, Mistake
+from pywebmcp.core.text import shorten
+from pywebmcp.core.tools import Hints, Json, Tool
+from pywebmcp.evals.format import ANYTHING, Case, Expected, Group
+from pywebmcp.evals.source import read_json
+from pywebmcp.evals.values import BOUNDS, OPERATORS, TYPES, brief, is_constraint, searcher, type_of
+
+MAX_CALLS = 100
+MAX_NESTED = 15
+
+_CALL_KEYS = ("functionName", "arguments", "result", "mockOutput", "optional")
+_MESSAGES = {"message": ("user", "model"), "functioncall": ("model",), "functionresponse": ("user",)}
+_WANTED = {"string": "text", "array": "a list", "object": "an object", "boolean": "true or false"}
+_REQUIRED = object()
+
+
+def read_cases(path: Path) -> list[Case]:
+    return read_json(path, _cases)
+
+
+def read_tools(path: Path) -> list[Tool]:
+    """Google's `{"tools": [...]}`, or the list that `webmcp tools --json` prints."""
+    return read_json(path, _tools)
+
+
+def _typed(value: Any, kind: str, where: Location) -> Any:
+    if type_of(value) != kind:
+        raise Mistake(where, f"{brief(value)} is not {_WANTED.get(kind, 'a number')}. Make it so")
+    return value
+
+
+def _field(holder: Json, key: str, kind: str | None, where: Location, default: Any = _REQUIRED) -> Any:
+    if default is not _REQUIRED and holder.get(key) is None:
+        return default
+    if key not in holder:
+        close = get_close_matches(key, holder, 1)
+        raise Mistake(
+            where, f"{key!r} is missing. " + (f"Rename {close[0]!r}, or add it" if close else "Add it")
+        )
+    return _typed(holder[key], kind, (*where, key)) if kind else holder[key]
+
+
+def _one_of(word: str, known: Collection[str], what: str, where: Location) -> str:
+    if word not in known:
+        guess = "".join(f"Did you mean {close!r}? " for close in get_close_matches(word, known, 1))
+        raise Mistake(where, f"unknown {what} {word!r}. {guess}Use {', '.join(known)}")
+    return word
+
+
+def _cases(data: Any) -> list[Case]:
+    if isinstance(data, dict) and "tools" in data:
+        raise Mistake((), "this is a tools file. Give it with --tools, and name the file of cases first")
+    if not (isinstance(data, list) and data):
+        raise Mistake((), 'there are no cases. Write a list: [{"messages": [...], "expectedCall": [...]}]')
+    return [_case(_typed(each, "object", (index,)), (index,)) for index, each in enumerate(data)]
+
+
+def _case(data: Json, where: Location) -> Case:
+    messages = _field(data, "messages", "array", where)
+    unanswered: list[str] = []
+    for index, message in enumerate(messages):
+        _check_message(message, unanswered, (*where, "messages", index))
+    if unanswered:
+        raise Mistake((*where, "messages"), f"the call of {unanswered[0]!r} has no functionresponse. Add one")
+    if not messages or messages[-1]["role"] != "user":
+        raise Mistake(
+            (*where, "messages"), "the model has nothing to answer. End with a message of the user's"
+        )
+    nodes = _field(data, "expectedCall", None, where)
+    expected = _group([] if nodes is None else nodes, True, (*where, "expectedCall"))
+    if len(list(expected.leaves())) > MAX_CALLS:
+        raise Mistake((*where, "expectedCall"), f"a case may expect up to {MAX_CALLS} calls. Split it")
+    said = next((each["content"] for each in reversed(messages) if each["type"] == "message"), "")
+    name = _field(data, "name", "string", where, "").strip() or shorten(" ".join(said.split()), 60)
+    return Case(name, messages, expected)
+
+
+def _check_message(message: Any, unanswered: list[str], where: Location) -> None:
+    _typed(message, "object", where)
+    kind = message["type"] = _field(message, "type", "string", where, "message")
+    _one_of(kind, _MESSAGES, "type", (*where, "type"))
+    _one_of(_field(message, "role", "string", where), _MESSAGES[kind], f"role for a {kind}", (*where, "role"))
+    if kind == "message":
+        _field(message, "content", "string", where)
+        return
+    name = _field(message, "name", "string", where)
+    if kind == "functioncall":
+        message["arguments"] = _field(message, "arguments", "object", where, {})
+        unanswered.append(name)
+    elif name in unanswered:
+        _field(message, "response", None, where)
+        unanswered.remove(name)
+    else:
+        raise Mistake(where, f"this answers no call of {name!r}. Put its functioncall before it")
+
+
+def _group(nodes: Any, ordered: bool, where: Location) -> Group:
+    children = [_node(node, (*where, index)) for index, node in enumerate(_typed(nodes, "array", where))]
+    if not ordered and len(children) > MAX_NESTED and any(isinstance(each, Group) for each in children):
+        raise Mistake(
+            where, f"an unordered group that holds groups may have up to {MAX_NESTED} nodes. Split it"
+        )
+    return Group(tuple(children), ordered)
+
+
+def _node(node: Any, where: Location) -> Expected | Group:
+    for key in _typed(node, "object", where):
+        _one_of(key, (*_CALL_KEYS, "ordered", "unordered"), "key", (*where, key))
+    for key in ("ordered", "unordered"):
+        if key in node:
+            if len(node) > 1:
+                raise Mistake(
+                    where, f"{key!r} must be the only key of its object. Move the others into its nodes"
+                )
+            return _group(node[key], key == "ordered", (*where, key))
+    for key in node.keys() & {"arguments", "result"}:
+        _check_constraints(node[key], (*where, key))
+    return Expected(
+        _field(node, "functionName", "string", where),
+        _field(node, "arguments", "object", where, {}),
+        node.get("result", ANYTHING),
+        node.get("mockOutput", {}),
+        _field(node, "optional", "boolean", where, False),
+    )
+
+
+def _check_constraints(value: Any, where: Location) -> None:
+    if is_constraint(value):
+        for name, operand in value.items():
+            _check_operand(_one_of(name, OPERATORS, "operator", (*where, name)), operand, (*where, name))
+    elif isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            if key in OPERATORS:
+                raise Mistake(
+                    where, f"{key} stands beside a plain key. In a constraint, all keys start with $"
+                )
+            _check_constraints(part, (*where, key))
+
+
+def _check_operand(name: str, operand: Any, where: Location) -> None:
+    if name != "$any":
+        _typed(operand, "number" if name in BOUNDS else "string", where)
+    if name == "$type":
+        _one_of(operand, dict.fromkeys(TYPES.values()), "type", where)
+    elif name == "$pattern":
+        try:
+            searcher(operand)
+        except ValueError:
+            raise Mistake(
+                where, f"{brief(operand)} is not a regular expression. Check its brackets and escapes"
+            ) from None
+
+
+def _tools(data: Any) -> list[Tool]:
+    start: Location = ()
+    if isinstance(data, dict):
+        data, start = _field(data, "tools", "array", ()), ("tools",)
+    tools: dict[str, Tool] = {}
+    for index, each in enumerate(_typed(data, "array", start)):
+        where = (*start, index)
+        if "expectedCall" in _typed(each, "object", where):
+            raise Mistake(where, "this is a case. Give --tools a file of tools")
+        if (name := _field(each, "name", "string", where)) in tools:
+            raise Mistake(where, f"there is already a tool {name!r}. Remove one")
+        tools[name] = Tool(
+            name,
+            _field(each, "description", "string", where, ""),
+            "",
+            _field(each, "inputSchema", "object", where, {"type": "object", "properties": {}}),
+            Hints(read_only=_field(each, "annotations", "object", where, {}).get("readOnlyHint") is True),
+            form=each["form"] if each.get("form") in ("auto", "manual") else None,
+        )
+    return list(tools.values())
