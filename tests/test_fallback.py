@@ -110,7 +110,7 @@ def test_it_waits_for_an_element_or_says_what_is_in_the_way(browser, site, monke
     <p style="position:relative"><button>Under</button><b style="position:absolute;inset:0">Cookies</b>"""
     page = browser.open(site.page(html, "setTimeout(() => late.disabled = false, 400)"))
     assert act(page, "click", "Late").status == "ok" and site.hits("late") == 1
-    monkeypatch.setattr("pywebmcp.bridge.actions.actionability._TO_BE_READY", 0.1)
+    monkeypatch.setattr("pywebmcp.bridge.actions.actionability._READY_TIMEOUT", 0.1)
     assert "disabled" in act(page, "click", "Never").error
     assert "covered by: b Cookies" in act(page, "click", "Under").error
 

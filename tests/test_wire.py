@@ -19,7 +19,7 @@ VALUE = {
 
 def evaluated(page):
     async def ask():
-        session = sync.unwrap(page)._tab.session
+        session = sync.unwrap(page).tab.session
         window = (await session.send("Runtime.evaluate", {"expression": "window"}))["result"]["objectId"]
         call = {
             "functionDeclaration": "(value) => [value, JSON.stringify(value), [NaN, 1 / 0]]",

@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from pywebmcp import aio
     from pywebmcp.bridge.browser import OtherTab
     from pywebmcp.bridge.page import ToolList
-    from pywebmcp.core.diagnosis import Diagnosis
     from pywebmcp.core.errors import BrowserError, CallError, ConfigError, PageError, WebMCPError
-    from pywebmcp.core.outcome import Dialog, Download, Image, Outcome
+    from pywebmcp.core.outcome import Diagnosis, Dialog, Download, Image, Outcome
     from pywebmcp.core.policy import ApprovalRequest
     from pywebmcp.core.tools import Changes, Hints, Tool
     from pywebmcp.sync import Browser, Page, connect, launch
@@ -50,7 +49,6 @@ _HOMES = (
     "core.tools",
     "core.outcome",
     "core.policy",
-    "core.diagnosis",
     "sync",
     "bridge.browser",
     "bridge.page",

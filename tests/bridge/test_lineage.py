@@ -97,7 +97,7 @@ def test_a_dialog_that_holds_back_the_next_page_does_not_hang_the_tab(browser, s
     site.page(path="/gate/next")
     script = 'tool("go", async () => { location = "/gate/next"; await gate("ask"); alert(); return never() })'
     page = browser.open(site.tools(script))
-    call, tab = page.call("go", wait=0), page._inner._tab
+    call, tab = page.call("go", wait=0), page._inner.tab
     site.await_request("/gate/next")
     site.open_gate("ask")
     eventually(lambda: page.dialog)
@@ -111,8 +111,8 @@ def test_a_dialog_that_holds_back_the_next_page_does_not_hang_the_tab(browser, s
 
 def test_a_navigation_that_nobody_was_heard_asking_for_is_not_the_calls(browser, site):
     page = browser.open(site.tools('tool("go", () => { location = "/gate/pay"; return never() })'))
-    call, session = page.call("go", wait=0), page._inner._tab.session
+    call, session = page.call("go", wait=0), page._inner.tab.session
     site.await_request("/gate/pay")
-    sync._loop().call_soon_threadsafe(session.post, "Page.navigate", {"url": f"{site.url}/done"})
+    sync._loop.get().call_soon_threadsafe(session.post, "Page.navigate", {"url": f"{site.url}/done"})
     outcome = outcome_of(page.resume, call.call_id)
     assert (outcome.status, outcome.url) == ("unknown", f"{site.url}/done")

@@ -148,7 +148,7 @@ def test_a_call_cut_off_by_the_persons_click_is_unknown(browser, site):
     slow = page.call("slow", wait=0.05)
     for type in ("mousePressed", "mouseReleased"):
         click = {"type": type, "x": 50, "y": 50, "button": "left", "clickCount": 1}
-        sync._loop().call_soon_threadsafe(page._inner._tab.session.post, "Input.dispatchMouseEvent", click)
+        sync._loop.get().call_soon_threadsafe(page._inner.tab.session.post, "Input.dispatchMouseEvent", click)
     assert outcome_of(page.resume, slow.call_id).status == "unknown"
     assert browser.open(url).call("go").reason == "navigated"
 

@@ -11,15 +11,23 @@ from pywebmcp.core.attribution import (
     navigation_owners,
     request_owners,
 )
-from pywebmcp.core.call import Call
+from pywebmcp.core.call import CallState
 
 SITE = "https://site.example"
 VALUES = {"title": "프린터 jams", "size": "M", "gift": True}
 
 
 def call(id, kind, *events, manual=False):
-    state = Call.replay([ev.Began(kind, needs_person=manual), *events])
-    return Candidate(id, state, "top", SITE, began_at=1000, input=VALUES if kind == "form" else {})
+    state = CallState.replay([ev.Began(kind, needs_person=manual), *events])
+    return Candidate(
+        id,
+        state,
+        "top",
+        SITE,
+        began_at=1000,
+        input=VALUES if kind == "form" else {},
+        reports_progress=kind == "action",
+    )
 
 
 FORM, CLICK, TOOL = call("f", "form", ev.Submitted({})), call("c", "action"), call("t", "script")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pywebmcp.core import events as ev
-from pywebmcp.core.call import Call
+from pywebmcp.core.call import CallState
 from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
 from pywebmcp.core.verdict import judge
 
@@ -189,7 +189,7 @@ LIVES = st.lists(EVENTS, max_size=12)
 def test_a_call_ends_once_and_its_status_is_earned(began, life, afterwards):
     # A timeout or a cancellation, then its bound, must end any call whatsoever.
     events = [began, *life, ev.Stopped("timeout"), ev.WaitExpired()]
-    call, outcome = Call.replay(events), judge([*events, shows()])
+    call, outcome = CallState.replay(events), judge([*events, shows()])
     assert call.over and call.wait is None and not call.awaits_person
     assert judge([*events, *afterwards, shows()]) == outcome
     assert outcome.status != "waiting"
@@ -212,7 +212,7 @@ def test_a_call_ends_once_and_its_status_is_earned(began, life, afterwards):
 
 @given(BEGINNINGS, LIVES)
 def test_a_call_that_has_answered_waits_without_a_bound_only_for_its_own_work(began, life):
-    call = Call.replay([began, *life])
+    call = CallState.replay([began, *life])
     if not call.over and call.answer and call.wait is None:
         own = any(each.is_calls and not each.ended for each in call.requests.values())
         assert own or call.navigating or "began" in call.downloads.values()
@@ -220,7 +220,7 @@ def test_a_call_that_has_answered_waits_without_a_bound_only_for_its_own_work(be
 
 @given(BEGINNINGS, LIVES, LIVES)
 def test_nothing_extends_the_wait_after_a_stop(began, life, afterwards):
-    call = Call.replay([began, *life, ev.Stopped("timeout")])
+    call = CallState.replay([began, *life, ev.Stopped("timeout")])
     wait = call.wait
     for event in afterwards:
         call.apply(event)

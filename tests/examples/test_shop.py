@@ -65,9 +65,9 @@ def look(page, function, *args):
     async def evaluate():
         expression = f"({function})(...{json.dumps(args)})"
         options = {"expression": expression, "returnByValue": True, "awaitPromise": True}
-        return await page._inner._tab.session.send("Runtime.evaluate", options)
+        return await page._inner.tab.session.send("Runtime.evaluate", options)
 
-    reply = asyncio.run_coroutine_threadsafe(evaluate(), sync._loop()).result()
+    reply = asyncio.run_coroutine_threadsafe(evaluate(), sync._loop.get()).result()
     assert "exceptionDetails" not in reply
     return reply["result"].get("value")
 

@@ -21,7 +21,7 @@ QUIET = [
 
 def crash(page):
     """Kill the renderer of one of our pages."""
-    sync._loop().call_soon_threadsafe(page._inner._tab.session.post, "Page.crash")
+    sync._loop.get().call_soon_threadsafe(page._inner.tab.session.post, "Page.crash")
 
 
 @contextmanager

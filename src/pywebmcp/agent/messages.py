@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pywebmcp.core.model_output import MAX_OUTPUT, about, bounded
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json, Tool
 
 if TYPE_CHECKING:
@@ -67,6 +68,10 @@ def for_model(outcome: Outcome) -> str:
 def unusable(call: Call) -> Outcome:
     """The refusal of a call that is malformed or names no tool."""
     if call.tool is None:
-        return Outcome("refused", "no_such_tool", cause="There is no such tool.", advice="Use one on offer.")
+        return Outcome(
+            "refused", Reason.NO_SUCH_TOOL, cause="There is no such tool.", advice="Use one on offer."
+        )
     cause = "The arguments are not a JSON object."
-    return Outcome("refused", "invalid_input", cause=cause, advice="Nothing ran. Fix them and call again.")
+    return Outcome(
+        "refused", Reason.INVALID_INPUT, cause=cause, advice="Nothing ran. Fix them and call again."
+    )

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from pywebmcp.core.errors import ConfigError, WebMCPError
+from pywebmcp.core.reasons import Reason
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -24,7 +25,7 @@ _HOW_TO_NAME = (
 class ModelError(WebMCPError):
     """The model gave no usable answer. The message may quote the provider."""
 
-    reason = "model_error"
+    reason = Reason.MODEL_ERROR
 
 
 def require_extra() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from pywebmcp.agent.offering import OURS
 from pywebmcp.bridge.errand import Errand
@@ -64,8 +65,8 @@ class Operator:
             return refusal.outcome
         # A model trusts notices, so a dialog's words stay out of them.
         if errand.shown and not outcome.dialog:
-            outcome.dialog = errand.shown[-1]
+            outcome = replace(outcome, dialog=errand.shown[-1])
         if errand.dismissed:
             errand.dismissed.clear()
-            outcome.notices += ("The page opened a dialog by itself, which was dismissed.",)
+            outcome = outcome.with_notices("The page opened a dialog by itself, which was dismissed.")
         return outcome

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.schema import encode_input
 from pywebmcp.core.tools import Json, Tool
@@ -21,7 +22,7 @@ class _Result(BaseModel):
         if self.status == "ok":
             return read_result(self.text)
         advice = "Nothing ran." if self.status == "refused" else CHECK_FIRST
-        return Outcome(self.status, "tool_error", cause=self.text, advice=advice)
+        return Outcome(self.status, Reason.TOOL_ERROR, cause=self.text, advice=advice)
 
 
 class _Call(BaseModel):

@@ -7,18 +7,13 @@ from collections.abc import Awaitable, Callable
 
 from pywebmcp.bridge.call_log import CallLog
 from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.settings import Settings
 from pywebmcp.core.outcome import Refusal
-from pywebmcp.core.policy import ApprovalRequest, approve_all
+from pywebmcp.core.policy import ApprovalRequest, Policy, approve_all
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
 Confirm = Callable[[ApprovalRequest], Awaitable[bool | None] | bool | None]
 """Asks a person. Only True approves; None says that nobody could answer."""
-
-HOW_TO_ALLOW = (
-    "Only the person can allow it: with --yes on the command line, confirm= in Python, or a [[rule]] "
-    'with action = "allow" for this origin and tool in {config}.'
-)
 
 _ASKED = {
     "call": "Running {tool}",
@@ -31,19 +26,25 @@ _ASKED = {
 
 def approval_void() -> Refusal:
     cause = "The page or the tool changed after the person was asked, so the approval is void."
-    return Refusal("approval_void", cause, "Nothing ran. Look at the tool again, then call it anew.")
+    return Refusal(
+        Reason.APPROVAL_VOID, cause, "Nothing was sent. Look at the tool again, then call it anew."
+    )
 
 
 class Approvals:
-    def __init__(self, settings: Settings, confirm: Confirm | None, log: CallLog | None) -> None:
-        self._policy = settings.policy
+    def __init__(
+        self, policy: Policy, confirm: Confirm | None, log: CallLog | None, how_to_allow: str
+    ) -> None:
+        self._policy = policy
         self._confirm = confirm
         self._log = log
-        self.how_to_allow = HOW_TO_ALLOW.format(config=settings.config)
+        self.how_to_allow = how_to_allow
 
     def denied(self, origin: str, tool: str) -> Refusal:
         cause = f"The person's rules deny {tool!r} on {origin}."
-        return Refusal("denied", cause, "Nothing ran. Tell the person; do not look for a way around it.")
+        return Refusal(
+            Reason.DENIED, cause, "Nothing was sent. Tell the person; do not look for a way around it."
+        )
 
     def outside(self, deadline: Deadline, confirm: Confirm | None) -> Confirm:
         """The way to ask a person, with the deadline stopped until they answer."""
@@ -87,7 +88,7 @@ class Approvals:
         if answer is None:
             what = _ASKED[request.kind].format(tool=repr(request.tool))
             cause = f"{what} on {request.origin} needs a person's approval, and nobody could be asked."
-            raise Refusal("approval_needed", cause, self.how_to_allow)
+            raise Refusal(Reason.APPROVAL_NEEDED, cause, self.how_to_allow)
         raise Refusal(
-            "declined", "The person did not approve it.", "Do not try again unless they ask you to."
+            Reason.DECLINED, "The person did not approve it.", "Do not try again unless they ask you to."
         )

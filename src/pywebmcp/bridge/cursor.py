@@ -11,6 +11,7 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.reasons import Reason
 
 _KEPT_RIVALS = 4
 
@@ -52,10 +53,7 @@ class Cursor:
 
     def owns(self, page: Page) -> bool:
         """Whether this agent opened or selected the tab, or the tab whose popup it is."""
-        tracker, own = page.tracker, [each.tracker for each in self._own]
-        while tracker not in own and tracker.opener:
-            tracker = tracker.opener
-        return tracker in own
+        return any(each.leads_to(page) for each in self._own)
 
     @property
     def pages(self) -> list[Page]:
@@ -77,7 +75,7 @@ class Cursor:
         if tab is not None:
             return self.browser.page(tab)
         if self.current is None:
-            raise Refusal("no_page", "No page is open.", self._how_to_open)
+            raise Refusal(Reason.NO_PAGE, "No page is open.", self._how_to_open)
         self._unused.pop(self.current, None)
         return self.current
 
@@ -101,7 +99,7 @@ class Cursor:
     def tab_needed(self, pages: list[Page]) -> Refusal:
         tabs = ", ".join(page.id for page in pages)
         cause = f"This request names no tab, and another agent may be using one of these: {tabs}."
-        return Refusal("tab_needed", cause, f"Nothing ran. {self._how_to_name}")
+        return Refusal(Reason.TAB_NEEDED, cause, f"Nothing ran. {self._how_to_name}")
 
     def select(self, page: Page) -> None:
         self._rivals.clear()
@@ -133,7 +131,7 @@ class Cursor:
             and tab is None
             and (
                 page.busy
-                or page.borrowed
+                or page.tab.attached
                 or page in self._opening
                 or any(other.current is page for other in self._others)
                 or self.crowded
@@ -160,7 +158,7 @@ class Cursor:
 
     def _may_be_anothers(self, page: Page, by: Hashable) -> bool:
         unsure = page in self._unused and (by is None or self._unused[page] != by)
-        return unsure and not page.borrowed and page.url != BLANK
+        return unsure and not page.tab.attached and page.url != BLANK
 
     async def _open_tab(self, url: str) -> Page:
         self._new_tabs += 1
@@ -177,7 +175,7 @@ class Cursor:
     async def close(self, tab: str | None) -> Page:
         """Close a tab of ours, or let go of one of the person's. The last one frees the profile."""
         if any(other.id == tab for other in await self.browser.other_tabs()):
-            raise Refusal("persons_tab", "That tab is the person's.", "Only they can close it.")
+            raise Refusal(Reason.PERSONS_TAB, "That tab is the person's.", "Only they can close it.")
         await (page := self.certain_page(tab)).close()
         await self.browser.free_profile()
         return page

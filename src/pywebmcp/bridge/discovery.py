@@ -6,60 +6,51 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from pywebmcp.bridge.condition import Condition
-from pywebmcp.bridge.settings import Settings
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.browser import events
 from pywebmcp.browser.document import Document, Listing, TargetClosed
-from pywebmcp.browser.startup import Startup
 from pywebmcp.browser.tab import Tab
+from pywebmcp.core.events import TabLost
 from pywebmcp.core.limits import MAX_TOOLS
 from pywebmcp.core.registry import Registry
-from pywebmcp.core.tools import Json
 
 REGISTRATION_GRACE = 2.0
 """How long an empty list, or a missing name, gets to fill. A page that is still starting gets longer."""
 
-_TOP_TO_ANSWER = 11.0  # `waitForToolsUntil` may hold a list for ten seconds
-_FRAME_TO_ANSWER = 2.0
+_LIST_TIMEOUT = 11.0  # `waitForToolsUntil` may hold a list for ten seconds
+_FRAME_LIST_TIMEOUT = 2.0
 _ROUNDS = 5
-_TO_START = 30.0
-_BETWEEN_SAMPLES = 0.1
+_SAMPLE_INTERVAL = 0.1
 _SLOW_LIST = 0.5
 
 
 class Discovery:
-    def __init__(
-        self, tab: Tab, condition: Condition, settings: Settings, notify: Callable[[str], None]
-    ) -> None:
-        self.registry: Registry[Document] = Registry(debugging=settings.debugging)
+    def __init__(self, context: BrowserContext, tab: Tab) -> None:
+        self.registry: Registry[Document] = Registry(debugging=context.settings.debugging)
+        self._context = context
+        self._condition = context.condition
         self._tab = tab
-        self._condition = condition
-        self._policy = settings.policy
-        self._notify = notify
         self._dirty: set[Document] = set()
         self._registering: set[Document] = set()
         self._reads: dict[Document, tuple[asyncio.Task[None], float]] = {}
-        self.startup = Startup(tab, min(settings.timeout, _TO_START))
-        self._listening = False
+        tab.events.on(events.DocumentAdded, lambda event: self._add(*event))
+        tab.events.on(events.DocumentRemoved, lambda event: self._remove(*event))
+        tab.events.on(events.ToolsChanged, lambda event: self.invalidate(*event))
+        for kind in (
+            events.DocumentAdded,
+            events.DocumentRemoved,
+            events.ToolsChanged,
+            events.NavigationFinished,
+            TabLost,
+        ):
+            tab.events.on(kind, lambda event: context.tools_changed())
+        tab.events.on(events.DialogChanged, lambda event: context.condition.notify())
 
-    def _listen(self) -> None:
-        """Hear the network events that the tab does not pass on. The tab must have started."""
-        dispatch, self._listening = self._tab.session.on_event, True
-
-        def on_event(method: str, event: Json) -> None:
-            dispatch(method, event)
-            self.startup.on_event(method, event)
-            if method == "Network.requestWillBeSentExtraInfo":
-                self._tab.navigations.on_sent(event)
-
-        self._tab.session.on_event = on_event
-
-    def add(self, document: Document) -> None:
-        if not self._listening:
-            self._listen()
+    def _add(self, document: Document) -> None:
         self.registry.add(document, document.origin, top=document.top)
         self.invalidate(document)
 
-    def remove(self, document: Document) -> None:
+    def _remove(self, document: Document) -> None:
         self.registry.remove(document)
         self._dirty.discard(document)
         self._registering.discard(document)
@@ -68,15 +59,14 @@ class Discovery:
 
     def invalidate(self, document: Document) -> None:
         # A service worker can bring a document in without a request that we could have stopped.
-        if self._tab.documents.get(document.frame) is document and self._policy.may_open(document.origin):
+        if self._tab.documents.get(document.frame) is document and self._context.settings.policy.may_open(
+            document.origin
+        ):
             self._dirty.add(document)
 
     def invalidate_all(self) -> None:
         for document in self._tab.documents.values():
             self.invalidate(document)
-
-    def on_loaded(self) -> None:
-        self.startup.loaded_at = time.monotonic()
 
     @property
     def is_current(self) -> bool:
@@ -86,6 +76,15 @@ class Discovery:
         """Whether the document has let a request for its list go unanswered for too long."""
         return document in self._reads and self._reads[document][1] <= time.monotonic()
 
+    async def catch_up(self) -> None:
+        """Let a navigation arrive, then bring the tool list up to date."""
+        if self._tab.loading:
+            await self._condition.until(
+                lambda: not self._tab.loading or self._tab.dialog, self._context.load_timeout
+            )
+        if not self.is_current:
+            await self.settle()
+
     async def refresh(self) -> None:
         """Bring the registry up to date, as far as documents answer. A dialog stops them all."""
         for _ in range(_ROUNDS):
@@ -93,7 +92,7 @@ class Discovery:
                 return
             for document in self._dirty - self._reads.keys():
                 self._dirty.remove(document)
-                deadline = time.monotonic() + (_TOP_TO_ANSWER if document.top else _FRAME_TO_ANSWER)
+                deadline = time.monotonic() + (_LIST_TIMEOUT if document.top else _FRAME_LIST_TIMEOUT)
                 self._reads[document] = asyncio.create_task(self._read(document)), deadline
             for document, read in list(self._reads.items()):
                 await self._await_read(document, read)
@@ -116,7 +115,7 @@ class Discovery:
         else:
             self.registry.update(document, listing.registrations)
             if listing.cut:
-                self._notify(
+                self._context.add_notice(
                     f"A document has more than {MAX_TOOLS:,} tools. The rest cannot be listed or called."
                 )
             (self._registering.add if listing.registering else self._registering.discard)(document)
@@ -135,37 +134,44 @@ class Discovery:
 
     async def settle(self) -> None:
         """Refresh, and wait for any page that has said that it is still registering."""
-        await self._refresh_until(lambda: not self._registering, time.monotonic() + _TOP_TO_ANSWER)
+        await self._refresh_until(lambda: not self._registering, time.monotonic() + _LIST_TIMEOUT)
 
     async def await_any(self) -> None:
         """Give a page that has only just loaded its moment to register a first tool."""
-        await self._await(lambda: self.registry.entries, self.startup.loaded_at + REGISTRATION_GRACE)
+        await self._await(lambda: self.registry.entries, self._tab.startup.loaded_at + REGISTRATION_GRACE)
         await self._await_rest()
 
     async def _await_rest(self) -> None:
         """A page that is starting registers its tools one by one. The slower it is, the longer its pauses."""
-        startup, count, stable_at = self.startup, 0, 0.0
+        startup, count, stable_at = self._tab.startup, 0, 0.0
         while self.registry.entries and startup.is_slow and not self._tab.dialog:
             busy, now = await startup.sample(), time.monotonic()
             if count != len(self.registry.entries):
                 count, stable_at = len(self.registry.entries), now + (now - startup.loaded_at) / 3
             elif now >= stable_at and not busy:
                 return
-            await self._refresh_until(lambda: False, now + _BETWEEN_SAMPLES)
+            await self._refresh_until(lambda: False, now + _SAMPLE_INTERVAL)
 
     async def await_name(self, name: str) -> None:
-        await self._await(lambda: name in self.registry.entries, time.monotonic() + REGISTRATION_GRACE)
+        await self.catch_up()
+        if name not in self.registry.entries:
+            await self._await(lambda: name in self.registry.entries, time.monotonic() + REGISTRATION_GRACE)
+            await self.catch_up()
 
     async def _await(self, found: Callable[[], object], deadline: float) -> None:
         while not (found() or self._tab.dialog or self._tab.gone):
-            await self.startup.sample()
-            left = _BETWEEN_SAMPLES if self.startup.worth_waiting else deadline - time.monotonic()
+            await self._tab.startup.sample()
+            starting = (
+                self._tab.startup.worth_waiting
+                and time.monotonic() < self._tab.startup.loaded_at + self._context.load_timeout
+            )
+            left = _SAMPLE_INTERVAL if starting else deadline - time.monotonic()
             if left <= 0:
                 break
-            due = time.monotonic() + min(left, _BETWEEN_SAMPLES)
+            due = time.monotonic() + min(left, _SAMPLE_INTERVAL)
             await self._refresh_until(found, due)
             if time.monotonic() > due + _SLOW_LIST:  # we took no samples while we waited for the list
-                self.startup.on_busy()
+                self._tab.startup.on_busy()
         if not found():
             self.invalidate_all()  # a context of the page's own may have no events
         await self.settle()

@@ -12,8 +12,9 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.page_facts import is_polyfilled
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.chromium.executable import find_browser
-from pywebmcp.core.diagnosis import UNSUPPORTED, Diagnosis
+from pywebmcp.core.diagnosis import UNSUPPORTED
 from pywebmcp.core.errors import BrowserError, PageError
+from pywebmcp.core.outcome import Diagnosis
 from pywebmcp.core.policy import Policy
 from pywebmcp.core.text import shorten
 
@@ -65,7 +66,7 @@ async def _opened(browser: Browser, url: str) -> AsyncIterator[Page]:
 
 
 async def _working(page: Page) -> Link:
-    if await is_polyfilled(page):
+    if await is_polyfilled(page.tab):
         finding = f"{UNSUPPORTED.cause} A polyfill stands in."
         return Link("WebMCP", True, finding, "polyfilled", UNSUPPORTED.remedy)
     return Link("WebMCP", True, "on")

@@ -10,6 +10,7 @@ from typing import TypeVar
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.errors import CallError
 from pywebmcp.core.outcome import Dialog, Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.text import shorten, to_json
 
@@ -39,8 +40,7 @@ class Errand:
 
     def __init__(self, page: Page, *, remedy: str = "", on_form: Callable[[], None] | None = None) -> None:
         self._trail = [page]
-        self._browser = page.browser
-        self._remedy = remedy or self._browser.approvals.how_to_allow
+        self._remedy = remedy or page.context.approvals.how_to_allow
         self._on_form = on_form
         self.dismissed: list[Dialog] = []
         """The dialogs that the page opened by itself."""
@@ -63,18 +63,19 @@ class Errand:
         """Never `waiting`: the person is asked about forms and dialogs, and with nobody there it ends."""
         page, notices, pauses = self.page, list[str](), 0
         self.shown = []
-        while (outcome := await settled(start(page))).reason == "dialog_open":
+        while (outcome := await settled(start(page))).reason == Reason.DIALOG_OPEN:
             if (pauses := pauses + 1) > _MAX_PAUSES:
-                outcome.advice = "Nothing ran. The page keeps opening dialogs: look at it in a browser."
+                advice = "Nothing ran. The page keeps opening dialogs: look at it in a browser."
+                outcome = replace(outcome, advice=advice)
                 break
             await self._dismiss()
         pauses = 0
         while outcome.status == "waiting":
             notices += outcome.notices
-            stuck = outcome.reason == "approval_needed" or (pauses := pauses + 1) > _MAX_PAUSES
+            stuck = outcome.reason == Reason.APPROVAL_NEEDED or (pauses := pauses + 1) > _MAX_PAUSES
             outcome = await (self._give_up if stuck else self._carry_on)(page, outcome)
         if outcome.new_tab:
-            self._trail.append(self._browser.page(outcome.new_tab))
+            self._trail.append(page.popups[outcome.new_tab])
         said = tuple(dict.fromkeys((*notices, *outcome.notices)))
         return replace(outcome, call_id=None, url=outcome.url or page.url, notices=said)
 
@@ -92,25 +93,25 @@ class Errand:
         if waiting.dialog:
             self.shown.append(waiting.dialog)
             return await settled(resume("accept"))
-        if waiting.reason != "form":
+        if waiting.reason != Reason.FORM:
             return await settled(resume())
-        if self._browser.headless or not self._on_form:
+        if page.headless or not self._on_form:
             return await settled(resume("accept", wait=0))
         self._on_form()
         outcome = await settled(resume())
-        return await self._give_up(page, outcome) if outcome.reason == "form" else outcome
+        return await self._give_up(page, outcome) if outcome.reason == Reason.FORM else outcome
 
     async def _give_up(self, page: Page, waiting: Outcome) -> Outcome:
         ended = await settled(page.resume(str(waiting.call_id), "cancel"))
         if ended.status == "refused":
             cause = "The form was filled but not submitted, because a person must approve it."
             return replace(
-                ended, reason="approval_needed", cause=cause, advice=f"Nothing was sent. {self._remedy}"
+                ended, reason=Reason.APPROVAL_NEEDED, cause=cause, advice=f"Nothing was sent. {self._remedy}"
             )
         if ended.status == "unknown" and waiting.dialog:
             cause = f"The tool began, then asked {quoted(waiting.dialog)}, and nobody could answer."
             advice = f"The dialog was dismissed and the call cancelled. {CHECK_FIRST} {self._remedy}"
             return replace(
-                ended, reason="dialog_unanswered", cause=cause, advice=advice, dialog=waiting.dialog
+                ended, reason=Reason.DIALOG_UNANSWERED, cause=cause, advice=advice, dialog=waiting.dialog
             )
         return ended

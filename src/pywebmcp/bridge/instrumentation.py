@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakSet
 
 from pywebmcp.bridge.browser import Browser
-from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.calls.manager import Caller
-from pywebmcp.bridge.calls.router import Flight
+from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.tracker import Tracker
-from pywebmcp.browser.cdp.webmcp_domain import CallMonitor
+from pywebmcp.browser import events
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.interception import SOCKET, Judge, Outgoing, SocketGuard
 from pywebmcp.core.origins import OPAQUE
-from pywebmcp.core.outcome import Outcome, Refusal
-from pywebmcp.core.policy import Policy
-from pywebmcp.core.registry import Entry
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import decode
-from pywebmcp.core.schema import encode_input
 from pywebmcp.core.tools import Json, Registration, Tool
 
 __all__ = [
@@ -41,44 +35,21 @@ __all__ = [
 _MAX_DIALOGS = 20
 
 
-def _may_probe(registration: Registration, policy: Policy) -> bool:
-    hints = registration.tool.hints
-    harmless = hints.read_only and not hints.consequential and registration.hints_kept
-    return harmless and not registration.oversized and policy.decide(registration) == "allow"
-
-
-class _Prober(Caller):
-    """Sends invalid input too. The hints are judged as each call starts, since a page can change them."""
-
-    def _validate(self, entry: Entry[Document], input: object) -> str:
-        return encode_input(input)
-
-    def _approval_for(self, entry: Entry[Document], input: str) -> None:
-        if not _may_probe(entry.registration, self._browser.settings.policy):
-            raise Refusal("denied", "The tool may not be probed.", "Nothing ran.")
-
-
 def probeable(page: Page) -> list[str]:
     """The read-only tools of the page's own origin that need nobody's approval."""
-    registry, policy = page.tracker.registry, page.browser.settings.policy
+    registry, policy = page.discovery.registry, page.context.settings.policy
     return [
         name
         for name, entry in registry.entries.items()
-        if entry.tool.origin == registry.origin and _may_probe(entry.registration, policy)
+        if entry.tool.origin == registry.origin and policy.may_probe(entry.registration)
     ]
 
 
 async def probe(page: Page, name: str, origin: str, input: Json, timeout: float) -> Outcome:
     """The outcome, whatever its status. A call that waits for a person is cancelled."""
-    prober = _Prober(page.browser, page.tracker)
-    if log := page.browser.log:
-        log.write("call", tab=page.id, url=page.url, tool=name, origin=origin, input=input)
-    outcome = await settled(
-        page.reporter.report(name, prober.call(name, input, origin, Deadline(timeout), None, None))
-    )
+    outcome = await settled(page.probe(name, input, origin, timeout))
     if outcome.status == "waiting" and outcome.call_id:
-        with suppress(Refusal):
-            await prober.resume(outcome.call_id, "cancel", None, timeout, None)
+        await settled(page.resume(outcome.call_id, "cancel"))
     await dismiss_dialogs(page)
     return outcome
 
@@ -87,13 +58,13 @@ async def dismiss_dialogs(page: Page) -> None:
     for _ in range(_MAX_DIALOGS):
         if not page.dialog:
             return
-        page.tracker.tab.answer_dialog(accept=False)
-        await page.tracker.catch_up()
+        page.tab.answer_dialog(accept=False)
+        await page.discovery.catch_up()
 
 
 def frames_of(page: Page) -> list[str]:
     """What `Outgoing.frame` may be for this page's requests, the top frame first."""
-    return [page.tracker.tab.id, *page.tracker.tab.documents]
+    return [page.tab.id, *page.tab.documents]
 
 
 async def guard(browser: Browser, judge: Judge, *, documents_only: bool) -> None:
@@ -103,11 +74,13 @@ async def guard(browser: Browser, judge: Judge, *, documents_only: bool) -> None
 
 async def guard_sockets(page: Page, sockets: SocketGuard) -> None:
     """It covers the whole browser that the page is in."""
-    await sockets.cover(page.tracker.tab.session.connection)
+    await sockets.cover(page.tab)
 
 
 _KEPT_UNANSWERED = 1000
-_UNHEARD = Outcome("unknown", "document_gone", cause="Its page went away before the browser gave an answer.")
+_UNHEARD = Outcome(
+    "unknown", Reason.DOCUMENT_GONE, cause="Its page went away before the browser gave an answer."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,68 +109,72 @@ class Watch:
         on_change: Callable[[], None],
         on_call: Callable[[Overheard], Callable[[Outcome], None]],
     ) -> None:
-        self._browser = browser
         self._on_change = on_change
         self._on_call = on_call
-        self._recognised: WeakSet[Flight] = WeakSet()
-        self._unanswered: dict[str, tuple[Tracker, Document | None, Callable[[Outcome], None]]] = {}
-        browser.on_tools_changed, browser.on_tab = self._changed, self._tap
+        self._recognised: WeakSet[ToolCall] = WeakSet()
+        self._unanswered: dict[str, tuple[Page, Document | None, Callable[[Outcome], None]]] = {}
+        browser.context.tool_listeners.append(self._changed)
+        browser.page_listeners.append(self._monitor)
 
     def frames(self, page: Page) -> list[Frame]:
         """The documents that have tools, as last read."""
         frames: dict[Document, Frame] = {}
-        for entry in page.tracker.registry.entries.values():
+        for entry in page.discovery.registry.entries.values():
             document = entry.document
             frames.setdefault(document, Frame(document.origin, document.top, [])).tools.append(entry.tool)
         return list(frames.values())
 
     async def registrations(self, page: Page) -> list[Registration]:
         """As the page has them now. They tell which fields are passwords."""
-        await page.refresh()
-        return [entry.registration for entry in page.tracker.registry.entries.values()]
+        await page.discovery.refresh()
+        return [entry.registration for entry in page.discovery.registry.entries.values()]
 
     async def over(self, page: Page, call_id: str) -> None:
-        await page.tracker.condition.until(lambda: call_id not in page.tracker.flights.active)
+        await page.context.condition.until(lambda: call_id not in page.calls.router.active)
 
     async def resumable(self, page: Page, call_id: str) -> None:
         """Wait until a call is over, or has a form to submit with no dialog in the way."""
 
         def ready() -> bool:
-            flight = page.tracker.flights.active.get(call_id)
-            return not flight or (flight.call.awaits_person and not flight.call.stopped and not page.dialog)
+            pending = page.calls.router.active.get(call_id)
+            return not pending or (
+                pending.state.awaits_person and not pending.state.stopped and not page.dialog
+            )
 
-        await page.tracker.condition.until(ready)
+        await page.context.condition.until(ready)
 
-    def _tap(self, tracker: Tracker) -> None:
-        tracker.tab.tap = CallMonitor(partial(self._heard, tracker), self._answered, self._on_change)
+    def _monitor(self, page: Page) -> None:
+        page.tab.monitor_calls()
+        page.tab.events.on(events.ToolInvoked, partial(self._heard, page))
+        page.tab.events.on(events.ToolResponded, lambda event: self._answered(*event))
+        for kind in events.UrlChanged, events.DialogChanged:
+            page.tab.events.on(kind, lambda event: self._on_change())
 
     def _changed(self) -> None:
-        for id, (tracker, document, _) in list(self._unanswered.items()):
-            if document not in tracker.tab.documents.values():
+        for id, (page, document, _) in list(self._unanswered.items()):
+            if document not in page.tab.documents.values():
                 self._answered(id, _UNHEARD)
         self._on_change()
 
-    def _heard(self, tracker: Tracker, id: str, frame: str, name: str, text: str) -> None:
+    def _heard(self, page: Page, event: events.ToolInvoked) -> None:
+        id, frame, name, text = event
         input = decode(text)
-        for flight in tracker.flights.active.values():
+        for pending in page.calls.router.active.values():
             # The bridge fills some of a form's fields itself, so the browser gets other input.
             if (
-                flight not in self._recognised
-                and _place(flight.entry) == (frame, name)
-                and (flight.entry.tool.form or decode(flight.input) == input)
+                isinstance(pending, ToolCall)
+                and pending not in self._recognised
+                and (pending.document.frame, pending.name) == (frame, name)
+                and (pending.entry.tool.form or decode(pending.input) == input)
             ):
-                self._recognised.add(flight)
+                self._recognised.add(pending)
                 return
-        document = tracker.tab.documents.get(frame)
-        call = Overheard(self._browser.page_of(tracker), document.origin if document else OPAQUE, name, input)
-        self._unanswered[id] = tracker, document, self._on_call(call)
+        document = page.tab.documents.get(frame)
+        call = Overheard(page, document.origin if document else OPAQUE, name, input)
+        self._unanswered[id] = page, document, self._on_call(call)
         if len(self._unanswered) > _KEPT_UNANSWERED:
             del self._unanswered[next(iter(self._unanswered))]
 
     def _answered(self, id: str, outcome: Outcome) -> None:
         if unanswered := self._unanswered.pop(id, None):
             unanswered[2](outcome)
-
-
-def _place(entry: Entry[Document]) -> tuple[str, str]:
-    return entry.document.frame, entry.registration.tool.name

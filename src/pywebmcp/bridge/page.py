@@ -1,36 +1,45 @@
-"""A tab, as a user of the bridge sees it."""
+"""`Page`: one tab, as a user of the bridge sees it."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, get_args
 
+from pywebmcp.bridge.actions.perform import Actions
+from pywebmcp.bridge.actions.snapshot import Snapshots
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.calls.manager import Caller
-from pywebmcp.bridge.goto import Stuck, navigate
+from pywebmcp.bridge.calls.manager import CallManager, CallType, ResumeAction
+from pywebmcp.bridge.calls.pending import Popup
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.discovery import Discovery
+from pywebmcp.bridge.goto import Stuck, goto
 from pywebmcp.bridge.page_facts import gather_facts
-from pywebmcp.bridge.reporting import Reporter, dialog_without_secrets
-from pywebmcp.bridge.resuming import Action
-from pywebmcp.bridge.tracker import Tracker
-from pywebmcp.browser.network import NOT_ALLOWED
+from pywebmcp.browser.driver import Driver
+from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, Act
-from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, Diagnosis, faults
-from pywebmcp.core.errors import PageError
-from pywebmcp.core.load_errors import PROXY_SIGN_IN, network_error, no_answer, proxy_sign_in, stuck_page
+from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
+from pywebmcp.core.errors import CallError, PageError
+from pywebmcp.core.load_errors import stuck_page
 from pywebmcp.core.origins import BLANK, origin_of
-from pywebmcp.core.outcome import Dialog, Outcome
-from pywebmcp.core.tools import Changes, Tool
+from pywebmcp.core.outcome import Diagnosis, Dialog, Outcome, Refusal
+from pywebmcp.core.reasons import Reason
+from pywebmcp.core.tools import Changes, Json, Tool
 
-if TYPE_CHECKING:
-    from pywebmcp.bridge.browser import Browser
-
-_REPLACED = (
-    "The last page in the tab did not respond, so a new tab took its place, with the same id. "
-    "The tab's history and sessionStorage are gone."
+_LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
+_CUT_SHORT = (Reason.TIMEOUT, Reason.CANCELLED, Reason.RUNNING)
+_BETWEEN_STEPS = (Reason.DIALOG_OPEN, Reason.DIALOG_ANSWERED)
+_QUOTES_PAGE = (
+    Reason.REJECTED,
+    Reason.UNCONFIRMED,
+    Reason.NOTHING_SENT,
+    Reason.NOT_SUBMITTED,
+    Reason.HTTP_ERROR,
 )
 
 
@@ -43,22 +52,39 @@ class ToolList(list[Tool]):
         return f"<no tools: {self.diagnosis}>" if self.diagnosis else super().__repr__()
 
 
+class PageOptions(NamedTuple):
+    """What a page needs from the browser that it is in."""
+
+    context: BrowserContext
+    driver: Driver
+    call_type: CallType
+    how_to_sign_in: Callable[[str], str]
+    new_page: Callable[[], Awaitable[Page]]
+
+
 class Page:
     """One tab. It stays the same object as the tab goes from page to page.
 
     Users may rely on the members that `pywebmcp.Page` has too. The rest serve this package.
     """
 
-    def __init__(self, browser: Browser, id: str, tracker: Tracker) -> None:
-        self.browser = browser
+    def __init__(self, id: str, tab: Tab, options: PageOptions) -> None:
         self._id = id
-        self._drive(tracker)
-
-    def _drive(self, tracker: Tracker) -> None:
-        self.tracker = tracker
-        self._tab = tracker.tab
-        self.caller = Caller(self.browser, tracker)
-        self.reporter = Reporter(self)
+        self._options = options
+        self.context = context = options.context
+        self.tab = tab
+        self.discovery = Discovery(context, tab)
+        self.calls = CallManager(
+            context, tab, self.discovery, options.call_type, headless=options.driver.headless
+        )
+        self._snapshots = Snapshots(context, tab, self.discovery)
+        self._actions = Actions(context, tab, self.discovery, self.calls, self._snapshots)
+        self.popups: dict[str, Page] = {}
+        self._opened = BLANK
+        """The URL that the user last gave, which advice may quote."""
+        self._called = False
+        """Whether a call has ended since the page was opened or listed."""
+        self._shown_at: object = None
 
     def __repr__(self) -> str:
         return f"<Page {self.id} {self.url}>"
@@ -70,140 +96,110 @@ class Page:
 
     @property
     def url(self) -> str:
-        """With the secrets in its query masked."""
-        return self.browser.secrets.url(self._tab.url)
-
-    @property
-    def real_url(self) -> str:
-        """For opening the page again. It is never shown."""
-        return self._tab.url
+        """With the secrets in its query masked. `tab.url` has them."""
+        return self.context.secrets.url(self.tab.url)
 
     @property
     def http_status(self) -> int | None:
         """The status with which the current page arrived."""
-        return self._tab.arrival.http_status
+        return self.tab.arrival.http_status
 
     @property
     def closed(self) -> bool:
-        return self._tab.gone in ("tab_closed", "browser_lost")
+        return self.tab.gone in (Reason.TAB_CLOSED, Reason.BROWSER_LOST)
 
     @property
     def dialog(self) -> Dialog | None:
         """The dialog that blocks the tab. Pass `dialog_id` to `resume` to answer it."""
-        dialog = self._tab.dialog
-        return dialog and dialog_without_secrets(dialog, self.browser.secrets)
+        return self._masked(self.tab.dialog)
 
     @property
     def dialog_id(self) -> str | None:
-        return self.tracker.dialog_id
+        return self.tab.dialog_id
 
     @property
     def known_tools(self) -> list[Tool]:
         """The tools as last read, without asking the page."""
-        return [entry.tool for entry in self.tracker.registry.entries.values()]
+        return [entry.tool for entry in self.discovery.registry.entries.values()]
 
     @property
     def busy(self) -> bool:
         """Whether a call in this tab is not over."""
-        return bool(self.tracker.flights.active)
+        return bool(self.calls.router.active)
 
     @property
-    def borrowed(self) -> bool:
-        """Whether the person opened this tab. Closing then only lets go of it."""
-        return self._tab.borrowed
+    def headless(self) -> bool:
+        return self._options.driver.headless
 
-    def can_resume(self, call_id: str) -> bool:
-        return self.caller.knows(call_id)
+    def leads_to(self, page: Page) -> bool:
+        """Whether it is that page, or opened it through one or more popups."""
+        return page is self or any(popup.leads_to(page) for popup in self.popups.values())
+
+    def adopt_popup(self, popup: Page) -> None:
+        self.popups = {id: page for id, page in self.popups.items() if not page.closed} | {popup.id: popup}
+        self.calls.router.adopt(Popup(popup.id, popup.tab, popup._snapshots))
 
     async def goto(self, url: str) -> None:
         """Go to a URL. Returns when the page has loaded, or when a dialog holds it up.
 
         If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
         """
-        url = self.browser.permitted(self.real_url if url == self.url else url)
-        await self.caller.keep_results()
-        self._require_open()
-        try:
-            await self._goto(url)
-        except Stuck:
-            if self.borrowed:
-                raise stuck_page(url) from None
-            await self._replace_tab()
+        url = self.context.permitted(self.tab.url if url == self.url else url)
+        await self.calls.keep_results()
+        self._opened, self._called = url, False
+        for last in (self.tab.attached, True):  # the person's tab cannot be replaced
+            self._require_open()
             try:
-                await self._goto(url)
+                await goto(self.context, self.tab, url)
+                break
             except Stuck:
-                raise stuck_page(url) from None
-
-    async def _goto(self, url: str) -> None:
-        tab, tracker = self._tab, self.tracker
-        self.reporter.called, self.reporter.opened = False, url
-        load = await navigate(tracker, url, self.browser._notify)
-        navigation = load.navigation
-        self._require_open()
-        if tab.navigations.of(tab.id) is navigation and not tab.dialog:
-            tab.stop_loading()
-            if not navigation.committed:
-                raise no_answer(url, tracker.load_timeout, sent=load.sent)
-        if navigation.error == NOT_ALLOWED:
-            raise self.browser.forbidden(origin_of(navigation.url))
-        if navigation.http_status == PROXY_SIGN_IN:
-            raise proxy_sign_in(url, load.address)
-        if navigation.error:
-            raise network_error(url, navigation.error)
-        if tab.gone:
-            raise PageError(f"{url} could not be opened: the tab crashed. Open it again.")
-        if not (navigation.committed or tab.dialog):
-            raise PageError(f"{url} gave no page to show: it may be a download. Check the URL.")
-        await tracker.catch_up()
-        tracker.registry.report()
+                if last:
+                    raise stuck_page(url) from None
+                await self._replace_tab()
+            finally:
+                self._require_open()
+        await self.discovery.catch_up()
+        self.discovery.registry.report()
 
     async def _replace_tab(self) -> None:
         """Trade tabs with a new page, and close that page."""
-        browser = self.browser
-        # Not `browser.open`: the number of tabs stays the same, so no limit on it applies.
-        new = browser.tracker_of((await (await browser.running()).new_tab(browser._context)).id)
-        assert new is not None
-        other, stuck, caller = browser.page_of(new), self.tracker, self.caller
-        self._drive(new)
-        other._drive(stuck)
-        other.caller = caller  # `Browser.page_with_call` still finds how the last calls ended
-        browser._pages = {page.tracker: page for page in browser._pages.values()}
-        browser._ids |= {new.tab.id: self.id, stuck.tab.id: other.id}
-        browser._notify(_REPLACED)
+        other = await self._options.new_page()
+        for part in ("tab", "discovery", "calls", "_snapshots", "_actions"):
+            vars(self)[part], vars(other)[part] = vars(other)[part], vars(self)[part]
+        self.context.add_notice(
+            "The last page in the tab did not respond, so a new tab took its place, with the same id. "
+            "The tab's history and sessionStorage are gone."
+        )
         await other.close()
 
     async def tools(self) -> ToolList:
         """The tools of the page and its frames, the page's own first."""
         self._require_open()
-        tracker = self.tracker
-        # a polyfill can tell of a call's changes to its forms after the call has ended
-        if self.reporter.called:
-            self.reporter.called = False
-            tracker.discovery.invalidate_all()
-        await tracker.catch_up()
-        if not tracker.registry.entries and self.url != BLANK:
-            await tracker.discovery.await_any()
-        tracker.registry.report()
+        discovery = self.discovery
+        if self._called:  # a polyfill can tell of a call's changes to its forms after the call has ended
+            self._called = False
+            discovery.invalidate_all()
+        await discovery.catch_up()
+        if not discovery.registry.entries and self.url != BLANK:
+            await discovery.await_any()
+        discovery.registry.report()
         tools = ToolList(self.known_tools)
         if not tools:
-            tools.diagnosis = await self.reporter.explain_empty()
-            if tools.diagnosis is NO_TOOLS and tracker.discovery.startup.unfinished:
-                tools.diagnosis = STILL_STARTING
+            diagnosis = await self._explain_empty()
+            tools.diagnosis = (
+                STILL_STARTING if diagnosis is NO_TOOLS and self.tab.startup.unfinished else diagnosis
+            )
         return tools
 
     async def tool(self, name: str) -> Tool | None:
         """The tool of that name, after the same short wait for its registration as in a call."""
-        await self.tracker.await_name(name)
+        await self.discovery.await_name(name)
         return next((tool for tool in self.known_tools if tool.name == name), None)
-
-    async def refresh(self) -> None:
-        """Bring `known_tools` up to date."""
-        await self.tracker.discovery.refresh()
 
     async def changes(self) -> Changes | None:
         """How the tools differ from those last given by `tools`, `changes` or an outcome."""
-        await self.refresh()
-        return self.tracker.registry.report()
+        await self.discovery.refresh()
+        return self.discovery.registry.report()
 
     async def call(
         self,
@@ -220,25 +216,37 @@ class Page:
         After `timeout` seconds the call is cancelled. After `wait` seconds it comes back as
         `waiting` and goes on. With `origin`, it is refused unless the tool belongs to that origin.
         """
-        deadline = Deadline(timeout or self.browser.settings.timeout)
+        deadline, until = Deadline(timeout or self.context.settings.timeout), _until(wait)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
-        if log := self.browser.log:
+        if self.context.log:
+            await self._log_call(name, input, deadline)
+        return await self._report(
+            name, self.calls.call(name, input, origin, deadline, until, confirm), deadline
+        )
+
+    async def probe(self, name: str, input: Json, origin: str, timeout: float) -> Outcome:
+        """Call a harmless tool in order to test it. The input is not validated."""
+        await self._log_call(name, input, deadline := Deadline(timeout))
+        return await self._report(
+            name, self.calls.call(name, input, origin, deadline, None, None, probe=True)
+        )
+
+    async def _log_call(self, name: str, input: object, deadline: Deadline) -> None:
+        if log := self.context.log:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.tracker.catch_up(), deadline.left)
-            if entry := self.tracker.registry.entries.get(name):
+                await asyncio.wait_for(self.discovery.catch_up(), deadline.left)
+            if entry := self.discovery.registry.entries.get(name):
                 log.learn(entry.registration)
             log.write(
                 "call", tab=self.id, url=self.url, tool=name, origin=entry and entry.tool.origin, input=input
             )
-        call = self.caller.call(name, input, origin, deadline, wait, confirm)
-        return await self.reporter.report(name, call, deadline)
 
     async def read(self, query: str = "", *, offset: int = 0, screenshot: bool = False) -> Outcome:
         """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
 
         With `screenshot`, `images` holds a picture of what is in view instead.
         """
-        return await self.reporter.report(READ_TOOL, self.caller.actor.read(query, offset, screenshot))
+        return await self._report(READ_TOOL, self._actions.read(query, offset, screenshot))
 
     async def act(
         self,
@@ -253,18 +261,19 @@ class Page:
 
         `text` is what to type, the option to select, the key to press or the direction to scroll.
         """
-        if log := self.browser.log:  # never the text: nobody knows yet whether it is a password
+        if log := self.context.log:
             if action == "type" and text:
                 log.learn_typed(text)
             log.write("act", tab=self.id, url=self.url, action=str(action))
-        deadline = Deadline(self.browser.settings.timeout)
-        act = self.caller.actor.act(action, ref, text, wait, confirm, deadline)
-        return await self.reporter.report(ACT_TOOL, act, deadline)
+        deadline = Deadline(self.context.settings.timeout)
+        return await self._report(
+            ACT_TOOL, self._actions.act(action, ref, text, deadline, wait, confirm), deadline
+        )
 
     async def resume(
         self,
         call_id: str,
-        action: Action = "wait",
+        action: ResumeAction = "wait",
         *,
         text: str | None = None,
         wait: float | None = None,
@@ -274,26 +283,115 @@ class Page:
 
         `text` answers a prompt. With no window, a filled form is submitted on the person's approval.
         """
-        if action not in ("wait", "cancel", "accept", "dismiss"):
+        if action not in get_args(ResumeAction):
             raise ValueError(f"The action is {action!r}, and must be wait, cancel, accept or dismiss.")
-        if log := self.browser.log:
+        if log := self.context.log:
             log.write("resume", tab=self.id, call_id=call_id, action=action)
-        wait = self.browser.settings.timeout if wait is None else wait
-        return await self.reporter.report(None, self.caller.resume(call_id, action, text, wait, confirm))
+        wait = self.context.settings.timeout if wait is None else wait
+        return await self._report(None, self.calls.resume(call_id, action, text, wait, confirm))
 
     async def diagnose(self) -> list[Diagnosis]:
         """All that keeps tools from this page, the earliest link of the chain first."""
         tools = await self.tools()
         if tools.diagnosis:
             return [tools.diagnosis]
-        facts = await gather_facts(self._tab, 0)
+        facts = await gather_facts(self.tab, 0)
         return list(faults(facts, datetime.now(UTC), empty=False)) if facts else [UNRESPONSIVE]
 
     async def close(self) -> None:
-        self._tab.close()
-        await self.tracker.condition.until(lambda: self.closed, self.tracker.load_timeout)
+        self.tab.close()
+        await self.context.condition.until(lambda: self.closed, self.context.load_timeout)
 
     def _require_open(self) -> None:
-        if self.closed:
-            what = "The tab is closed" if self._tab.gone == "tab_closed" else "The browser has gone"
-            raise PageError(f"{what}. Open the page again.", str(self._tab.gone))
+        if self.closed and self.tab.gone:
+            what = "The tab is closed" if self.tab.gone == Reason.TAB_CLOSED else "The browser has gone"
+            raise PageError(f"{what}. Open the page again.", self.tab.gone)
+
+    async def _report(
+        self, tool: str | None, work: Awaitable[Outcome], deadline: Deadline | None = None
+    ) -> Outcome:
+        """Add the state of the tab to an outcome, log it, and raise it if it is an error."""
+        log, entry = self.context.log, self.discovery.registry.entries.get(tool or "")
+        origin = entry.tool.origin if entry else origin_of(self.tab.url)
+        try:
+            outcome = await work
+        except Refusal as refusal:
+            outcome = refusal.outcome
+        except asyncio.CancelledError:
+            if log:
+                log.write("outcome", tab=self.id, tool=tool, status="unknown", reason=Reason.CANCELLED)
+            raise
+        self._called = True
+        fields = await self.popups.get(outcome.new_tab or "", self)._describe(outcome, deadline)
+        notices = outcome.notices + self.context.take_notices()
+        # A pause carries no downloads. Whoever carries a call to its end keeps only the last outcome.
+        if outcome.status != "waiting" and outcome.reason not in _BETWEEN_STEPS:
+            news = await self._options.driver.downloads.take(self.tab.id)
+            fields["downloads"], notices = tuple(news.files), (*notices, *dict.fromkeys(news.notices))
+        outcome = replace(outcome, notices=notices, **fields)
+        if log:
+            shown = outcome.as_json()
+            log.write(
+                "outcome", about=origin, tab=self.id, tool=tool, **{key: shown.get(key) for key in _LOGGED}
+            )
+        if outcome.is_error:
+            raise CallError(outcome)
+        return outcome
+
+    async def _describe(self, outcome: Outcome, deadline: Deadline | None) -> Json:
+        """The fields of an outcome that say where this tab now is, and what changed there."""
+        discovery = self.discovery
+        # A call that was cut short must not wait for the page that held it up.
+        if not discovery.is_current and outcome.reason not in _CUT_SHORT:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(deadline.left if deadline else None):
+                    await (discovery.refresh() if self.tab.loading else discovery.settle())
+        fields: Json = {
+            "url": self.url,
+            "changes": discovery.registry.report(),
+            "dialog": self._masked(outcome.dialog),
+        }
+        if self.dialog and not outcome.call_id:
+            fields |= {"dialog": self.dialog, "call_id": self.dialog_id}
+        if outcome.reason in _QUOTES_PAGE:
+            fields["cause"] = self.context.secrets.hide(outcome.cause, origin_of(self.tab.url))
+        if outcome.reason in (Reason.NO_SUCH_TOOL, Reason.TOOL_REMOVED) and not discovery.registry.entries:
+            why = await self._explain_empty()
+            fields |= {"diagnosis": why, "cause": f"{outcome.cause} {why.cause}", "advice": why.remedy}
+        if outcome.reason == Reason.SIGN_IN_REQUIRED:
+            self._show_to_person()
+            fields["advice"] = f"{self._options.how_to_sign_in(self._opened)} {outcome.advice}"
+        return fields
+
+    def _masked(self, dialog: Dialog | None) -> Dialog | None:
+        hide = self.context.secrets.hide
+        return dialog and replace(
+            dialog, message=hide(dialog.message, dialog.origin), default=hide(dialog.default, dialog.origin)
+        )
+
+    async def _explain_empty(self) -> Diagnosis:
+        if self.tab.dialog:
+            return Diagnosis(
+                "dialog_open", "A dialog blocks the page.", "Answer the dialog, then list again."
+            )
+        if self.tab.gone:
+            return Diagnosis(self.tab.gone.value, "The tab has crashed or closed.", "Open the page again.")
+        if self.tab.url == BLANK:
+            return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
+        facts = await gather_facts(self.tab, self.discovery.registry.hidden)
+        advice = self._options.how_to_sign_in(self._opened)
+        diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE
+        # Once for each page, so that an agent that keeps listing does not keep taking the focus.
+        if diagnosis.needs_person and self._shown_at is not self.tab.arrival:
+            self._show_to_person()
+        return diagnosis
+
+    def _show_to_person(self) -> None:
+        """Bring a tab at a sign-in page to the front, if there is a window."""
+        self._shown_at = self.tab.arrival
+        if not self.headless:
+            self._options.driver.hand_over(self.tab)
+
+
+def _until(wait: float | None) -> float | None:
+    return None if wait is None else time.monotonic() + wait

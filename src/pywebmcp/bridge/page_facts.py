@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab
@@ -12,17 +11,14 @@ from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
 from pywebmcp.core.feedback import Summary
 from pywebmcp.core.results import decode
 
-if TYPE_CHECKING:
-    from pywebmcp.bridge.page import Page
-
-_TO_ANSWER = 3.0
+_REPLY_TIMEOUT = 3.0
 
 
 async def summarize(tab: Tab, document: Document | None) -> Summary | None:
     """None if the document cannot be read just now."""
     if document and not tab.dialog:
         with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
-            async with asyncio.timeout(_TO_ANSWER):
+            async with asyncio.timeout(_REPLY_TIMEOUT):
                 seen = await document.run_script("summary")
             blocks = [block for block in map(decode, seen["linkedData"]) if not isinstance(block, str)]
             status = seen["status"] if isinstance(seen["status"], int) else None
@@ -32,21 +28,20 @@ async def summarize(tab: Tab, document: Document | None) -> Summary | None:
     return None
 
 
-async def is_polyfilled(page: Page) -> bool:
+async def is_polyfilled(tab: Tab) -> bool:
     """Whether the top document has WebMCP only through a script, ours or its own."""
-    tab = page.tracker.tab
     if tab.top and not tab.dialog:
         with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
-            return not (await asyncio.wait_for(tab.top.ask("troubles"), _TO_ANSWER))["native"]
+            return not (await asyncio.wait_for(tab.top.ask("troubles"), _REPLY_TIMEOUT))["native"]
     return False
 
 
-async def touches(page: Page) -> set[tuple[str, int]]:
+async def touches(tab: Tab) -> set[tuple[str, int]]:
     """Each document in which a key or a pointer was pressed, with how often."""
-    tab, found = page.tracker.tab, set[tuple[str, int]]()
+    found = set[tuple[str, int]]()
     for document in [] if tab.dialog else list(tab.documents.values()):
         with suppress(TargetClosed, TimeoutError):
-            count = await asyncio.wait_for(document.run_script("touches"), _TO_ANSWER)
+            count = await asyncio.wait_for(document.run_script("touches"), _REPLY_TIMEOUT)
             if isinstance(count, int) and count:
                 found.add((document.unique_context, count))
     return found
@@ -58,7 +53,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
         return None
     names = [CURRENT_API, *REMOVED_APIS]
     with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
-        async with asyncio.timeout(_TO_ANSWER):
+        async with asyncio.timeout(_REPLY_TIMEOUT):
             markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
             in_files = await document.scripts_mention(names)
             denial = troubles["denial"] or await tab.embedding.denial(document)

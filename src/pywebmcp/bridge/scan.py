@@ -13,9 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.page_facts import gather_facts, summarize
 from pywebmcp.browser.document import Document, TargetClosed
-from pywebmcp.core.diagnosis import Diagnosis, faults
+from pywebmcp.core.diagnosis import faults
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.form_model import Form, Survey
+from pywebmcp.core.outcome import Diagnosis
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Tool
 
 _TOP_TO_ANSWER = 15.0
@@ -111,8 +113,8 @@ async def _read(document: Document) -> Frame | None:
 
 async def audit_page(page: Page) -> Audit:
     """If the page has ordinary forms, its HTML is fetched once more."""
-    tab, registry = page.tracker.tab, page.tracker.registry
-    await page.tracker.catch_up()
+    tab, registry = page.tab, page.discovery.registry
+    await page.discovery.catch_up()
     entries, documents = list(registry.entries.values()), [] if page.dialog else list(tab.documents.values())
     read = zip(documents, await asyncio.gather(*map(_read, documents)), strict=True)
     frames = {document: frame for document, frame in read if frame}
@@ -130,7 +132,7 @@ async def audit_page(page: Page) -> Audit:
     if top.plain_forms:
         survey = await survey_forms(page)
         candidates = [form for form in survey.forms if form.is_form and not survey.obstacle(form)]
-    return Audit(page.real_url, offers, list(frames.values()), found, candidates)
+    return Audit(page.tab.url, offers, list(frames.values()), found, candidates)
 
 
 _TO_ANSWER = 30.0
@@ -138,7 +140,7 @@ _TO_ANSWER = 30.0
 
 async def survey_forms(page: Page) -> Survey:
     """The forms of the top document. The page's HTML is fetched once more, to see what scripts added."""
-    document = page.tracker.tab.top
+    document = page.tab.top
     if page.dialog or not document:
         raise PageError(f"{page.url} is blocked by a dialog, or has gone. Look at it in a browser.")
     try:
@@ -152,13 +154,13 @@ async def survey_forms(page: Page) -> Survey:
 
 async def require_arrived(page: Page) -> None:
     """Raise `PageError` if a sign-in wall or an error stands in for the page that was asked for."""
-    tab, status = page.tracker.tab, page.http_status or 200
+    tab, status = page.tab, page.http_status or 200
     summary = await summarize(tab, tab.top)
     walled = summary and summary.is_sign_in(redirected=tab.arrival.redirected)
     if status in (401, 403) or (walled and tab.arrival.redirected):
         raise PageError(
             "The site wants a sign-in. Run `webmcp login URL --profile NAME`, then this with that --profile.",
-            "sign_in_required",
+            Reason.SIGN_IN_REQUIRED,
         )
     if status >= 400:
         raise PageError(f"{page.url} answered with HTTP {status}. Check the URL.")

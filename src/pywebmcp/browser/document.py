@@ -112,13 +112,16 @@ class Document:
     async def frame_in(self, number: int) -> str:
         """The id of the frame that an element of the outline holds."""
         element = {"expression": f"{AGENT}.fallback('element', {number:d})"}
-        found = await self.session.send(
-            "Runtime.evaluate", element | {"uniqueContextId": self.unique_context}
-        )
-        handle = {"objectId": found["result"]["objectId"]}
-        described = self.session.send("DOM.describeNode", handle)
-        self.session.post("Runtime.releaseObject", handle)
-        return str((await described)["node"]["frameId"])
+        try:
+            found = await self.session.send(
+                "Runtime.evaluate", element | {"uniqueContextId": self.unique_context}
+            )
+            handle = {"objectId": found["result"]["objectId"]}
+            described = self.session.send("DOM.describeNode", handle)
+            self.session.post("Runtime.releaseObject", handle)
+            return str((await described)["node"]["frameId"])
+        except (ProtocolError, KeyError) as error:
+            raise TargetClosed(str(error)) from error
 
     async def scripts_mention(self, texts: list[str]) -> set[str]:
         """Which of the texts occur in the script files of this document, which must be the top one."""

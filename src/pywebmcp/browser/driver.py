@@ -18,6 +18,7 @@ from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.events import DownloadChanged
 from pywebmcp.core.origins import BLANK
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
 _TO_START = 60
@@ -35,7 +36,7 @@ class Driver:
         self._may_open = may_open
         self._tabs: dict[str, Tab] = {}
         self._contexts: dict[str, Callable[[Tab], None]] = {}
-        self._borrowed: set[str] = set()
+        self._attached: set[str] = set()
         self._opened: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
@@ -165,9 +166,9 @@ class Driver:
         others = [each for each in targets["targetInfos"] if each["targetId"] not in self._tabs]
         return [(each["targetId"], each["url"], each["title"]) for each in others if not each.get("subtype")]
 
-    async def borrow(self, id: str) -> Tab | None:
+    async def attach_tab(self, id: str) -> Tab | None:
         """Start to drive a tab of the person's, as it is. None if it has gone."""
-        self._borrowed.add(id)
+        self._attached.add(id)
         with suppress(ProtocolError):
             await self._connection.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
         if tab := self._tabs.get(id):
@@ -217,7 +218,7 @@ class Driver:
             if tab and tab.session.id == event["sessionId"]:
                 del self._tabs[tab.id]
                 self._opened.discard(tab.id)
-                tab.end("tab_closed")
+                tab.end(Reason.TAB_CLOSED)
                 tab.session.end()
         elif method == "Target.targetCreated" and event["targetInfo"].get("openerId") in self._tabs:
             target = {"targetId": event["targetInfo"]["targetId"], "flatten": True}
@@ -225,7 +226,7 @@ class Driver:
 
     def _on_download(self, tab: str, event: DownloadChanged) -> None:
         if tab in self._tabs:
-            self._tabs[tab].network.listener.on_download(event)
+            self._tabs[tab].events.emit(event)
 
     def _on_attached(self, event: Json) -> None:
         session, target = Session(self._connection, event["sessionId"]), event["targetInfo"]
@@ -233,15 +234,15 @@ class Driver:
             session.post("Runtime.runIfWaitingForDebugger")
             session.end()
             return
-        if target["targetId"] in self._borrowed:
+        if target["targetId"] in self._attached:
             target.pop("openerId", None)  # it was not opened just now, so it is no call's popup
-        borrowed = not self._borrowed.isdisjoint((target["targetId"], target.get("openerId")))
-        if borrowed:
-            self._borrowed.add(target["targetId"])
-        tab = self._tabs[target["targetId"]] = Tab(session, event, self._may_open, borrowed=borrowed)
+        attached = not self._attached.isdisjoint((target["targetId"], target.get("openerId")))
+        if attached:
+            self._attached.add(target["targetId"])
+        tab = self._tabs[target["targetId"]] = Tab(session, event, self._may_open, attached=attached)
         self._contexts.get(target.get("browserContextId", ""), self._on_tab)(tab)
 
     def _on_close(self) -> None:
         tabs, self._tabs = self._tabs, {}
         for tab in tabs.values():
-            tab.end("browser_lost")
+            tab.end(Reason.BROWSER_LOST)

@@ -12,13 +12,13 @@ _KEY_BY_KEY = 200
 
 
 async def move(tab: Tab, x: float, y: float) -> None:
-    await tab.session.send("Input.dispatchMouseEvent", {"type": "mouseMoved", "x": x, "y": y})
+    await tab.send("Input.dispatchMouseEvent", {"type": "mouseMoved", "x": x, "y": y})
 
 
 async def click(tab: Tab, x: float, y: float) -> None:
     at = {"x": x, "y": y, "button": "left", "clickCount": 1}
     for kind in ("mousePressed", "mouseReleased"):
-        await tab.session.send("Input.dispatchMouseEvent", at | {"type": kind})
+        await tab.send("Input.dispatchMouseEvent", at | {"type": kind})
 
 
 async def press(tab: Tab, key: str) -> None:
@@ -32,14 +32,14 @@ async def press(tab: Tab, key: str) -> None:
         "modifiers": _SHIFT if name != key else 0,
     }
     down = {"type": "keyDown", "text": text} if text else {"type": "rawKeyDown"}
-    await tab.session.send("Input.dispatchKeyEvent", event | down)
-    await tab.session.send("Input.dispatchKeyEvent", event | {"type": "keyUp"})
+    await tab.send("Input.dispatchKeyEvent", event | down)
+    await tab.send("Input.dispatchKeyEvent", event | {"type": "keyUp"})
 
 
 async def write(tab: Tab, text: str) -> None:
     """Replace the selection. What is long, or has tabs or line breaks, arrives in one piece."""
     if len(text) > _KEY_BY_KEY or not text.isprintable():
-        await tab.session.send("Input.insertText", {"text": text})
+        await tab.send("Input.insertText", {"text": text})
         return
     for key in text or ["Delete"]:
         await press(tab, "Space" if key == " " else key)
@@ -47,15 +47,15 @@ async def write(tab: Tab, text: str) -> None:
 
 async def previous_entry(tab: Tab) -> tuple[int, str] | None:
     """The id and URL of the history entry before the current one."""
-    history = await tab.session.send("Page.getNavigationHistory")
+    history = await tab.send("Page.getNavigationHistory")
     entry = history["entries"][history["currentIndex"] - 1]
     return (entry["id"], entry["url"]) if history["currentIndex"] > 0 else None
 
 
 async def go_to_entry(tab: Tab, id: int) -> None:
-    await tab.session.send("Page.navigateToHistoryEntry", {"entryId": id})
+    await tab.send("Page.navigateToHistoryEntry", {"entryId": id})
 
 
 async def screenshot(tab: Tab) -> Image:
-    taking = tab.session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 80})
+    taking = tab.send("Page.captureScreenshot", {"format": "jpeg", "quality": 80})
     return Image("image/jpeg", (await taking)["data"])

@@ -14,6 +14,7 @@ from functools import partial
 
 from pywebmcp import js
 from pywebmcp.browser.cdp.connection import Connection, ProtocolError, Session
+from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.tools import Json
 
@@ -80,8 +81,9 @@ class SocketGuard:
         self._sessions: dict[str, Session] = {}
         self._holding = False
 
-    async def cover(self, connection: Connection) -> None:
-        """Call it before a page loads. Messages pass until `hold`."""
+    async def cover(self, tab: Tab) -> None:
+        """Cover the whole browser that the tab is in, before a page loads. Messages pass until `hold`."""
+        connection = tab.session.connection
         if connection is self._connection:
             return
         self._connection, self._sessions = connection, {}

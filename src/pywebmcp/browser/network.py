@@ -8,13 +8,12 @@ from typing import Literal, Protocol
 
 from pywebmcp.browser.cdp.connection import Session
 from pywebmcp.browser.document import Document
+from pywebmcp.browser.events import Emitter
 from pywebmcp.browser.navigations import Navigations
 from pywebmcp.core.attribution import Initiator, Outgoing
-from pywebmcp.core.events import DownloadChanged, RequestEnded, RequestRedirected
+from pywebmcp.core.events import RequestEnded, RequestRedirected
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.tools import Json
-
-NOT_ALLOWED = "the origin is not among those that may be opened"
 
 Decision = Literal["send", "hold", "drop"]
 
@@ -24,14 +23,23 @@ _ANNOUNCEMENT_TIMEOUT = 0.5
 _LEAVE_TIMEOUT = 2.0
 _INTERCEPTION_TIMEOUT = 1.0
 """A frame that is too busy to confirm it still takes it up before it runs another script."""
+_INTERCEPTION_LINGERS = 3.0
+"""So that calls in a row do not each switch it on."""
 _FOLLOWED = ("Fetch", "XHR", "Ping", "Script")
 _READS = ("GET", "HEAD", "OPTIONS")
 
 
-class NetworkListener(Protocol):
+class RequestHandler(Protocol):
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing needs requests to be intercepted."""
+
+    @property
+    def holds_writes(self) -> bool:
+        """Whether a write may leave only when `on_request` or `on_post` says so."""
+
     def on_request(self, request: Outgoing) -> Decision: ...
-    def on_request_event(self, event: RequestRedirected | RequestEnded) -> None: ...
-    def on_download(self, event: DownloadChanged) -> None: ...
+
     def may_leave(self, frame: str) -> bool:
         """Whether a frame's document has said all that it has to say."""
 
@@ -40,18 +48,20 @@ class NetworkListener(Protocol):
 
 
 class Network:
-    listener: NetworkListener
-
     def __init__(
-        self, documents: Mapping[str, Document], loads: Navigations, may_open: Callable[[str], bool] | None
+        self,
+        documents: Mapping[str, Document],
+        navigations: Navigations,
+        events: Emitter,
+        may_open: Callable[[str], bool] | None,
     ) -> None:
         self._documents = documents
-        self._navigations = loads
+        self._navigations = navigations
+        self._events = events
         self._may_open = may_open
         self._sessions: set[Session] = set()
         self._intercepting: asyncio.Future[list[None]] | None = None
-        self.holding = False
-        """Whether a write leaves only when the listener says so."""
+        self._used = False
         self._leaving_by_command: str | None = None
         self._open: set[str] = set()
         self._decisions: dict[str, Decision] = {}
@@ -65,6 +75,9 @@ class Network:
             "Fetch.requestPaused": self._on_paused,
         }
 
+    def route(self, handler: RequestHandler) -> None:
+        self._handler = handler
+
     def prepare(self, session: Session) -> None:
         self._sessions.add(session)
         sizes = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": _MAX_BODY}
@@ -75,17 +88,22 @@ class Network:
     def forget(self, session: Session) -> None:
         self._sessions.discard(session)
 
-    async def intercept(self, *, holding: bool) -> None:
-        """Pause each request for a moment, until `stop_intercepting`. A call needs that while it runs."""
-        self.holding |= holding
+    async def intercept(self) -> None:
+        """Pause each request for a moment, until the handler has been idle for a while."""
+        self._used = True
         if self._intercepting is None:
             self._intercepting = asyncio.gather(
                 *(self._set_patterns(each, calls=True) for each in self._sessions)
             )
+            self._review_interception()
         if not self._intercepting.done():
             await asyncio.wait([self._intercepting], timeout=_INTERCEPTION_TIMEOUT)
 
-    def stop_intercepting(self) -> None:
+    def _review_interception(self) -> None:
+        if self._used or not self._handler.is_idle:
+            self._used = not self._handler.is_idle
+            asyncio.get_running_loop().call_later(_INTERCEPTION_LINGERS, self._review_interception)
+            return
         self._intercepting = None
         for session in self._sessions:
             self._set_patterns(session, calls=False)
@@ -111,7 +129,7 @@ class Network:
         self._leaving_by_command = frame if self._intercepting else None
 
     def review_navigations(self) -> None:
-        """Ask the listener again about the navigations that it held."""
+        """Ask the handler again about the navigations that it held."""
         for id in list(self._leaving):
             self._review_navigation(id)
 
@@ -133,17 +151,15 @@ class Network:
         id, kind, request = event["requestId"], event.get("type"), event["request"]
         if kind == "Document":
             self._navigations.on_request(event)
-            if request["method"] == "POST" and (navigation := self._navigations.of(event.get("frameId", ""))):
-                navigation.posted_to = navigation.posted_to or request["url"]
         elif "redirectResponse" in event:
-            self.listener.on_request_event(RequestRedirected(id, request["url"]))
+            self._events.emit(RequestRedirected(id, request["url"]))
         elif kind in _FOLLOWED and request["url"].startswith("http") and id not in self._decisions:
             self._open.add(id)
             self._ask(self._outgoing(id, event, unread=kind == "Ping"))
 
     def _ask(self, request: Outgoing) -> None:
-        decision = self.listener.on_request(request)
-        if self.holding and request.method not in _READS:
+        decision = self._handler.on_request(request)
+        if self._handler.holds_writes and request.method not in _READS:
             self._decisions[request.id] = decision
             self._carry_out(request.id)
 
@@ -168,14 +184,14 @@ class Network:
         self._paused.pop(event.id, None)
         if event.id in self._open:
             self._open.remove(event.id)
-            self.listener.on_request_event(event)
+            self._events.emit(event)
 
     def _on_paused(self, session: Session, event: Json) -> None:
         loop = asyncio.get_running_loop()
         if event["resourceType"] == "Document":
             self._on_navigation_paused(session, event)
         elif (
-            not (self.holding or event.get("networkId") in self._decisions)
+            not (self._handler.holds_writes or event.get("networkId") in self._decisions)
             or event["request"]["method"] in _READS
             or "redirectedRequestId" in event
         ):
@@ -192,7 +208,7 @@ class Network:
 
     def _ask_unannounced(self, id: str, event: Json) -> None:
         if id in self._paused and id not in self._decisions:
-            self._decisions[id] = self.listener.on_request(self._outgoing(id, event))
+            self._decisions[id] = self._handler.on_request(self._outgoing(id, event))
             self._carry_out(id)
 
     def _carry_out(self, id: str) -> None:
@@ -211,8 +227,7 @@ class Network:
         """Every hop of every frame's navigation stops here before its request is sent."""
         url, id = event["request"]["url"], event["requestId"]
         if self._may_open and not self._may_open(origin_of(url)):
-            if navigation := self._navigations.of(event["frameId"]):
-                navigation.url, navigation.error = url, NOT_ALLOWED
+            self._navigations.block(event["frameId"], url)
             _abort(session, event)
         elif "redirectedRequestId" in event or event["frameId"] == self._leaving_by_command:
             self._leaving_by_command = None
@@ -229,10 +244,10 @@ class Network:
             return
         session, event = self._leaving[id]
         frame, request = event["frameId"], event["request"]
-        posts = self.holding and request["method"] == "POST"
-        decision = self.listener.on_post(frame, request["url"]) if posts else "send"
-        ready = decision == "drop" or (decision == "send" and (final or self.listener.may_leave(frame)))
-        if ready and id in self._leaving:  # the listener may have had it reviewed already
+        posts = self._handler.holds_writes and request["method"] == "POST"
+        decision = self._handler.on_post(frame, request["url"]) if posts else "send"
+        ready = decision == "drop" or (decision == "send" and (final or self._handler.may_leave(frame)))
+        if ready and id in self._leaving:  # the handler may have had it reviewed already
             del self._leaving[id]
             (_abort if decision == "drop" else _send)(session, event)
 

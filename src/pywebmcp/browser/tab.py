@@ -1,27 +1,30 @@
-"""One tab: its documents, navigations and dialogs, told to a listener with no protocol detail."""
+"""One tab: its documents, navigations and dialogs, as events with no protocol detail."""
 
 from __future__ import annotations
 
 import asyncio
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
 
+from pywebmcp.browser import events
 from pywebmcp.browser.cdp.connection import ProtocolError, Session
 from pywebmcp.browser.cdp.embedding import Embedding
-from pywebmcp.browser.cdp.webmcp_domain import CallMonitor
-from pywebmcp.browser.document import Document
-from pywebmcp.browser.messages import Message, parse_message
+from pywebmcp.browser.cdp.webmcp_domain import parse_response
+from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.messages import parse_message
 from pywebmcp.browser.navigations import Navigations
-from pywebmcp.browser.network import Network, NetworkListener
+from pywebmcp.browser.network import Network, RequestHandler
 from pywebmcp.browser.scripts import AGENT, CHANNEL, agent_source, polyfill_source
+from pywebmcp.browser.startup import Startup
 from pywebmcp.core.attribution import Cause
-from pywebmcp.core.events import Navigation
+from pywebmcp.core.call import new_call_id
+from pywebmcp.core.events import DialogClosed, Navigation, TabLost
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.outcome import Dialog
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
 _CAUSES: dict[str, Cause] = {
@@ -32,32 +35,17 @@ _CAUSES: dict[str, Cause] = {
     "formSubmissionPost": "form",
 }
 _KEPT_ERRORS = 5
-_DIALOG_TO_CLOSE = 1.0
+_DIALOG_CLOSE_TIMEOUT = 1.0
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TOOL_FAILURE = re.compile(r"WebMCP tool execution failed: (?:Uncaught )?(?:Error: )?(.*)", re.DOTALL)
 
 
-class TabListener(Protocol):
-    def on_document(self, document: Document) -> None: ...
-    def on_document_gone(self, document: Document) -> None: ...
-    def on_tools_changed(self, document: Document) -> None: ...
-    def on_message(self, document: Document, call_id: str, message: Message) -> None: ...
-    def on_navigation(self, navigation: Navigation, cause: Cause) -> None: ...
-    def on_landed(self, navigation: Navigation) -> None: ...
-    def on_tool_failure(self, message: str) -> None: ...
-    def on_dialog(self) -> None: ...
-    def on_dialog_closed(self, *, dismissed: bool) -> None: ...
-    def on_gone(self, why: str) -> None: ...
-
-
 class Tab:
-    listener: TabListener
-
     def __init__(
-        self, session: Session, attachment: Json, may_open: Callable[[str], bool] | None, *, borrowed: bool
+        self, session: Session, attachment: Json, may_open: Callable[[str], bool] | None, *, attached: bool
     ) -> None:
         target = attachment["targetInfo"]
-        self.borrowed = borrowed
+        self.attached = attached
         """The person opened this tab, so it is never ours to close."""
         self._held: bool = attachment["waitingForDebugger"]
         self.id: str = target["targetId"]
@@ -68,18 +56,18 @@ class Tab:
         self.documents: dict[str, Document] = {}
         self.embedding = Embedding(self.documents)
         self.dialog: Dialog | None = None
-        self.gone: str | None = None
+        self.dialog_id: str | None = None
+        """Answers the open dialog, whether or not a call is behind it."""
+        self.gone: Reason | None = None
+        self.events = events.Emitter()
         self.arrival = Navigation(self.id, self.url)
         """The navigation that brought the top document."""
         self.script_errors: list[str] = []
-        self.scripts: list[str] = []
-        """More of ours for each top document. Set it before `start`."""
-        self.tap: CallMonitor | None = None
-        """Hears of everyone's calls. Set it before `start`."""
-        self.navigations = Navigations(
-            lambda navigation: self.listener.on_landed(navigation), lambda: bool(self.dialog)
-        )
-        self.network = Network(self.documents, self.navigations, may_open)
+        self.navigations = Navigations(self._on_navigation_finished, lambda: bool(self.dialog))
+        self.network = Network(self.documents, self.navigations, self.events, may_open)
+        self.startup = Startup(self.id, self.navigations, self.ping)
+        self._scripts: Sequence[str] = ()
+        self._monitors_calls = False
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
         self._showing: Dialog | None = None
@@ -104,6 +92,9 @@ class Tab:
             "Target.attachedToTarget": self._on_frame_attached,
             "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
             "Inspector.targetCrashed": self._on_crash,
+            "Network.requestWillBeSentExtraInfo": lambda _, event: self.navigations.on_sent(event),
+            "WebMCP.toolInvoked": self._on_invoked,
+            "WebMCP.toolResponded": self._on_responded,
             **self.network.handlers,
         }
 
@@ -116,8 +107,18 @@ class Tab:
     def top(self) -> Document | None:
         return self.documents.get(self.id)
 
-    def start(self, listener: TabListener, network_listener: NetworkListener) -> None:
-        self.listener, self.network.listener = listener, network_listener
+    @property
+    def loading(self) -> bool:
+        return self.navigations.of(self.id) is not None
+
+    def monitor_calls(self) -> None:
+        """Emit everyone's calls. That sends each result twice. Call it before `start`."""
+        self._monitors_calls = True
+
+    def start(self, handler: RequestHandler, scripts: Sequence[str]) -> None:
+        """`scripts` are more of ours for each top document."""
+        self._scripts = scripts
+        self.network.route(handler)
         # Without this, a tab in the background gets slow timers and no animation frames.
         self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
         self._prepare(self.session, held=self._held)
@@ -131,11 +132,11 @@ class Tab:
         session.post(
             "Page.addScriptToEvaluateOnNewDocument", {"source": polyfill_source(), "runImmediately": held}
         )
-        for source in agent_source(), *(self.scripts if session is self.session else ()):
+        for source in agent_source(), *(self._scripts if session is self.session else ()):
             session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
         self.network.prepare(session)
-        if self.tap:
-            self.tap.prepare(session)
+        if self._monitors_calls:
+            session.post("WebMCP.enable")
         if not held:
             session.post("Log.enable")
         session.post(
@@ -148,20 +149,39 @@ class Tab:
         """A navigation that overtakes the preparation would arrive unwatched."""
         await self.session.send("Page.getFrameTree")
 
+    async def send(self, method: str, params: Json | None = None) -> Json:
+        try:
+            return await self.session.send(method, params)
+        except ProtocolError as error:
+            raise TargetClosed(str(error)) from error
+
+    def _acknowledged(self, method: str, params: Json) -> asyncio.Event:
+        answered = asyncio.Event()
+        self.session.post(method, params, lambda reply: answered.set())
+        return answered
+
+    def ping(self) -> asyncio.Event:
+        """Set once the main thread is free. A navigation that waits for its server holds it back."""
+        return self._acknowledged("Runtime.evaluate", {"expression": "0"})
+
+    def terminate_script(self) -> None:
+        """It is too late once the next page waits for the main thread. It ends no synchronous request."""
+        self.session.post("Runtime.terminateExecution")
+
+    def allow_scripts(self, *, allowed: bool) -> asyncio.Event:
+        """This arrives even while a script runs. The next page inherits it once the event is set."""
+        return self._acknowledged("Emulation.setScriptExecutionDisabled", {"value": not allowed})
+
     def navigate(self, url: str) -> Navigation:
         self.navigations.end(self.id)
         navigation = self.navigations.expect(self.id, url)
         self.network.expect_command(self.id)
 
         def on_reply(reply: Json | ProtocolError) -> None:
-            if isinstance(reply, ProtocolError):
-                navigation.error = str(reply)
-            elif "loaderId" in reply:
-                return
-            else:
-                navigation.committed = True  # only the fragment changed
-            if self.navigations.of(self.id) is navigation:
-                self.navigations.end(self.id)
+            if isinstance(reply, ProtocolError) or "loaderId" not in reply:  # or only the fragment changed
+                self.navigations.cut_short(
+                    navigation, str(reply) if isinstance(reply, ProtocolError) else None
+                )
 
         self.session.post("Page.navigate", {"url": url}, on_reply)
         return navigation
@@ -172,8 +192,8 @@ class Tab:
 
     def answer_dialog(self, *, accept: bool, text: str = "") -> None:
         def on_reply(reply: Json | ProtocolError) -> None:
-            if isinstance(reply, ProtocolError) and not self.borrowed:
-                asyncio.get_running_loop().call_later(_DIALOG_TO_CLOSE, self._break_deadlock, showing)
+            if isinstance(reply, ProtocolError) and not self.attached:
+                asyncio.get_running_loop().call_later(_DIALOG_CLOSE_TIMEOUT, self._break_deadlock, showing)
 
         showing = self._showing
         self.session.post("Page.handleJavaScriptDialog", {"accept": accept, "promptText": text}, on_reply)
@@ -189,15 +209,15 @@ class Tab:
 
     def close(self) -> None:
         browser = self.session.connection.browser
-        if self.borrowed:
+        if self.attached:
             browser.post("Target.detachFromTarget", {"sessionId": self.session.id})
         else:
             browser.post("Target.closeTarget", {"targetId": self.id})
 
-    def end(self, why: str) -> None:
+    def end(self, why: Reason) -> None:
         """The tab was closed or has crashed, or the browser is lost."""
-        self.gone, self.dialog = why, None
-        self.listener.on_gone(why)
+        self.gone, self.dialog, self.dialog_id = why, None, None
+        self.events.emit(TabLost(why))
         for id in list(self._frames):
             self._end_frame(id)
         self._drop(lambda document: True)
@@ -207,18 +227,30 @@ class Tab:
     def _dispatch(self, session: Session, method: str, event: Json) -> None:
         if handle := self._handlers.get(method):
             handle(session, event)
-        if self.tap:
-            self.tap.on_event(method, event)
+        self.startup.on_event(method, event)
+
+    def _on_navigation_finished(self, navigation: Navigation) -> None:
+        if navigation.frame == self.id:
+            self.startup.on_loaded()
+        self.events.emit(events.NavigationFinished(navigation))
+
+    def _on_invoked(self, session: Session, event: Json) -> None:
+        self.events.emit(
+            events.ToolInvoked(*(event[key] for key in ("invocationId", "frameId", "toolName", "input")))
+        )
+
+    def _on_responded(self, session: Session, event: Json) -> None:
+        self.events.emit(events.ToolResponded(event["invocationId"], parse_response(event)))
 
     def _add(self, document: Document) -> None:
         self._drop(lambda each: each.frame == document.frame)
         self.documents[document.frame] = document
-        self.listener.on_document(document)
+        self.events.emit(events.DocumentAdded(document))
 
     def _drop(self, matches: Callable[[Document], bool]) -> None:
         for document in [each for each in self.documents.values() if matches(each)]:
             del self.documents[document.frame]
-            self.listener.on_document_gone(document)
+            self.events.emit(events.DocumentRemoved(document))
 
     def _find(self, session: Session, context: int | None) -> Document | None:
         documents = self.documents.values()
@@ -242,13 +274,13 @@ class Tab:
         if document is None or event["name"] != CHANNEL:
             return
         if event["payload"] == "changed":
-            self.listener.on_tools_changed(document)
+            self.events.emit(events.ToolsChanged(document))
             return
         with suppress(ValueError, RecursionError, KeyError, TypeError):
             match json.loads(event["payload"]):
                 case {"id": str(id), "event": str(name), "values": dict(values)}:
                     if message := parse_message(name, values):
-                        self.listener.on_message(document, id, message)
+                        self.events.emit(events.MessageReceived(document, id, message))
                 case {"clicked": str(url)}:
                     self._clicked = document.frame, url
 
@@ -262,7 +294,7 @@ class Tab:
 
     def _on_log(self, session: Session, event: Json) -> None:
         if failure := _TOOL_FAILURE.match(event["entry"]["text"]):
-            self.listener.on_tool_failure(failure[1])
+            self.events.emit(events.ToolFailureLogged(failure[1]))
 
     def _on_navigation_request(self, session: Session, event: Json) -> None:
         # Anything but a web URL goes to another program, and leaves the page where it is.
@@ -270,7 +302,7 @@ class Tab:
             navigation = self.navigations.expect(event["frameId"], event["url"])
             clicked, self._clicked = self._clicked == (event["frameId"], event["url"]), None
             cause = "other" if clicked else _CAUSES.get(event["reason"], "other")
-            self.listener.on_navigation(navigation, cause)
+            self.events.emit(events.NavigationRequested(navigation, cause))
 
     def _on_navigated(self, session: Session, event: Json) -> None:
         frame = event["frame"]
@@ -280,12 +312,13 @@ class Tab:
             self.gone, self.script_errors, self._showing = None, [], None
         # A frame's first real document takes over the JavaScript context of its blank one.
         if document := self.documents.get(frame["id"]):
-            self.listener.on_tools_changed(document)
+            self.events.emit(events.ToolsChanged(document))
         self.navigations.on_committed(frame, restored=event["type"] == "BackForwardCacheRestore")
 
     def _on_url_changed(self, session: Session, event: Json) -> None:
         if event["frameId"] == self.id:
             self._url = event["url"]
+            self.events.emit(events.UrlChanged(self.url))
 
     def _on_frame_detached(self, session: Session, event: Json) -> None:
         self._drop(lambda document: document.frame == event["frameId"] and document.session is session)
@@ -301,13 +334,13 @@ class Tab:
     def _on_dialog_closed(self, session: Session, event: Json) -> None:
         closed, self._showing = self._showing, None
         asked = closed is not None and closed.type in ("confirm", "prompt")
-        self.listener.on_dialog_closed(dismissed=asked and not event["result"])
+        self.events.emit(DialogClosed(asked and not event["result"]))
         self._set_dialog(None)
 
     def _set_dialog(self, dialog: Dialog | None) -> None:
         if dialog is not self.dialog:
-            self.dialog = dialog
-            self.listener.on_dialog()
+            self.dialog, self.dialog_id = dialog, new_call_id() if dialog else None
+            self.events.emit(events.DialogChanged(dialog))
 
     def _on_response(self, session: Session, event: Json) -> None:
         if event["type"] == "Document":
@@ -338,7 +371,7 @@ class Tab:
 
     def _on_crash(self, session: Session, event: Json) -> None:
         if session is self.session:
-            self.end("tab_crashed")
+            self.end(Reason.TAB_CRASHED)
         else:
             self._on_contexts_gone(session, event)
             session.abandon()

@@ -15,6 +15,7 @@ from pywebmcp.checks.sample_inputs import Sample, samples
 from pywebmcp.checks.schema_rules import leaves
 from pywebmcp.checks.traffic import Traffic
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.schema import is_valid_schema
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Tool
@@ -117,7 +118,7 @@ class Probe:
             # An answer that follows a blocked request may be our doing.
             if all(each.frame in self.foreign for each in now):
                 runs.append(Run(sample, outcome, seconds))
-            if outcome.reason == "timeout":
+            if outcome.reason == Reason.TIMEOUT:
                 break
         return runs, blocked + await self.traffic.take(_FOR_STRAGGLERS)
 
@@ -130,15 +131,15 @@ def _judge(tool: Tool, run: Run, place: Place) -> Iterator[Finding]:
         if outcome.status == "ok" and not explains:
             yield finding("probe-accepts-invalid", place, f"{given} reported no error.")
         return
-    if outcome.reason == "timeout" or run.seconds > _SLOW:
+    if outcome.reason == Reason.TIMEOUT or run.seconds > _SLOW:
         yield finding("probe-slow", place, f"{given} did not answer in time.")
-    if outcome.reason == "result_unreadable":
+    if outcome.reason == Reason.RESULT_UNREADABLE:
         yield finding("probe-crash", place, f"{given} returned what cannot be written as JSON.")
     elif outcome.status == "failed" and _CRASH.search(outcome.cause):
         yield finding("probe-crash", place, f"{given} crashed: {quote(outcome.cause, 300)}")
     elif outcome.status == "failed" and not run.sample.guessed:
         yield finding("probe-fails", place, f"{given} failed: {quote(outcome.cause, 300)}")
-    elif outcome.status == "ok" and outcome.reason not in ("navigated", "submitted"):
+    elif outcome.status == "ok" and outcome.reason not in (Reason.NAVIGATED, Reason.SUBMITTED):
         yield from _judge_result(tool, outcome, place, given)
 
 
@@ -146,7 +147,7 @@ def _judge_result(tool: Tool, outcome: Outcome, place: Place, given: str) -> Ite
     import jsonschema_rs
 
     output = outcome.output
-    if outcome.reason == "result_too_large" or len(to_json(output)) > _LARGE:
+    if outcome.reason == Reason.RESULT_TOO_LARGE or len(to_json(output)) > _LARGE:
         yield finding("result-large", place, f"{given} returned over {_LARGE:,} characters.")
     elif output in (None, "") and not outcome.images:
         yield finding("result-empty", place, f"{given} returned nothing.")

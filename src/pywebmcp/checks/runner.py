@@ -133,11 +133,11 @@ class _Check:
         plan, report = self._plan, self._report
         page = await visits.open(self._url)
         assert page is not None
-        report.url, self._polyfilled = page.url, await is_polyfilled(page)
-        frontier = self._frontier = Frontier(page.real_url, plan.exclude, plan.include)
+        report.url, self._polyfilled = page.url, await is_polyfilled(page.tab)
+        frontier = self._frontier = Frontier(page.tab.url, plan.exclude, plan.include)
         self._traffic.origin = frontier.origin
         frontier.add_paths(
-            path for path in plan.contract or () if path != path_of(page.real_url) and MASK not in path
+            path for path in plan.contract or () if path != path_of(page.tab.url) and MASK not in path
         )
         left = max(plan.max_pages - 1, len(frontier.waiting))
         await self._take(page, await audit_page(page))

@@ -9,6 +9,7 @@ import click
 from pywebmcp.cli.options import Number, browser_options, json_option, model_options, wants_json, yes_option
 from pywebmcp.cli.show import approver, finish, note, reporting
 from pywebmcp.core.filenames import about_download
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import inert, shorten, to_json
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def command(
     code, notes = 0, []
     if run.answer is None:
         code, notes = 1, [f"Stopped after {max_steps} steps, which stay done. Allow more with --max-steps."]
-    elif any(each.outcome.reason in ("approval_needed", "dialog_unanswered") for each in run.steps):
+    elif any(each.outcome.reason in (Reason.APPROVAL_NEEDED, Reason.DIALOG_UNANSWERED) for each in run.steps):
         code, notes = 3, ["A step needed approval. Run this in a terminal, or with --yes."]
     elif not run.answer.strip():
         notes = ["The model ended without a word."]

@@ -78,7 +78,7 @@ def command(
             browser = Browser(load_settings(options))
             session = Session(browser, yes=yes)
             requests = Requests(session, resolved)
-            browser.permitted(url)
+            browser.context.permitted(url)
             async with browser:
                 await requests.go(None, url)
                 for notice in browser.take_notices():

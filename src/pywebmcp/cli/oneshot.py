@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from pywebmcp.cli.arguments import Pairs, typed
 from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.show import approver, finish_call, note, reporting
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.tools import Json
 from pywebmcp.sync import launch, run, unwrap
@@ -55,7 +57,7 @@ def call_tool(
             found = run(errand.past_dialogs(lambda page: page.tool(tool)))
             input |= typed(pairs, found.input_schema if found else {})
         outcome = _unless_interrupted(errand, errand.finish(lambda page: page.call(tool, input)))
-        outcome.notices = (*_dialog_notes(errand), *outcome.notices)
+        outcome = replace(outcome, notices=(*_dialog_notes(errand), *outcome.notices))
         finish_call(reply | {"data": outcome.as_json(), "code": outcome.exit_code})
 
 
@@ -69,4 +71,4 @@ def _unless_interrupted(errand: Errand, work: Coroutine[Any, Any, Outcome]) -> O
         return run(work)
     except KeyboardInterrupt:
         cause = "The call was interrupted."
-        return Outcome("unknown", "cancelled", cause=cause, advice=CHECK_FIRST, url=errand.page.url)
+        return Outcome("unknown", Reason.CANCELLED, cause=cause, advice=CHECK_FIRST, url=errand.page.url)

@@ -104,7 +104,7 @@ def command(
             if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs --http PORT.")
         browser = Browser(_settings(options, origin, lasting=True))
-        url = url and browser.permitted(url)
+        url = url and browser.context.permitted(url)
         if sys.stdin.isatty():
             _say("Waiting for an MCP client on standard input. `webmcp setup` configures one.")
         asyncio.run(serve(new_desk(browser), url))
@@ -112,8 +112,8 @@ def command(
 
     import secrets
 
+    from pywebmcp.bridge.quota import Quota
     from pywebmcp.mcp.http import Address, serve_http
-    from pywebmcp.mcp.seats import Seats
     from pywebmcp.mcp.tokens import VARIABLE, Tokens, given_tokens
 
     given, made = given_tokens(token_file), secrets.token_hex(32)
@@ -126,8 +126,8 @@ def command(
         _say(f"Serving MCP at {endpoint} until Ctrl+C.")
 
     settings = _settings(options, origin, lasting=len(tokens.names) == 1)
-    address, seats = Address(host, http, allow_host), Seats(max_callers, max_tabs, idle)
-    asyncio.run(serve_http(settings, address, tokens, seats, new_desk, url, on_ready))
+    address, quota = Address(host, http, allow_host), Quota(max_callers, max_tabs, idle)
+    asyncio.run(serve_http(settings, address, tokens, quota, new_desk, url, on_ready))
 
 
 def _say(text: str) -> None:

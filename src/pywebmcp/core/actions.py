@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, get_args
 
 from pywebmcp.core.outcome import Refusal
+from pywebmcp.core.reasons import Reason
 
 Act = Literal["click", "type", "select", "press", "scroll", "back"]
 
@@ -34,7 +35,7 @@ _DIRECTIONS = ("up", "down", "top", "bottom")
 
 
 def invalid(cause: str) -> Refusal:
-    return Refusal("invalid_input", cause, "Nothing was done.")
+    return Refusal(Reason.INVALID_INPUT, cause, "Nothing was done.")
 
 
 def check_act(action: str, ref: str | None, text: str | None) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Literal
 from urllib.parse import unquote_plus, urlsplit
 
-from pywebmcp.core.call import Call
+from pywebmcp.core.call import CallState
 from pywebmcp.core.events import Navigation, NavigationBegan, RequestSent
 from pywebmcp.core.origins import origin_of
 
@@ -73,19 +73,15 @@ class Candidate:
     """A call that is not over."""
 
     id: str
-    call: Call
+    call: CallState
     frame: str
     origin: str
     began_at: float = 0
     """In milliseconds by the browser's clock."""
     input: Mapping[str, object] = field(default_factory=dict)
     """What a form call or an action has entered."""
-    is_adapter: bool = False
-
-    @property
-    def reports_progress(self) -> bool:
-        """An adapter's steps and an action have their own account of how far they came."""
-        return self.is_adapter or self.call.began.kind == "action"
+    reports_progress: bool = False
+    """An adapter's steps and an action have their own account of how far they came."""
 
 
 class Background:

@@ -2,7 +2,7 @@
 
 A tool's answer is only part of the story. The tool may start a navigation, before or instead of
 answering; a form may wait for a person, or hand its work to a script that never answers; the
-document may vanish. A `Call` is told all such things in the order that the browser reports them,
+document may vanish. A `CallState` is told all such things in the order that the browser reports them,
 and sets `over` exactly once. `core.verdict` then says what it all amounts to.
 
 A call never waits for something that may not come without naming a bound in `wait`. The bound
@@ -11,11 +11,14 @@ counts from one event, so that a page which keeps making others cannot extend it
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from pywebmcp.core import events as ev
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
 STOP_TIMEOUT = 1.0
@@ -32,6 +35,13 @@ UNTRACED_WORK_TIMEOUT = 0.05
 """For work that the document cannot count, such as that of a frame or a database."""
 
 _POLL_REPEATS = 2
+_numbers = count(1)
+_PROCESS = os.urandom(2).hex()
+
+
+def new_call_id() -> str:
+    """Unlike any of an earlier process, so that an old id never resumes a new call."""
+    return f"c{next(_numbers)}-{_PROCESS}"
 
 
 class Wait(NamedTuple):
@@ -41,7 +51,7 @@ class Wait(NamedTuple):
 
 
 @dataclass(slots=True)
-class Request:
+class RequestState:
     sent: ev.RequestSent
     observed: ev.Observed | None
     step: ev.StepBegan
@@ -64,7 +74,7 @@ class Request:
 
 
 @dataclass(eq=False)
-class Call:
+class CallState:
     events: list[ev.Event] = field(default_factory=list)
     began: ev.Began = field(default_factory=lambda: ev.Began("script"))
     over: bool = False
@@ -75,7 +85,7 @@ class Call:
     approved: bool = False
     observed: ev.Observed | None = None
     step: ev.StepBegan = field(default_factory=ev.StepBegan)
-    requests: dict[str, Request] = field(default_factory=dict)
+    requests: dict[str, RequestState] = field(default_factory=dict)
     used_socket: bool = False
     routed: bool = False
     navigating: bool = False
@@ -89,15 +99,15 @@ class Call:
     dismissed: bool = False
     prompt: str | None = None
     document_lost: bool = False
-    stopped: str | None = None
-    tab_lost: str | None = None
+    stopped: Reason | None = None
+    tab_lost: Reason | None = None
     result: ev.PageRead = field(default_factory=ev.PageRead)
     _held: list[tuple[str, str]] = field(default_factory=list)
     _progress: int = 0
     """The index of the last event that brought the call nearer to its end."""
 
     @classmethod
-    def replay(cls, events: Iterable[ev.Event]) -> Call:
+    def replay(cls, events: Iterable[ev.Event]) -> CallState:
         call = cls()
         for event in events:
             call.apply(event)
@@ -124,17 +134,17 @@ class Call:
     def has_own_result(self) -> bool:
         return self.answer is not None and self.answer.kind not in ("navigates", "handled")
 
-    def writes(self) -> list[Request]:
+    def writes(self) -> list[RequestState]:
         """The requests that may have changed something, and have left the browser."""
         return [each for each in self._relevant() if each.sent.writes]
 
-    def reads(self) -> list[Request]:
+    def reads(self) -> list[RequestState]:
         return [each for each in self._relevant() if not each.sent.writes]
 
-    def _relevant(self) -> list[Request]:
+    def _relevant(self) -> list[RequestState]:
         return [each for each in self.requests.values() if not (each.held or each.sent.analytics)]
 
-    def _pending(self) -> list[Request]:
+    def _pending(self) -> list[RequestState]:
         """A poll that the call restarts is not waited for, unless it may be the call's one write."""
         waiting = [each for each in self._relevant() if not each.ended]
         first = next(iter(self.writes() or self.reads()), None)
@@ -303,7 +313,7 @@ class Call:
             early = self.began.kind == "form" and not self.submitted
             repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
             held = self.holds_writes and event.writes and not event.analytics
-            self.requests[event.id] = Request(event, self.observed, self.step, early, repeats, held)
+            self.requests[event.id] = RequestState(event, self.observed, self.step, early, repeats, held)
             return event.writes and event.certain and not (repeats or event.analytics)
         request = self.requests.get(event.id)
         if request is None or request.ended:

@@ -5,35 +5,15 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pywebmcp.core.feedback import Summary
 from pywebmcp.core.origins import origin_of
+from pywebmcp.core.outcome import Diagnosis
 from pywebmcp.core.text import shorten
-from pywebmcp.core.tools import Json
 
 _TOKEN_PAYLOAD = 1 + 64 + 4  # after the version, the signature and the length
-
-
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    code: str
-    cause: str
-    """May quote the page."""
-    remedy: str
-    """Never quotes the page."""
-
-    @property
-    def needs_person(self) -> bool:
-        """An agent must not be steered into the page: signing in is the person's to do."""
-        return self.code == "sign_in_required"
-
-    def __str__(self) -> str:
-        return f"{self.cause} {self.remedy}"
-
-    def as_json(self) -> Json:
-        return asdict(self)
 
 
 @dataclass(slots=True)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 
 
 class WebMCPError(Exception):
     """The base of every error that pywebmcp raises."""
 
     exit_code = 1
-    reason = "error"
+    reason = Reason.ERROR
 
 
 class ConfigError(WebMCPError):
     """An option, a variable or a configuration file is wrong."""
 
     exit_code = 2
-    reason = "bad_config"
+    reason = Reason.BAD_CONFIG
 
 
 class BrowserError(WebMCPError):
     """There is no usable browser, or it went away."""
 
     exit_code = 6
-    reason = "no_browser"
+    reason = Reason.NO_BROWSER
 
 
 class PageError(WebMCPError):
@@ -34,7 +32,7 @@ class PageError(WebMCPError):
 
     exit_code = 6
 
-    def __init__(self, message: str, reason: str = "unreachable") -> None:
+    def __init__(self, message: str, reason: Reason = Reason.UNREACHABLE) -> None:
         super().__init__(message)
         self.reason = reason
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pywebmcp.core.feedback import PageState, SentForm, Summary
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
 CallKind = Literal["script", "form", "action"]
@@ -43,6 +44,7 @@ class Navigation:
     replaced: bool = False
     """Another took its place, and nobody was heard asking for that one."""
     committed: bool = False
+    blocked: bool = False
     error: str | None = None
 
 
@@ -209,14 +211,14 @@ class DocumentLost:
 
 @dataclass(frozen=True, slots=True)
 class TabLost:
-    why: str
+    why: Reason
 
 
 @dataclass(frozen=True, slots=True)
 class Stopped:
     """We asked the page to stop. It gets a moment to say how far it had come."""
 
-    why: Literal["cancelled", "timeout"]
+    why: Reason
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pywebmcp.core.errors import PageError
+from pywebmcp.core.reasons import Reason
 
 PROXY_SIGN_IN = 407
 
@@ -64,5 +65,5 @@ def stuck_page(url: str) -> PageError:
     return PageError(
         f"{url} could not be opened, because the page that is in the tab does not respond. "
         "Open the URL in a new tab, and close this one.",
-        "unresponsive",
+        Reason.UNRESPONSIVE,
     )

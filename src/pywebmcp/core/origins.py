@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from pywebmcp.core.errors import PageError
+from pywebmcp.core.reasons import Reason
 
 OPAQUE = "null"
 BLANK = "about:blank"
@@ -39,7 +40,7 @@ def web_url(text: str) -> str:
         raise PageError(
             f"{text!r} is not an http or https URL, and nothing else may be opened. "
             "To try a local file, serve its folder with `python -m http.server`.",
-            "url_not_allowed",
+            Reason.URL_NOT_ALLOWED,
         )
     return url
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Changes, Json
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from pywebmcp.core.diagnosis import Diagnosis
 
 Status = Literal["ok", "failed", "refused", "waiting", "unknown"]
 
@@ -51,12 +48,32 @@ class Download:
         return {"name": self.name, "path": self.path and str(self.path), "size": self.size}
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    code: str
+    cause: str
+    """May quote the page."""
+    remedy: str
+    """Never quotes the page."""
+
+    @property
+    def needs_person(self) -> bool:
+        """An agent must not be steered into the page: signing in is the person's to do."""
+        return self.code == "sign_in_required"
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+    def as_json(self) -> Json:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """The end of a call, or a pause in it. `status` says whether anything may have happened."""
 
     status: Status
-    reason: str
+    reason: Reason
     """A stable code for programs."""
     output: Any = None
     cause: str = ""
@@ -101,6 +118,9 @@ class Outcome:
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]
 
+    def with_notices(self, *notices: str) -> Outcome:
+        return replace(self, notices=(*self.notices, *notices)) if notices else self
+
     def as_json(self) -> Json:
         optional = {
             "next": None if self.is_error else self.advice,
@@ -122,14 +142,18 @@ class Outcome:
             "status": self.status,
             "output": self.output,
             "error": self.error,
-            "reason": self.reason,
+            "reason": self.reason.value,
             "url": self.url,
         } | {key: value for key, value in optional.items() if value}
 
 
 class Refusal(Exception):
-    """Raised on the road to the page by whichever step stops a call from running."""
+    """Raised by whichever step stops a call from running."""
 
-    def __init__(self, reason: str, cause: str, advice: str, **details: Any) -> None:
+    def __init__(self, reason: Reason, cause: str, advice: str, **details: Any) -> None:
         super().__init__(cause)
         self.outcome = Outcome("refused", reason, cause=cause, advice=advice, **details)
+
+    def with_fields(self, **fields: Any) -> Refusal:
+        self.outcome = replace(self.outcome, **fields)
+        return self

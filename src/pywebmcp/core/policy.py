@@ -74,6 +74,12 @@ class Policy:
         harmless = registration.hints_kept or tool.hints.read_only or tool.form == "manual"
         return "allow" if harmless and not tool.hints.consequential else "ask"
 
+    def may_probe(self, registration: Registration) -> bool:
+        """Whether a check may call the tool, with any input."""
+        hints = registration.tool.hints
+        harmless = hints.read_only and not hints.consequential and registration.hints_kept
+        return harmless and not registration.oversized and self.decide(registration) == "allow"
+
     def may_open(self, origin: str) -> bool:
         return self.origins is None or any(pattern.matches(origin) for pattern in self.origins)
 

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from pywebmcp.core.origins import OPAQUE, site_of
 from pywebmcp.core.outcome import Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Changes, Registration, Tool
@@ -135,7 +136,7 @@ class Registry(Generic[D]):
             meant = self._reported_origin
         if meant not in (None, entry.tool.origin):
             raise Refusal(
-                "origin_changed",
+                Reason.ORIGIN_CHANGED,
                 f"{name!r} was meant for {meant}, but the tool of that name now belongs to "
                 f"{entry.tool.origin}.",
                 "Nothing ran. Call again only if you mean to send this input to the new origin.",
@@ -150,6 +151,6 @@ class Registry(Generic[D]):
         now = f"The page has: {shown}{rest}." if names else "The page has no tools."
         if name in self._last_origins:
             advice = "The page has changed, perhaps by a sign-out or a navigation. Use a current tool."
-            return Refusal("tool_removed", f"The tool {name!r} was removed. {now}", advice)
+            return Refusal(Reason.TOOL_REMOVED, f"The tool {name!r} was removed. {now}", advice)
         cause = f"There is no tool {shorten(name, 200)!r}. {now}"
-        return Refusal("no_such_tool", cause, "Use a listed name, or open the page that has the tool.")
+        return Refusal(Reason.NO_SUCH_TOOL, cause, "Use a listed name, or open the page that has the tool.")

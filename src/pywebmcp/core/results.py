@@ -9,6 +9,7 @@ from typing import Any
 
 from pywebmcp.core.limits import too_deep
 from pywebmcp.core.outcome import Image, Outcome, Status
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 
@@ -51,7 +52,7 @@ def decode(text: str) -> Any:
 
 def read_result(text: str | None) -> Outcome:
     output: Any = None if text is None else decode(text)
-    return _unwrap(output) if _is_envelope(output) else Outcome("ok", "completed", output)
+    return _unwrap(output) if _is_envelope(output) else Outcome("ok", Reason.COMPLETED, output)
 
 
 def _is_envelope(value: object) -> bool:
@@ -81,23 +82,15 @@ def _unwrap(result: Json) -> Outcome:
     output = values[0] if len(values) == 1 else values or result.get("structuredContent")
     if len(values) > 1 and all(isinstance(value, str) for value in values):
         output = "\n".join(values)
-    outcome = Outcome("ok", "completed", output, images=tuple(images))
-    if (structured := result.get("structuredContent")) not in (None, output):
-        outcome.content = structured
-    if result.get("isError"):
-        _mark_error(outcome, meta if isinstance(meta := result.get("_meta"), dict) else {})
-    return outcome
-
-
-def _mark_error(outcome: Outcome, meta: Json) -> None:
+    structured = result.get("structuredContent")
+    details: Json = {"images": tuple(images), "content": None if structured == output else structured}
+    if not result.get("isError"):
+        return Outcome("ok", Reason.COMPLETED, output, **details)
+    meta = result["_meta"] if isinstance(result.get("_meta"), dict) else {}
     claim = str(meta.get(STATUS_KEY))
-    outcome.claimed = claim in _CLAIMS
-    outcome.status, outcome.advice = _CLAIMS.get(claim, _CLAIMS["failed"])
-    outcome.reason = "tool_error"
-    if meta.get(REASON_KEY) == "sign_in_required":
-        outcome.reason = "sign_in_required"
-    if isinstance(outcome.output, str):
-        outcome.cause, outcome.output = outcome.output, None
-    elif outcome.output is not None:
-        outcome.cause = to_json(outcome.output)
-    outcome.cause = outcome.cause or "The tool reported an error and gave no text."
+    status, advice = _CLAIMS.get(claim, _CLAIMS["failed"])
+    reason = Reason.SIGN_IN_REQUIRED if meta.get(REASON_KEY) == Reason.SIGN_IN_REQUIRED else Reason.TOOL_ERROR
+    cause = output if isinstance(output, str | None) else to_json(output)
+    cause = cause or "The tool reported an error and gave no text."
+    output = None if isinstance(output, str) else output
+    return Outcome(status, reason, output, cause, advice, claimed=claim in _CLAIMS, **details)

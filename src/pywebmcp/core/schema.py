@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pywebmcp.core.limits import MAX_DEPTH, MAX_INPUT_CHARS, too_deep
 from pywebmcp.core.outcome import Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json, Tool
@@ -41,7 +42,7 @@ def encode_input(input: object) -> str:
         raise _invalid(f"it is not JSON: {error}") from None
     if len(text) > MAX_INPUT_CHARS or too_deep(input):
         cause = f"The input is past the limit of {MAX_INPUT_CHARS:,} characters or {MAX_DEPTH} levels."
-        raise Refusal("too_large", cause, "Send less in one call.")
+        raise Refusal(Reason.TOO_LARGE, cause, "Send less in one call.")
     if _LONG_DIGITS.search(text):
         json.loads(text, parse_int=_exact_in_javascript)
     return text
@@ -53,7 +54,9 @@ def _exact_in_javascript(digits: str) -> None:
 
 
 def _invalid(problem: str) -> Refusal:
-    return Refusal("invalid_input", f"Invalid input: {problem}", "Nothing ran. Fix the input and call again.")
+    return Refusal(
+        Reason.INVALID_INPUT, f"Invalid input: {problem}", "Nothing ran. Fix the input and call again."
+    )
 
 
 class InputCheck:

@@ -19,6 +19,7 @@ from urllib.parse import unquote_plus
 from pywebmcp.core.limits import MAX_DEPTH
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.schema import properties
 from pywebmcp.core.tools import Registration
 from pywebmcp.core.words import spaced
@@ -194,7 +195,9 @@ class Secrets:
             ):
                 cause = f"The input holds {MASK}, which stands for a secret that you were not shown."
                 raise Refusal(
-                    "invalid_input", cause, "Nothing ran. Leave that value out, or ask the person for it."
+                    Reason.INVALID_INPUT,
+                    cause,
+                    "Nothing ran. Leave that value out, or ask the person for it.",
                 )
 
     def _is_secret(self, name: object, origin: str) -> bool:

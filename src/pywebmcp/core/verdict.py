@@ -11,26 +11,28 @@ from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from pywebmcp.core.call import Call, Request
+from pywebmcp.core.call import CallState, RequestState
 from pywebmcp.core.events import Answer, Event, Navigation, Observed
 from pywebmcp.core.feedback import Feedback, PageState, Summary, compare, error_in_json, failed_action
 from pywebmcp.core.limits import MAX_RESULT_CHARS
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import CHECK_FIRST, read_result
+from pywebmcp.core.tools import Json
 
 _READ_STATE = "It may or may not have taken effect: read the page's state before calling it again."
 
 _UNKNOWN = {
-    "cancelled": "The call was cancelled after it began.",
-    "timeout": "The call timed out after it began.",
-    "tab_closed": "The tab closed during the call.",
-    "tab_crashed": "The tab crashed during the call.",
-    "browser_lost": "The connection to the browser was lost during the call.",
-    "document_gone": "The tool's page or frame went away during the call.",
-    "interrupted": "The page broke off the call after it began.",
-    "dialog_dismissed": "The form's question was answered with no, and its script then sent nothing.",
-    "no_response": "The form was submitted, but no response arrived.",
-    "nothing_sent": "The page took the submission, but sent nothing to the site.",
+    Reason.CANCELLED: "The call was cancelled after it began.",
+    Reason.TIMEOUT: "The call timed out after it began.",
+    Reason.TAB_CLOSED: "The tab closed during the call.",
+    Reason.TAB_CRASHED: "The tab crashed during the call.",
+    Reason.BROWSER_LOST: "The connection to the browser was lost during the call.",
+    Reason.DOCUMENT_GONE: "The tool's page or frame went away during the call.",
+    Reason.INTERRUPTED: "The page broke off the call after it began.",
+    Reason.DIALOG_DISMISSED: "The form's question was answered with no, and its script then sent nothing.",
+    Reason.NO_RESPONSE: "The form was submitted, but no response arrived.",
+    Reason.NOTHING_SENT: "The page took the submission, but sent nothing to the site.",
 }
 _SIGNS_OUT = re.compile(r"(log|sign)[-_]?(out|off)", re.IGNORECASE)
 _MAY_END_SESSION = re.compile(r"sign[-_]?up|register|password", re.IGNORECASE)
@@ -38,22 +40,25 @@ _MAY_END_SESSION = re.compile(r"sign[-_]?up|register|password", re.IGNORECASE)
 
 def judge(events: Iterable[Event]) -> Outcome:
     """The outcome of a tool call, a form call, an action or an adapter's steps."""
-    call = Call.replay(events)
+    call = CallState.replay(events)
     outcome = _judge(call)
     if "canceled" in call.downloads.values() and not (outcome.is_error or call.has_own_result):
-        outcome = _overruled(outcome, _failed("download_failed", "The download failed or was cancelled."))
-    outcome.form = call.values
-    return outcome
+        outcome = _overruled(
+            outcome, _failed(Reason.DOWNLOAD_FAILED, "The download failed or was cancelled.")
+        )
+    if call.began.read_only and outcome.status == "failed":
+        outcome = replace(outcome, advice="")
+    return replace(outcome, form=call.values) if call.values is not None else outcome
 
 
-def needs_summary(call: Call) -> bool:
+def needs_summary(call: CallState) -> bool:
     """Whether the page holds the call's output, so that `PageRead` should bring its summary."""
     if call.navigation and call.own_navigation:
         return call.navigation.committed
     return call.began.kind == "form" and call.answer is not None and call.answer.kind == "handled"
 
 
-def needs_state(call: Call) -> bool:
+def needs_state(call: CallState) -> bool:
     """Whether the page's feedback counts, so that `PageRead` should bring its state."""
     if call.observed is None or (call.has_own_result and call.began.kind == "form"):
         return False
@@ -62,25 +67,25 @@ def needs_state(call: Call) -> bool:
     return not (call.document_lost or call.navigating or call.tab_lost)
 
 
-def _judge(call: Call) -> Outcome:
+def _judge(call: CallState) -> Outcome:
     answer = call.answer
     answered = _answered(answer, call) if answer else None
-    if answered and answered.reason == "not_started":
+    if answered and answered.reason == Reason.NOT_STARTED:
         return answered
     if call.began.kind == "action" and call.held_writes and not call.writes():
         return Outcome(
-            "refused", "cancelled", cause="Its writes were not approved.", advice="Nothing was sent."
+            "refused", Reason.CANCELLED, cause="Its writes were not approved.", advice="Nothing was sent."
         )
     if call.prompt and answered:
-        answered.notices += (f"The tool asked for {call.prompt}, which only a person can answer.",)
+        answered = answered.with_notices(f"The tool asked for {call.prompt}, which only a person can answer.")
     elif call.prompt and not (call.navigation or call.writes()):
         return _prompted(call.prompt)
     if call.own_navigation:
         if call.navigation and _took_effect(call, call.navigation):
             return _navigated(call, call.navigation, answered)
         if answered is None or (answer and answer.kind == "not_submitted"):
-            return _downloaded(call) or _unknown(call.tab_lost or call.stopped or "document_gone")
-        answered.notices += ("The call began a navigation that did not finish.",)
+            return _downloaded(call) or _unknown(call.tab_lost or call.stopped or Reason.DOCUMENT_GONE)
+        answered = answered.with_notices("The call began a navigation that did not finish.")
     if answered:
         return _checked(call, answered)
     why = call.tab_lost or call.stopped
@@ -89,18 +94,20 @@ def _judge(call: Call) -> Outcome:
         # A write that has ended decides the status, also where the page never came to rest.
         decided = outcome.http_status and outcome.status != "unknown" and not call.tab_lost
         return _unknown(why) if why and not (decided and _deciding_writes(call)) else outcome
-    if (failure := _write_failure(call)) and failure.reason == "sign_in_required":
+    if (failure := _write_failure(call)) and failure.reason == Reason.SIGN_IN_REQUIRED:
         return failure
     if why:
         return _unknown(why)
     if call.prompt:
         return _prompted(call.prompt)
     if call.document_lost or answer is None:
-        return _downloaded(call) or _unknown("document_gone")
-    return _downloaded(call) or _unknown("interrupted" if answer.kind == "interrupted" else "no_response")
+        return _downloaded(call) or _unknown(Reason.DOCUMENT_GONE)
+    return _downloaded(call) or _unknown(
+        Reason.INTERRUPTED if answer.kind == "interrupted" else Reason.NO_RESPONSE
+    )
 
 
-def _took_effect(call: Call, navigation: Navigation) -> bool:
+def _took_effect(call: CallState, navigation: Navigation) -> bool:
     """Whether the call got far enough for its navigation to be its result."""
     kind = call.answer.kind if call.answer else None
     if call.began.kind == "action":
@@ -110,56 +117,64 @@ def _took_effect(call: Call, navigation: Navigation) -> bool:
     return kind != "interrupted" if kind else call.led and navigation.committed
 
 
-def _answered(answer: Answer, call: Call) -> Outcome | None:
+def _answered(answer: Answer, call: CallState) -> Outcome | None:
     """The outcome that the answer gives by itself, if it gives one."""
     match answer.kind:
         case "returned":
             return read_result(answer.text)
         case "oversized":
             advice = f"It ran, but its result is past the limit of {MAX_RESULT_CHARS:,} characters."
-            return Outcome("ok", "result_too_large", advice=advice)
+            return Outcome("ok", Reason.RESULT_TOO_LARGE, advice=advice)
         case "unreadable":
             advice = "It ran to its end, but returned something that JSON cannot hold."
-            return Outcome("ok", "result_unreadable", advice=advice)
+            return Outcome("ok", Reason.RESULT_UNREADABLE, advice=advice)
         case "threw":
-            return _failed("tool_error", answer.text or "The tool threw an error whose message is not known.")
+            return _failed(
+                Reason.TOOL_ERROR, answer.text or "The tool threw an error whose message is not known."
+            )
         case "closed":
-            return Outcome("ok", "submitted", answer.text)
+            return Outcome("ok", Reason.SUBMITTED, answer.text)
         case "late" if not (call.submitted or call.writes()):
             return not_started_in_time()
         case "stale" | "not_run" if not (call.submitted or call.writes()):
             cause = f"The page would not start the tool: {answer.text or 'it keeps changing'}"
-            return Outcome("refused", "not_started", cause=cause, advice="Nothing ran. List the tools again.")
+            return Outcome(
+                "refused", Reason.NOT_STARTED, cause=cause, advice="Nothing ran. List the tools again."
+            )
         case "not_submitted" if not call.submitted:
-            reason = "cancelled" if call.stopped else "not_submitted"
+            reason = Reason.CANCELLED if call.stopped else Reason.NOT_SUBMITTED
             return _not_submitted(call, reason, f"The form was not submitted: {answer.text}")
     return None
 
 
 def not_started_in_time() -> Outcome:
     cause = "The page was busy or loading until the call's time was up, so the call did not start."
-    return Outcome("refused", "not_started", cause=cause, advice="Nothing ran, and nothing will. Try again.")
+    return Outcome(
+        "refused", Reason.NOT_STARTED, cause=cause, advice="Nothing ran, and nothing will. Try again."
+    )
 
 
-def _not_submitted(call: Call, reason: str, cause: str) -> Outcome:
+def _not_submitted(call: CallState, reason: Reason, cause: str) -> Outcome:
     if call.used_socket or any(each.is_calls for each in call.writes()):
-        return _failed("not_submitted", f"{cause} The page had already sent some of its values to the site.")
+        return _failed(
+            Reason.NOT_SUBMITTED, f"{cause} The page had already sent some of its values to the site."
+        )
     return Outcome("refused", reason, cause=cause, advice="Nothing was sent. Remove the cause and try again.")
 
 
-def _downloaded(call: Call) -> Outcome | None:
+def _downloaded(call: CallState) -> Outcome | None:
     ended = call.downloads and "began" not in call.downloads.values()
-    return Outcome("ok", "downloaded") if ended and not _write_failure(call) else None
+    return Outcome("ok", Reason.DOWNLOADED) if ended and not _write_failure(call) else None
 
 
-def _checked(call: Call, answered: Outcome) -> Outcome:
+def _checked(call: CallState, answered: Outcome) -> Outcome:
     """A tool's answer stands, unless the site turned its last write away. Many tools never look."""
     if not (call.requests or call.observed):
         return answered
     failure = _write_failure(call)
     if answered.is_error:
-        if failure and failure.reason == "sign_in_required" and answered.status == "failed":
-            answered.reason = failure.reason
+        if failure and failure.reason == Reason.SIGN_IN_REQUIRED and answered.status == "failed":
+            return replace(answered, reason=failure.reason)
         return answered
     if call.began.read_only:
         return answered
@@ -169,29 +184,23 @@ def _checked(call: Call, answered: Outcome) -> Outcome:
     if failure is None:
         return answered
     status = failure.http_status or 0
-    outage = failure.reason == "sign_in_required" or status == 403 or status >= 500
+    outage = failure.reason == Reason.SIGN_IN_REQUIRED or status == 403 or status >= 500
     ended_so = any(map(_failure_of, _deciding_writes(call)[-1:]))
-    if (outage and ended_so) or (steps and failure.reason != "no_response"):
+    if (outage and ended_so) or (steps and failure.reason != Reason.NO_RESPONSE):
         return _overruled(answered, failure)
-    answered.notices += (
-        f"The site answered HTTP {status} to a write of this call."
-        if status
-        else "A write of this call got no answer.",
-    )
-    return answered
+    what = f"HTTP {status}" if status else "no answer"
+    return answered.with_notices(f"A write of this call got {what} from the site.")
 
 
-def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> Outcome:
+def _navigated(call: CallState, navigation: Navigation, answered: Outcome | None) -> Outcome:
     page = call.result.summary
     status = navigation.http_status or (page.http_status if page else None)
-    outcome = answered or Outcome("ok", "navigated" if navigation.committed else "submitted")
+    outcome = answered or Outcome("ok", Reason.NAVIGATED if navigation.committed else Reason.SUBMITTED)
     if call.began.kind == "script" and not answered:
-        outcome.advice = "The tool moved to this page and gave no answer. Check that it shows what you meant."
-    if page and outcome.output is None:
-        outcome.output = page.content
-    elif page:
-        outcome.content = page.content
-    outcome.http_status = status
+        advice = "The tool moved to this page and gave no answer. Check that it shows what you meant."
+        outcome = replace(outcome, advice=advice)
+    shown: Json = {"output" if outcome.output is None else "content": page.content} if page else {}
+    outcome = replace(outcome, http_status=status, **shown)
     if outcome.is_error:
         return outcome
     if (
@@ -203,7 +212,7 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
     if status and status >= 400:
         return _overruled(outcome, _http_error(status))
     if call.began.kind != "script" and (cause := failed_action(page.content if page else outcome.output)):
-        return _overruled(replace(outcome, claimed=True), _failed("tool_error", cause))
+        return _overruled(replace(outcome, claimed=True), _failed(Reason.TOOL_ERROR, cause))
     if answered:
         outcome = _checked(call, outcome)
     elif doubt := _left_too_soon(call, navigation):
@@ -216,12 +225,12 @@ def _navigated(call: Call, navigation: Navigation, answered: Outcome | None) -> 
     if navigation.error or not (status or navigation.committed):
         lost = f"The navigation did not arrive ({navigation.error or 'no response'})."
         if not answered:
-            return _unknown("navigation_failed", lost)
-        outcome.notices += (lost,)
+            return _unknown(Reason.NAVIGATION_FAILED, lost)
+        return outcome.with_notices(lost)
     return outcome
 
 
-def _sign_in_page(call: Call, outcome: Outcome, url: str) -> Outcome | None:
+def _sign_in_page(call: CallState, outcome: Outcome, url: str) -> Outcome | None:
     """What it means that the tab is at a sign-in page. A link may be meant to lead there."""
     navigation = call.navigation
     assert navigation is not None
@@ -244,43 +253,45 @@ def _sent_to_sign_in(sent_to: str, url: str, feedback: Feedback) -> Outcome | No
     if _MAY_END_SESSION.search(path) and not comes_back:
         cause = "The site showed its sign-in page, and did not say whether it had accepted the request."
         return None if feedback.new_success else _unconfirmed(cause, feedback)
-    return _failed("sign_in_required", "The site sent the request to its sign-in page.")
+    return _failed(Reason.SIGN_IN_REQUIRED, "The site sent the request to its sign-in page.")
 
 
-def _left_too_soon(call: Call, navigation: Navigation) -> Outcome | None:
+def _left_too_soon(call: CallState, navigation: Navigation) -> Outcome | None:
     """With no answer, a page that loads well proves little: the work may have been in a request."""
     if call.began.kind == "script":
         awaited = [*call.writes(), *(each for each in call.reads() if each.sent.same_origin)]
         if any(each.is_calls and not each.http_status for each in awaited):
-            return _unknown("document_gone", "The page moved on while the tool was waiting for the site.")
+            return _unknown(
+                Reason.DOCUMENT_GONE, "The page moved on while the tool was waiting for the site."
+            )
     # The page may have checked or saved something first, but a form that it then posts is the write.
     return None if navigation.posted_to else _write_failure(call)
 
 
-def _handled(call: Call) -> Outcome:
+def _handled(call: CallState) -> Outcome:
     """The page took the submission or the input. Its requests and its feedback say how that went."""
     summary, feedback = call.result.summary, _feedback(call.observed, call.result.state)
-    outcome = Outcome("ok", "submitted", summary and summary.content)
-    if feedback.new_text and summary and feedback.new_text.split("\n")[0] not in str(summary.content):
-        outcome.content = feedback.new_text
+    unshown = summary and feedback.new_text.split("\n")[0] not in str(summary.content)
     writes = _deciding_writes(call)
     requests = writes or [each for each in call.reads() if each.is_calls and not each.early]
-    outcome.http_status = max((each.http_status or 0 for each in requests), default=0) or None
+    outcome = Outcome(
+        "ok",
+        Reason.SUBMITTED,
+        summary and summary.content,
+        advice="The form's script gave no result. The output is the page as it is now." if summary else "",
+        http_status=max((each.http_status or 0 for each in requests), default=0) or None,
+        content=feedback.new_text if unshown else None,
+    )
     if writes or call.used_socket:
         doubt = _write_failure(call) or _rejected_in_place(call) or _unanswered_socket(call, feedback)
     else:
         doubt = _read_failure(requests) or _sent_nothing(call, feedback, read=bool(requests))
-    if doubt:
-        shown = feedback.new_text and feedback.new_text not in doubt.cause and doubt.reason != "rejected"
-        doubt.cause += f" The page now shows: {feedback.new_text}" if shown else ""
-        return _overruled(outcome, doubt)
-    outcome.advice = (
-        "The form's script gave no result. The output is the page as it is now." if summary else ""
-    )
-    return outcome
+    if doubt and feedback.new_text and doubt.reason not in (Reason.REJECTED, Reason.UNCONFIRMED):
+        doubt = replace(doubt, cause=f"{doubt.cause} The page now shows: {feedback.new_text}")
+    return _overruled(outcome, doubt) if doubt else outcome
 
 
-def _deciding_writes(call: Call) -> list[Request]:
+def _deciding_writes(call: CallState) -> list[RequestState]:
     """The writes whose answers give the status."""
     writes = [each for each in call.writes() if not each.early]
     if call.has_own_result or any(each.sent.certain for each in writes):
@@ -289,7 +300,7 @@ def _deciding_writes(call: Call) -> list[Request]:
         ]
     last = {(each.sent.method, each.sent.url, each.sent.body): each for each in writes}
 
-    def is_superseded(request: Request) -> bool:
+    def is_superseded(request: RequestState) -> bool:
         """A page repeats a write after it has renewed its token, and gives one up for a newer one."""
         comparable = request.sent.body is not None or request.http_status in (401, 403)
         retried = comparable and last[request.sent.method, request.sent.url, request.sent.body] is not request
@@ -300,17 +311,19 @@ def _deciding_writes(call: Call) -> list[Request]:
     return [each for each in writes if not is_superseded(each)]
 
 
-def _write_failure(call: Call) -> Outcome | None:
+def _write_failure(call: CallState) -> Outcome | None:
     """The worst that became of the call's writes."""
     writes = _deciding_writes(call)
     failures = [*filter(None, map(_failure_of, writes))]
-    worst = min(failures, key=lambda each: (each.reason != "sign_in_required", each.status), default=None)
+    worst = min(
+        failures, key=lambda each: (each.reason != Reason.SIGN_IN_REQUIRED, each.status), default=None
+    )
     if worst and len(failures) < len(writes):
-        worst.cause += " Another write of this call succeeded."
+        return replace(worst, cause=f"{worst.cause} Another write of this call succeeded.")
     return worst
 
 
-def _failure_of(request: Request) -> Outcome | None:
+def _failure_of(request: RequestState) -> Outcome | None:
     status, response = request.http_status, request.response
     if status in request.step.accepts:
         return None
@@ -319,11 +332,11 @@ def _failure_of(request: Request) -> Outcome | None:
     if request.redirected_to and landed.is_sign_in(redirected=True):
         return _sent_to_sign_in(request.sent.url, request.redirected_to, _feedback(request.observed, page))
     if status is None:
-        return _unknown("no_response", "The page sent a request to the site, but no response arrived.")
+        return _unknown(Reason.NO_RESPONSE, "The page sent a request to the site, but no response arrived.")
     if status >= 400:
         return _http_error(status, f" to {request.sent.method} {urlsplit(request.sent.url).path}")
     if response and (error := error_in_json(response.json)):
-        return _failed("rejected", f"The site answered with an error: {error}", status)
+        return _failed(Reason.REJECTED, f"The site answered with an error: {error}", status)
     if response and response.page and request.observed:
         return _page_after_post(
             request.observed, response.page, bool(request.redirected_to), request.step.checks
@@ -331,7 +344,7 @@ def _failure_of(request: Request) -> Outcome | None:
     return None
 
 
-def _read_failure(reads: list[Request]) -> Outcome | None:
+def _read_failure(reads: list[RequestState]) -> Outcome | None:
     reads = [each for each in reads if each.sent.same_origin] or reads
     failures = [_failure_of(each) for each in reads if each.ended and not each.ended.aborted]
     return failures[-1] if failures and all(failures) else None
@@ -365,7 +378,7 @@ def _page_after_post(
     return None
 
 
-def _rejected_in_place(call: Call) -> Outcome | None:
+def _rejected_in_place(call: CallState) -> Outcome | None:
     """The write was answered well, but the page that stayed says otherwise."""
     form = call.observed.form if call.observed else None
     feedback = _feedback(call.observed, call.result.state)
@@ -379,7 +392,7 @@ def _rejected_in_place(call: Call) -> Outcome | None:
     return None
 
 
-def _unanswered_socket(call: Call, feedback: Feedback) -> Outcome | None:
+def _unanswered_socket(call: CallState, feedback: Feedback) -> Outcome | None:
     """A socket message has no status, so only the page can say that a form which sent one worked."""
     form = call.observed.form if call.observed else None
     if form is None or form.searches or _deciding_writes(call) or feedback.new_success or call.routed:
@@ -391,22 +404,22 @@ def _unanswered_socket(call: Call, feedback: Feedback) -> Outcome | None:
     return None
 
 
-def _sent_nothing(call: Call, feedback: Feedback, *, read: bool) -> Outcome | None:
+def _sent_nothing(call: CallState, feedback: Feedback, *, read: bool) -> Outcome | None:
     """Only a form that is not meant to write can work without a write."""
     form = call.observed.form if call.observed else None
     if call.answer and call.answer.text and form is None:
-        return _not_submitted(call, "not_submitted", f"The form was not submitted: {call.answer.text}")
+        return _not_submitted(call, Reason.NOT_SUBMITTED, f"The form was not submitted: {call.answer.text}")
     if form is None or _downloaded(call):
         return None
     if call.dismissed:
-        return _unknown("dialog_dismissed")
+        return _unknown(Reason.DIALOG_DISMISSED)
     if feedback.errors and not (form.searches and read):
-        return _not_submitted(call, "not_submitted", f"The page rejected the form: {_errors(feedback)}")
+        return _not_submitted(call, Reason.NOT_SUBMITTED, f"The page rejected the form: {_errors(feedback)}")
     if form.should_write:
-        return _unknown("nothing_sent")
+        return _unknown(Reason.NOTHING_SENT)
     changed = feedback.new_text or not feedback.has_form
     worked = form.searches or call.routed or ((read or changed) and not feedback.sounds_like_error)
-    return None if worked else _unknown("nothing_sent")
+    return None if worked else _unknown(Reason.NOTHING_SENT)
 
 
 def _errors(feedback: Feedback) -> str:
@@ -414,31 +427,31 @@ def _errors(feedback: Feedback) -> str:
 
 
 def _rejected(feedback: Feedback) -> Outcome:
-    return _failed("rejected", f"The site did not accept it: {_errors(feedback)}")
+    return _failed(Reason.REJECTED, f"The site did not accept it: {_errors(feedback)}")
 
 
 def _unconfirmed(cause: str, feedback: Feedback) -> Outcome:
     shown = feedback.new_text or feedback.repeats_error
-    return _unknown("unconfirmed", f"{cause} The page now shows: {shown}" if shown else cause)
+    return _unknown(Reason.UNCONFIRMED, f"{cause} The page now shows: {shown}" if shown else cause)
 
 
 def _prompted(what: str) -> Outcome:
-    return _unknown("browser_prompt", f"The call waits for {what}, which only a person can answer.")
+    return _unknown(Reason.BROWSER_PROMPT, f"The call waits for {what}, which only a person can answer.")
 
 
 def _http_error(status: int, request: str = "") -> Outcome:
     return _failed(
-        "sign_in_required" if status == 401 else "http_error",
+        Reason.SIGN_IN_REQUIRED if status == 401 else Reason.HTTP_ERROR,
         f"The site answered HTTP {status}{request}.",
         status,
     )
 
 
-def _failed(reason: str, cause: str, http_status: int | None = None) -> Outcome:
+def _failed(reason: Reason, cause: str, http_status: int | None = None) -> Outcome:
     return Outcome("failed", reason, cause=cause, advice=CHECK_FIRST, http_status=http_status)
 
 
-def _unknown(reason: str, cause: str | None = None) -> Outcome:
+def _unknown(reason: Reason, cause: str | None = None) -> Outcome:
     return Outcome("unknown", reason, cause=cause or _UNKNOWN[reason], advice=_READ_STATE)
 
 

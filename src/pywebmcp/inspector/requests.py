@@ -78,7 +78,7 @@ class Requests:
             await (page := self._browser.page(tab)).goto(url)
         else:
             page = await self._browser.open(url)
-        self._opened[page.id] = self._browser.permitted(url), _without_query(page.url)
+        self._opened[page.id] = self._browser.context.permitted(url), _without_query(page.url)
 
     def _find(self, tab: str, name: str, origin: str) -> Tool | None:
         tools = (tool for page in self._browser.pages if page.id == tab for tool in page.known_tools)
@@ -170,4 +170,4 @@ class Requests:
     def _way_to(self, page: Page) -> str:
         """The person's own URL while it still leads here, since it may be what signs them in."""
         given, landed = self._opened.get(page.id, ("", ""))
-        return given if landed == _without_query(page.url) else page.real_url
+        return given if landed == _without_query(page.url) else page.tab.url

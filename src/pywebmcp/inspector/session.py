@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -64,7 +65,7 @@ class Session:
         return task
 
     async def tabs(self) -> list[Json]:
-        await asyncio.gather(*(page.refresh() for page in self.browser.pages))
+        await asyncio.gather(*(page.discovery.refresh() for page in self.browser.pages))
         return [self._tab(page) for page in self.browser.pages]
 
     def _tab(self, page: Page) -> Json:
@@ -98,7 +99,7 @@ class Session:
                 outcome.notices,
                 await settled(page.resume(id, "accept", wait=0, confirm=confirm)),
             )
-            outcome.notices = tuple(dict.fromkeys(notices + outcome.notices))
+            outcome = replace(outcome, notices=tuple(dict.fromkeys(notices + outcome.notices)))
         self._waiting.pop(record.shown["id"], None)
         self.timeline.show_outcome(record, outcome)
         return outcome

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import Secrets
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json
@@ -69,7 +70,7 @@ class Timeline:
         result = outcome.error or (outcome.form if outcome.output is None else outcome.output)
         self.update(
             record,
-            status="running" if outcome.reason == "running" else outcome.status,
+            status="running" if outcome.reason == Reason.RUNNING else outcome.status,
             reason=outcome.reason,
             result="" if result is None else self._text(record, beginning(result, MAX_TEXT)),
             ms=None if outcome.status == "waiting" else round((time.monotonic() - record.began) * 1000),

@@ -14,12 +14,13 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.quota import Quota
 from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.model_output import Reply
 from pywebmcp.core.tools import Json
 from pywebmcp.mcp.agents import MAX_AGENTS, Agents, visitor_of
 from pywebmcp.mcp.desk import Desk
-from pywebmcp.mcp.seats import SeatedBrowser, Seats
 from pywebmcp.mcp.server import DeskServer
 
 _MAX_REQUESTS = 64
@@ -28,12 +29,11 @@ _MAX_REQUESTS = 64
 class Caller(DeskServer):
     def __init__(
         self,
-        new_browser: Callable[[], SeatedBrowser],
-        new_desk: Callable[[SeatedBrowser], Desk],
-        seats: Seats,
+        browser: Browser,
+        new_desk: Callable[[Browser], Desk],
+        quota: Quota,
     ) -> None:
-        self._new_browser, self._new_desk, self._seats = new_browser, new_desk, seats
-        self._browser = new_browser()
+        self._browser, self._new_desk, self._quota = browser, new_desk, quota
         super().__init__(new_desk(self._browser))
         self._sessions = StreamableHTTPSessionManager(
             self._server, max_request_body_size=2 * MAX_INPUT_CHARS, max_sessions=MAX_AGENTS
@@ -87,16 +87,20 @@ class Caller(DeskServer):
             self._used = time.monotonic()
 
     async def _expire_when_idle(self) -> None:
-        idle = self._seats.idle
+        idle = self._quota.idle_timeout
         while True:
             await asyncio.sleep(min(idle / 10, 5))
-            if self._requests or self._browser.running_call or self._browser not in self._seats.taken:
+            calls = (call for page in self._browser.pages for call in page.calls.router.active.values())
+            if (
+                self._requests
+                or any(call.is_running for call in calls)
+                or self._browser not in self._quota.in_use
+            ):
                 self._used = time.monotonic()
             elif time.monotonic() - self._used >= idle:
                 self._expired = asyncio.create_task(self._agents.close())
-                old, self._browser = self._browser, self._new_browser()
-                self._browser.replace(
-                    old,
+                self._browser = self._browser.successor()
+                self._browser.context.add_notice(
                     f"Your browser was closed after {idle:g} s without use, with its tabs and results. "
                     "Call open_page again; the site may ask for a new sign-in.",
                 )

@@ -9,14 +9,15 @@ from functools import cache
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.calls.manager import ResumeAction, no_such_call
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.launcher import WAITING_FOR_APPROVAL
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.resuming import Action, no_such_call
 from pywebmcp.core.actions import Act
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.model_output import Reply, bounded
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.schema import InputCheck
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.mcp.fixed import FIXED_TOOLS
@@ -118,7 +119,7 @@ class Desk:
         while not (await asyncio.wait([task], timeout=seconds))[0]:
             if self.browser.awaiting_approval:
                 advice = "Tell the person, then repeat this request. The prompt stays open."
-                raise Refusal("waiting_for_approval", WAITING_FOR_APPROVAL, advice)
+                raise Refusal(Reason.WAITING_FOR_APPROVAL, WAITING_FOR_APPROVAL, advice)
 
     async def _dispatch(self, name: str, arguments: Json, confirm: Confirm | None) -> Reply:
         if name not in _FIXED:
@@ -153,7 +154,7 @@ class Desk:
         ours = self.cursor.pages
         return [
             {"tab": page.id, "url": bounded(page.url, 300)}
-            | ({"persons": True} if page.borrowed else {})
+            | ({"persons": True} if page.tab.attached else {})
             | ({} if page in ours else {"other_agent": True})
             for page in pages[:_LISTED_TABS]
         ]
@@ -225,7 +226,7 @@ class Desk:
         mirrored, meaning = self.mirrored().get(name), self.mirror.meaning(name)
         if meaning is None:
             advice = f"Use one of {', '.join(_FIXED)}. A page's tools are called with call_page_tool."
-            raise Refusal("no_such_tool", f"This server has no tool {bounded(name, 200)!r}.", advice)
+            raise Refusal(Reason.NO_SUCH_TOOL, f"This server has no tool {bounded(name, 200)!r}.", advice)
         origin, tool = meaning
         page = mirrored.page if mirrored else None
         if page is None or page is self.cursor.current or page in self.cursor.rivals:
@@ -239,7 +240,7 @@ class Desk:
         self,
         call_id: str,
         confirm: Confirm | None,
-        action: Action = "wait",
+        action: ResumeAction = "wait",
         text: str | None = None,
         offset: int = 0,
         filter: str | None = None,
@@ -266,7 +267,7 @@ class Desk:
             self.cursor.select(page)
             return reply
         reply = Reply({"status": "ok"})
-        if action == "close" and (await self.cursor.close(tab)).borrowed:
+        if action == "close" and (await self.cursor.close(tab)).tab.attached:
             reply.advise("That tab is the person's, so it was let go of and stays open.")
         others = await self.browser.other_tabs()
         self.cursor.take_new()

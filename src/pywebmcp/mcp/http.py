@@ -10,22 +10,24 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import uvicorn
 
 from pywebmcp.bridge.browser import Browser
+from pywebmcp.bridge.context import Advice
+from pywebmcp.bridge.quota import Quota
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.cdp.grid import is_grid
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.mcp.caller import Caller
 from pywebmcp.mcp.desk import Desk
 from pywebmcp.mcp.door import PATH, Door, check_exposure
-from pywebmcp.mcp.seats import SeatedBrowser, Seats
 from pywebmcp.mcp.tokens import Tokens
 
 _FOR_LAST_REPLIES = 2
+
+_HOW_TO_ADD_ORIGIN = "Only whoever runs this server can add it, with --origin or `origins` in its settings."
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,7 @@ async def serve_http(
     settings: Settings,
     address: Address,
     tokens: Tokens,
-    seats: Seats,
+    quota: Quota,
     new_desk: Callable[[Browser], Desk],
     url: str | None,
     on_ready: Callable[[str], None],
@@ -94,13 +96,13 @@ async def serve_http(
                 "Check the URL, or leave it out to start a browser here."
             )
 
-    def new_browser(name: str) -> SeatedBrowser:
-        return SeatedBrowser(
-            settings if alone else _with_own_files(settings, name), seats, shared, alone=alone
-        )
+    def new_browser(name: str) -> Browser:
+        own = settings if alone else _with_own_files(settings, name)
+        advice = Advice(how_to_add_origin=_HOW_TO_ADD_ORIGIN)
+        return Browser(own, None, shared, advice=advice, quota=quota)
 
-    callers = {name: Caller(partial(new_browser, name), new_desk, seats) for name in tokens.names}
-    url = url and callers[tokens.names[0]].desk.browser.permitted(url)
+    callers = {name: Caller(new_browser(name), new_desk, quota) for name in tokens.names}
+    url = url and callers[tokens.names[0]].desk.browser.context.permitted(url)
     listener = _listen(address)
     host, port = listener.getsockname()[:2]
     own = f"[{host}]" if ":" in host else host

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pywebmcp.bridge.calls.router import new_call_id
+from pywebmcp.core.call import new_call_id
 from pywebmcp.core.model_output import MAX_OUTPUT, Reply, about, fitting
 from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Changes, Json, Tool
 from pywebmcp.mcp.filtering import run_filter
@@ -180,4 +181,4 @@ class Results:
 
 
 def _bad_filter(cause: str) -> Refusal:
-    return Refusal("bad_filter", cause, "Fix the filter, or page by offset. The result is still kept.")
+    return Refusal(Reason.BAD_FILTER, cause, "Fix the filter, or page by offset. The result is still kept.")

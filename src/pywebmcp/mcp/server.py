@@ -57,7 +57,7 @@ class DeskServer:
 
     def _use(self, desk: Desk) -> None:
         self.desk = desk
-        desk.browser.on_tools_changed = self._changed.set
+        desk.browser.context.tool_listeners.append(self._changed.set)
         self._changed.set()
 
     def _desk_of(self, ctx: ServerRequestContext[Any]) -> Desk:
@@ -125,7 +125,7 @@ class DeskServer:
         while await self._changed.wait():
             await asyncio.sleep(_BURST)
             self._changed.clear()
-            await asyncio.gather(*(page.refresh() for page in self.desk.browser.pages))
+            await asyncio.gather(*(page.discovery.refresh() for page in self.desk.browser.pages))
             now = {
                 key: {name: each.tool for name, each in desk.mirrored().items()}
                 for key, desk in self._desks().items()

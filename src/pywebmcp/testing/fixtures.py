@@ -18,6 +18,7 @@ import pytest
 import pywebmcp
 from pywebmcp import aio
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.context import Advice
 from pywebmcp.bridge.settings import Options, load_settings
 from pywebmcp.core.errors import ConfigError, WebMCPError
 from pywebmcp.core.outcome import Outcome
@@ -54,7 +55,8 @@ class Testbed:
             options = cast(Options, {**self._options, "native": mode == "native"})
             self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
         settings = replace(self._browsers[mode].settings, log=str(log))
-        return aio.Browser(settings, confirm, self._browsers[mode], self.secrets)
+        advice = Advice(how_to_allow="Call webmcp_person.approve() first.")
+        return aio.Browser(settings, confirm, self._browsers[mode], advice=advice, secrets=self.secrets)
 
     def sign_in(self, step: Callable[[Browser], object]) -> list[Json]:
         # The log is what learns the passwords.
@@ -86,7 +88,6 @@ class Trial:
 
     def new_browser(self, cookies: Sequence[Mapping[str, Any]] = ()) -> Browser:
         context = self._testbed.new_context(self._mode, self._person, self._log)
-        context.approvals.how_to_allow = "Call webmcp_person.approve() first."
         self._browsers.append(browser := Browser(context))
         if cookies:
             browser.add_cookies(cookies)

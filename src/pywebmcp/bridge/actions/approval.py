@@ -40,6 +40,10 @@ class ActionApproval:
     def may_write_later(self) -> bool:
         return self.approved or (self._allowed and not self._denied)
 
+    def grant(self) -> None:
+        """The person has approved this action, perhaps as part of another question."""
+        self.approved = True
+
     def must_ask_first(self, control: Json, *, of_free_tool: bool) -> bool:
         """Weigh what the control says, as `js/aim.js` describes it. Refuses one that a rule denies."""
         self._label = f"{control['label']} {control['form']}"
@@ -72,7 +76,7 @@ class ActionApproval:
         await self._approvals.require(
             request, confirm, beside_denied=self._denied[0].name if self._denied else None
         )
-        self.approved = True
+        self.grant()
 
     def _refuse_denied(self, said: str) -> None:
         for tool in self._denied:

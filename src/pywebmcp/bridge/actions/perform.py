@@ -1,4 +1,4 @@
-"""An action on the page. Once it has begun it is a call like any other, and is followed as one."""
+"""Performing an action. Once it has begun it is a call like any other, and is followed as one."""
 
 from __future__ import annotations
 
@@ -8,56 +8,172 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from pywebmcp.bridge.actions.actionability import Aim, Aimer
+from pywebmcp.bridge.actions.actionability import Action, Actionability
 from pywebmcp.bridge.actions.approval import ActionApproval
-from pywebmcp.bridge.actions.snapshot import Element, Reader
+from pywebmcp.bridge.actions.snapshot import Element, Snapshots
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.calls.router import Flight, new_call_id
+from pywebmcp.bridge.calls.manager import CallManager
+from pywebmcp.bridge.calls.pending import PendingCall
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.browser import input
-from pywebmcp.browser.cdp.connection import ProtocolError
 from pywebmcp.browser.document import TargetClosed
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core import events as ev
 from pywebmcp.core.actions import ACT_TOOL, check_act
-from pywebmcp.core.events import Answer, Approved, Began, NavigationBegan, PageRead
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome, Refusal
-from pywebmcp.core.registry import Entry
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.snapshot import MAX_CHANGE, Line, difference, part
-from pywebmcp.core.tools import Json, Registration, Tool
+from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
-
-if TYPE_CHECKING:
-    from pywebmcp.bridge.browser import Browser
-    from pywebmcp.bridge.following import Follower
-    from pywebmcp.bridge.tracker import Tracker
 
 Input = Callable[[str], Awaitable[object]]
 """Gives the input of the action with that id, or raises `Refusal` if it gave none."""
 
-_FOR_A_TURN = 15.0
+_TURN_TIMEOUT = 15.0
 _HELD = "The action was done, but what it would have sent to the site was held back."
 
 
-class Actor:
+class ActionCall(PendingCall):
+    name = ACT_TOOL
+    reports_progress = True
+    drop_writes_for = 60.0
+
     def __init__(
-        self, browser: Browser, tracker: Tracker, follower: Follower, require_ready: Callable[[], None]
+        self,
+        context: BrowserContext,
+        tab: Tab,
+        snapshots: Snapshots,
+        action: Action,
+        give: Input,
+        before: list[Line],
+        deadline: Deadline,
     ) -> None:
-        self.reader = Reader(browser, tracker)
-        self._browser = browser
-        self._tracker = tracker
-        self._tab = tracker.tab
-        self._follower = follower
-        self._require_ready = require_ready
-        self._aimer = Aimer(browser, tracker, self.reader)
+        began = ev.Began("action", needs_person=action.approval.holds_writes)
+        entered = {"": action.text} if action.name == "type" else {}
+        super().__init__(context, tab, action.element.document, began, deadline, entered)
+        self._snapshots, self._action, self._give, self._before = snapshots, action, give, before
+        self._arrival = tab.arrival
+        self._not_given: Outcome | None = None
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.state.holds_writes and not self._action.approval.may_write_later
+
+    def _run(self) -> None:
+        self.input = asyncio.create_task(self._give_input())
+
+    def update(self) -> None:
+        if self.state.over or self.state.stopped:
+            self.input.cancel()
+        super().update()
+
+    async def _give_input(self) -> None:
+        objections, goes_back = None, self._action.name == "back"
+        try:
+            await self._give(self.id)
+        except Refusal as refusal:
+            self._not_given = refusal.outcome
+        except TargetClosed:
+            pass  # the tab's own events say what became of the page
+        finally:
+            finishing = asyncio.ensure_future(self.document.fallback("finish", self.id))
+            finishing.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if goes_back and (navigation := self._tab.navigations.of(self._tab.id)):
+            self.follow(navigation, ev.NavigationBegan(own=True))
+        with suppress(TargetClosed):
+            objections = await finishing
+        self.tell(ev.Answer("handled", str(objections) if objections else None, idle=goes_back))
+
+    async def ask_about_writes(self, confirm: Confirm | None) -> bool:
+        secrets, form = self._context.secrets, self.state.observed and self.state.observed.form
+        writes = [(method, secrets.url(url)) for method, url in self.state.held_writes]
+        values = secrets.masked(form.values, self.document.origin) if form else {}
+        try:
+            await self._action.approval.ask_about(writes, values, confirm)
+        except Refusal as refusal:
+            self.stop(Reason.CANCELLED, _held_back(refusal).outcome)
+        else:
+            self.tell(ev.Approved())
+            self.document.tell("release", self.id)
+        return True
+
+    def on_late_write(self) -> None:
+        if not self._refusal:
+            self._context.add_notice(
+                "An earlier action made the page write later. Nobody had approved that, so it was stopped."
+            )
+
+    async def held_form(self) -> Json | None:
+        """The form that the page would have submitted, if that needs approval."""
+        if (
+            self._action.name != "back"
+            and not self.state.stopped
+            and self.document in self._tab.documents.values()
+        ):
+            with suppress(Refusal):
+                form: Json | None = await self._snapshots.answer(self.document.fallback("held"))
+                return form
+        return None
+
+    async def _conclude(self, read: ev.PageRead) -> Outcome:
+        state, outcome = self.state, judge([*self.state.events, read])
+        if self._not_given or state.tab_lost or state.stopped:
+            return self._not_given or outcome
+        if form := await self.held_form():
+            advice = "Nothing was sent. Click its submit button, so that the person is asked."
+            values = self._context.secrets.masked(form["values"], self.document.origin)
+            return Outcome("refused", Reason.APPROVAL_NEEDED, cause=_HELD, advice=advice, form=values)
+        snapshots = self.popup.snapshots if self.popup and not self.popup.tab.gone else self._snapshots
+        await snapshots.discovery.catch_up()
+        moved, output, more = self._tab.arrival is not self._arrival, None, None
+        with suppress(Refusal):
+            after = await snapshots.lines()
+            is_new = moved or snapshots is not self._snapshots
+            output, more = part(after if is_new else difference(self._before, after), 0, MAX_CHANGE)
+        if outcome.is_error:
+            return replace(outcome, output=output, content=None)
+        reason = (
+            Reason.NAVIGATED
+            if moved or (state.navigation and state.navigation.committed)
+            else Reason.COMPLETED
+        )
+        same = "The outline has not changed." if output == "" else ""
+        rest = "Read the page for the rest." if more or output is None else same
+        return replace(
+            outcome, reason=reason, output=output, content=None, advice=f"{rest} {snapshots.steer()}".strip()
+        )
+
+
+class Actions:
+    """Reads and acts in one tab."""
+
+    def __init__(
+        self,
+        context: BrowserContext,
+        tab: Tab,
+        discovery: Discovery,
+        calls: CallManager,
+        snapshots: Snapshots,
+    ) -> None:
+        self._context, self._tab, self._discovery, self._calls, self._snapshots = (
+            context,
+            tab,
+            discovery,
+            calls,
+            snapshots,
+        )
+        self._actionability = Actionability(context, tab, snapshots)
         self._turn = asyncio.Lock()
-        self._last: tuple[Flight, asyncio.Task[None]] | None = None
+        self._last: ActionCall | None = None
 
     async def _catch_up(self) -> None:
-        await self._tracker.catch_up()
-        self._require_ready()
+        await self._discovery.catch_up()
+        self._calls.require_ready()
 
     @asynccontextmanager
     async def _my_turn(self, seconds: float) -> AsyncIterator[None]:
@@ -66,7 +182,7 @@ class Actor:
             await asyncio.wait_for(self._turn.acquire(), seconds)
         except TimeoutError:
             cause = "An earlier action in this tab is running or awaits the person's answer."
-            raise Refusal("page_busy", cause, "Nothing was done. Try again once it is over.") from None
+            raise Refusal(Reason.PAGE_BUSY, cause, "Nothing was done. Try again once it is over.") from None
         try:
             yield
         finally:
@@ -74,71 +190,75 @@ class Actor:
 
     async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
         await self._catch_up()
-        return await self.reader.read(query, offset, screenshot)
+        return await self._snapshots.read(query, offset, screenshot)
 
     async def act(
         self,
-        action: str,
+        name: str,
         ref: str | None,
         text: str | None,
+        deadline: Deadline,
         wait: float | None,
         confirm: Confirm | None,
-        deadline: Deadline,
     ) -> Outcome:
-        check_act(action, ref, text)
-        confirm = self._browser.approvals.outside(deadline, confirm)
-        async with self._my_turn(min(_FOR_A_TURN, deadline.left)):
+        check_act(name, ref, text)
+        confirm = self._context.approvals.outside(deadline, confirm)
+
+        async def perform(give: Input) -> ActionCall:
+            call = self._last = ActionCall(
+                self._context, self._tab, self._snapshots, action, give, before, deadline
+            )
+            self._calls.router.start(call)
+            await self._calls.follow(call, until, confirm)
+            return call
+
+        async with self._my_turn(min(_TURN_TIMEOUT, deadline.left)):
             until = None if wait is None else time.monotonic() + wait
             async with deadline.to_start():
-                aim, give, before = await self._prepare(action, ref, text, confirm)
-            flight = await self._fly(aim, give, before, until, deadline, confirm)
-            if flight.call.over and not flight.call.stopped and (form := await self._held(aim)):
-                try:
-                    await self._approve_held(aim, form, confirm)
-                except Refusal as refusal:
-                    refusal.outcome = _held_back(refusal.outcome)
-                    raise
-                flight = await self._fly(
-                    aim, partial(self._release, aim, form["stamp"]), before, until, deadline, confirm
-                )
-            return await self._follower.outcome(flight)
+                action, give, before = await self._prepare(name, ref, text, confirm)
+            call = await perform(give)
+            if call.state.over and (form := await call.held_form()):
+                await self._approve_held(action, form, confirm)
+                call = await perform(partial(self._release, action, form["stamp"]))
+            return await self._calls.outcome(call)
 
     async def _prepare(
-        self, action: str, ref: str | None, text: str | None, confirm: Confirm
-    ) -> tuple[Aim, Input, list[Line]]:
+        self, name: str, ref: str | None, text: str | None, confirm: Confirm
+    ) -> tuple[Action, Input, list[Line]]:
         await self._catch_up()
-        if self._last and not self._last[1].done():
+        if self._last and not self._last.input.done():
             advice = "Nothing was done. Resume or cancel it by this call_id."
-            raise Refusal("page_busy", "An earlier action is not over.", advice, call_id=self._last[0].id)
-        before = await self.reader.lines()
-        if ref and action != "back":
-            element = self.reader.find(ref)
+            raise Refusal(Reason.PAGE_BUSY, "An earlier action is not over.", advice, call_id=self._last.id)
+        before = await self._snapshots.lines()
+        if ref and name != "back":
+            element = self._snapshots.find(ref)
         else:
-            element = await self._aimer.focused() if action == "press" else Element(self.reader.top(), 0)
-        origin, secrets = element.document.origin, self._browser.secrets
+            element = (
+                await self._actionability.focused() if name == "press" else Element(self._snapshots.top(), 0)
+            )
+        origin, secrets = element.document.origin, self._context.secrets
         target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
-        if action == "type":
+        if name == "type":
             secrets.refuse_masked(text, origin)
-        if action == "type" and target and target.password:
+        if name == "type" and target and target.password:
             secrets.learn(text or "", origin)
-        shown = _shown(action, text or "", target)
-        tools = [entry.registration for entry in self._tracker.registry.entries.values()]
+        shown = _shown(name, text or "", target)
+        tools = [entry.registration for entry in self._discovery.registry.entries.values()]
         approval = ActionApproval(
-            self._browser.approvals, self._browser.settings.policy, tools, origin, shown
+            self._context.approvals, self._context.settings.policy, tools, origin, shown
         )
-        aim = Aim(element, action, text or "", approval)
-        await self._aimer.obey_rules(aim, shown, confirm)
-        await self._aimer.prepare(aim, shown, confirm)
-        give = await self._way_back() if action == "back" else partial(self._give, aim)
-        await self._tracker.flights.prepare(holds_writes=approval.holds_writes)
-        self._require_ready()
-        return aim, give, before
+        action = Action(element, name, text or "", approval)
+        await self._actionability.obey_rules(action, shown, confirm)
+        await self._actionability.prepare(action, shown, confirm)
+        give = await self._way_back() if name == "back" else partial(self._give, action)
+        await self._calls.prepare()
+        return action, give, before
 
     async def _way_back(self) -> Input:
-        entry = await self.reader.answer(input.previous_entry(self._tab))
+        entry = await self._snapshots.answer(input.previous_entry(self._tab))
         if entry is None or entry[1] == BLANK:
-            raise Refusal("no_history", "This tab has no earlier page.", "Nothing was done.")
-        self._aimer.require_allowed(entry[1])
+            raise Refusal(Reason.NO_HISTORY, "This tab has no earlier page.", "Nothing was done.")
+        self._actionability.require_allowed(entry[1])
 
         async def go_back(id: str) -> None:
             self._tab.network.expect_command(self._tab.id)
@@ -146,160 +266,47 @@ class Actor:
 
         return go_back
 
-    async def _give(self, aim: Aim, id: str) -> None:
-        document, number = aim.element
-        await document.fallback("arm", id, number, aim.step, aim.stamp, aim.approval.holds_writes)
-        if aim.action == "click":
-            await input.click(self._tab, *aim.point)
-        elif (left := await document.fallback("begin", number, aim.step)) == "keys":
-            await (input.write if aim.action == "type" else input.press)(self._tab, aim.text)
+    async def _give(self, action: Action, id: str) -> None:
+        document, number = action.element
+        await document.fallback("arm", id, number, action.step, action.stamp, action.approval.holds_writes)
+        if action.name == "click":
+            await input.click(self._tab, *action.point)
+        elif (left := await document.fallback("begin", number, action.step)) == "keys":
+            await (input.write if action.name == "type" else input.press)(self._tab, action.text)
         elif left == "lost":
-            raise Refusal("not_ready", "The element does not keep the focus.", "No key was pressed.")
+            raise Refusal(Reason.NOT_READY, "The element does not keep the focus.", "No key was pressed.")
 
-    async def _release(self, aim: Aim, stamp: int, id: str) -> None:
+    async def _release(self, action: Action, stamp: int, id: str) -> None:
         with suppress(TargetClosed):
-            if await aim.element.document.fallback("release", id, stamp):
+            if await action.element.document.fallback("release", id, stamp):
                 return
         raise approval_void()
 
-    async def _held(self, aim: Aim) -> Json | None:
-        document = aim.element.document
-        if aim.action != "back" and self._tab.documents.get(document.frame) is document:
-            with suppress(Refusal):
-                form: Json | None = await self.reader.answer(document.fallback("held"))
-                return form
-        return None
-
-    async def _fly(
-        self,
-        aim: Aim,
-        give: Input,
-        before: list[Line],
-        until: float | None,
-        deadline: Deadline,
-        confirm: Confirm,
-    ) -> Flight:
-        document, flights = aim.element.document, self._tracker.flights
-        tool = Tool(ACT_TOOL, "", document.origin)
-        entered = {"": aim.text} if aim.action == "type" else {}
-        flight = Flight(new_call_id(), Entry(tool, Registration(tool), document), deadline, entered=entered)
-        flight.conclude = partial(self._conclude, flight, aim, before, self._tab.arrival)
-
-        flight.ask, flight.may_write_later = (
-            partial(self._ask_about_writes, flight, aim),
-            aim.approval.may_write_later,
-        )
-
-        async def run() -> None:
-            objections = None
-            try:
-                await give(flight.id)
-            except Refusal as refusal:
-                flight.outcome = refusal.outcome
-            except (TargetClosed, ProtocolError):
-                pass  # the tab's own events say what became of the page
-            finally:
-                finishing = asyncio.ensure_future(document.fallback("finish", flight.id))
-                finishing.add_done_callback(lambda task: task.cancelled() or task.exception())
-            if aim.action == "back" and (navigation := self._tab.navigations.of(self._tab.id)):
-                flights.follow_navigation(flight, navigation, NavigationBegan(own=True))
-            with suppress(TargetClosed):
-                objections = await finishing
-            flights.tell(
-                flight, Answer("handled", str(objections) if objections else None, idle=aim.action == "back")
-            )
-
-        flights.begin(flight, Began("action", needs_person=aim.approval.holds_writes))
-        task = asyncio.create_task(run())
-        self._last = flight, task
+    async def _approve_held(self, action: Action, form: Json, confirm: Confirm) -> None:
+        document = action.element.document
         try:
-            await self._follower.follow(flight, until, confirm=confirm)
-        finally:
-            if flight.call.over or flight.call.stopped:
-                task.cancel()
-        return flight
-
-    async def _approve_held(self, aim: Aim, form: Json, confirm: Confirm) -> None:
-        document = aim.element.document
-        if form["tool"] is not None:
-            await self._aimer.approve_form(document, form, confirm)
-        else:
-            writes = [("POST", self._browser.secrets.url(str(form["url"])))]
-            await aim.approval.ask_about(writes, self._aimer.values(document, form), confirm)
-        aim.approval.approved = True
-
-    async def _ask_about_writes(self, flight: Flight, aim: Aim, confirm: Confirm | None) -> None:
-        """Send the writes that are held if they are approved, and end the action if they are not."""
-        flights, document, call = self._tracker.flights, aim.element.document, flight.call
-        writes = [(method, self._browser.secrets.url(url)) for method, url in call.held_writes]
-        form = call.observed.form if call.observed else None
-        values = self._aimer.values(document, {"values": form.values}) if form else {}
-        try:
-            await aim.approval.ask_about(writes, values, confirm)
+            if form["tool"] is not None:
+                await self._actionability.approve_form(document, form, confirm)
+            else:
+                writes = [("POST", self._context.secrets.url(str(form["url"])))]
+                await action.approval.ask_about(writes, self._actionability.values(document, form), confirm)
         except Refusal as refusal:
-            flight.refusal = refusal.outcome
-            flights.stop(flight, "cancelled")
-        else:
-            flights.tell(flight, Approved())
-            document.tell("release", flight.id)
-
-    async def _conclude(
-        self, flight: Flight, aim: Aim, before: list[Line], arrival: object, read: PageRead
-    ) -> Outcome:
-        if self._last and self._last[0] is flight:
-            self._last[1].cancel()
-        call = flight.call
-        outcome = judge([*call.events, read])
-        if flight.refusal and outcome.status == "refused":
-            return _held_back(flight.refusal)
-        if call.tab_lost or call.stopped:
-            return outcome
-        if form := await self._held(aim):
-            advice = "Nothing was sent. Click its submit button, so that the person is asked."
-            return Outcome(
-                "refused",
-                "approval_needed",
-                cause=_HELD,
-                advice=advice,
-                form=self._aimer.values(aim.element.document, form),
-            )
-        popup = self._browser.tracker_of(flight.popup)
-        popup = popup if popup and not popup.tab.gone else None
-        await (popup or self._tracker).catch_up()
-        moved = self._tab.arrival is not arrival
-        outcome.output = outcome.content = None
-        page = self._browser.page_of(popup or self._tracker)
-        reader, more = page.caller.actor.reader, None
-        outcome.new_tab = page.id if popup else None
-        with suppress(Refusal):
-            after = await reader.lines()
-            changed = after if popup or moved else difference(before, after)
-            outcome.output, more = part(changed, 0, MAX_CHANGE)
-        if not outcome.is_error:
-            outcome.reason = (
-                "navigated" if moved or (call.navigation and call.navigation.committed) else "completed"
-            )
-            same = "The outline has not changed." if outcome.output == "" else ""
-            rest = "Read the page for the rest." if more or outcome.output is None else same
-            outcome.advice = f"{rest} {reader.steer()}".strip()
-        outcome.notices += tuple(flight.notices)
-        return outcome
+            raise _held_back(refusal) from None
+        action.approval.grant()
 
 
-def _held_back(refusal: Outcome) -> Outcome:
-    advice = refusal.advice.replace("Nothing ran", "Nothing was sent")
-    return replace(refusal, cause=f"{_HELD} {refusal.cause}", advice=advice)
+def _held_back(refusal: Refusal) -> Refusal:
+    return refusal.with_fields(cause=f"{_HELD} {refusal.outcome.cause}")
 
 
-def _shown(action: str, text: str, target: Line | None) -> Json:
-    """The action as a person is asked about it."""
-    secret = len(text) == 1 if action == "press" else not target or target.password
-    element = (
-        target and target.text.partition(" = ")[0]
-    )  # without what a field holds, which the log must not get
+def _shown(name: str, text: str, target: Line | None) -> Json:
+    """The action as a person is asked about it. The log gets it too, so a field's value is left out."""
+    secret = name in ("type", "press") and (
+        len(text) == 1 if name == "press" else not target or target.password
+    )
     shown = {
-        "action": action,
-        "element": element,
-        "text": MASK if secret and action in ("type", "press") else text,
+        "action": name,
+        "element": target and target.text.partition(" = ")[0],
+        "text": MASK if secret else text,
     }
     return {key: each for key, each in shown.items() if each}

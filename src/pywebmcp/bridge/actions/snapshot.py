@@ -9,25 +9,24 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from itertools import count, product
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.browser import input
-from pywebmcp.browser.cdp.connection import ProtocolError
 from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import invalid
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Image, Outcome, Refusal
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.snapshot import MAX_PART, Line, part, search, wrapped
-
-if TYPE_CHECKING:
-    from pywebmcp.bridge.browser import Browser
-    from pywebmcp.bridge.tracker import Tracker
 
 T = TypeVar("T")
 
-_TOP_TO_ANSWER = 15.0
-_FRAME_TO_ANSWER = 3.0
+_REPLY_TIMEOUT = 15.0
+_FRAME_REPLY_TIMEOUT = 3.0
 _MAX_FRAMES = 100
 _MAX_SECRETS = 50
 _REF = re.compile(r"\[?([a-z]+)([1-9]\d{0,8})\]?")
@@ -43,42 +42,46 @@ class Element(NamedTuple):
 
 def stale() -> Refusal:
     cause = "That ref is not in this tab now: its element or its page has gone."
-    return Refusal("stale_ref", cause, "Nothing was done. Read the page again.")
+    return Refusal(Reason.STALE_REF, cause, "Nothing was done. Read the page again.")
 
 
-class Reader:
-    def __init__(self, browser: Browser, tracker: Tracker) -> None:
-        self._browser = browser
-        self._tracker = tracker
-        self._tab = tracker.tab
+class Snapshots:
+    def __init__(self, context: BrowserContext, tab: Tab, discovery: Discovery) -> None:
+        self._context = context
+        self.discovery = discovery
+        self._tab = tab
         self._letters: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
         self.owners: WeakKeyDictionary[Document, Element] = WeakKeyDictionary()
         """The element that holds each frame's document."""
         self._repeats_secret = False
 
-    async def answer(self, work: Awaitable[T], seconds: float = _TOP_TO_ANSWER) -> T:
+    async def answer(self, work: Awaitable[T], seconds: float = _REPLY_TIMEOUT) -> T:
         """The page's answer, or a refusal if it gives none."""
-        task, condition = asyncio.ensure_future(work), self._tracker.condition
+        task, condition = asyncio.ensure_future(work), self._context.condition
         task.add_done_callback(lambda task: condition.notify())
         try:
             await condition.until(lambda: task.done() or self._tab.dialog, seconds)
-            with suppress(TargetClosed, ProtocolError, ValueError, TypeError, KeyError):
+            with suppress(TargetClosed, ValueError, TypeError, KeyError):
                 if task.done():
                     return task.result()
         finally:
             task.cancel()
-        raise Refusal("page_busy", "The page is changing or does not respond.", "Read it again in a moment.")
+        raise Refusal(
+            Reason.PAGE_BUSY, "The page is changing or does not respond.", "Read it again in a moment."
+        )
 
     def _may_read(self, document: Document) -> bool:
         on_web = document.origin.startswith("http") or document.origin == OPAQUE
         if document.top:
             on_web = self._tab.url.startswith(("http:", "https:", "blob:http", "about:blank"))
-        return on_web and self._browser.settings.policy.may_open(document.origin)
+        return on_web and self._context.settings.policy.may_open(document.origin)
 
     def top(self) -> Document:
         if (top := self._tab.top) and self._may_read(top):
             return top
-        raise Refusal("origin_not_allowed", "The tab shows no page that may be opened.", "Open another page.")
+        raise Refusal(
+            Reason.ORIGIN_NOT_ALLOWED, "The tab shows no page that may be opened.", "Open another page."
+        )
 
     def find(self, ref: str) -> Element:
         if not (match := _REF.fullmatch(ref.strip())):
@@ -102,7 +105,7 @@ class Reader:
         return wrapped(lines), self._repeats_secret
 
     def _without_secrets(self, lines: list[Line], origin: str) -> list[Line]:
-        secrets, whole = self._browser.secrets, "\n".join(line.text for line in lines)
+        secrets, whole = self._context.secrets, "\n".join(line.text for line in lines)
         self._repeats_secret |= secrets.repeats(whole, origin)
         if (hidden := secrets.hide(whole, origin)) == whole:
             return lines
@@ -112,7 +115,7 @@ class Reader:
         async def read() -> tuple[list[Line], dict[int, int]]:
             seen = json.loads(await document.fallback("read"))
             for name, value in seen["secrets"][:_MAX_SECRETS]:
-                self._browser.secrets.learn(str(value), document.origin, str(name))
+                self._context.secrets.learn(str(value), document.origin, str(name))
             where = "page" if document.top else document.origin
             lines, owners = [Line(indent, "", f"{where}: {seen['title']}".replace("\n", " "))], {}
             for depth, number, role, name, details in seen["lines"]:
@@ -131,7 +134,7 @@ class Reader:
             return self._without_secrets(lines, document.origin), owners
 
         letters = self._letters[document] = self._letters.get(document) or next(_letters)
-        lines, owners = await self.answer(read(), _TOP_TO_ANSWER if document.top else _FRAME_TO_ANSWER)
+        lines, owners = await self.answer(read(), _REPLY_TIMEOUT if document.top else _FRAME_REPLY_TIMEOUT)
         inner = await asyncio.gather(
             *(
                 self._frame(Element(document, each), lines[at].depth + 1, frames)
@@ -147,7 +150,7 @@ class Reader:
             return [Line(indent, "", f"(left out: past {_MAX_FRAMES} frames)")]
         why = "it does not answer"
         with suppress(Refusal):
-            frame = await self.answer(owner.document.frame_in(owner.number), _FRAME_TO_ANSWER)
+            frame = await self.answer(owner.document.frame_in(owner.number), _FRAME_REPLY_TIMEOUT)
             if (document := self._tab.documents.get(frame)) and self._may_read(document):
                 self.owners[document] = owner
                 return await self._lines_of(document, indent, frames)
@@ -159,9 +162,11 @@ class Reader:
             raise invalid("The offset must be 0 or more.")
         lines, repeats_password = await self._masked()
         if screenshot and repeats_password:
-            raise Refusal("password_shown", "The page shows a password as text.", "Read the outline instead.")
+            raise Refusal(
+                Reason.PASSWORD_SHOWN, "The page shows a password as text.", "Read the outline instead."
+            )
         if screenshot:
-            return Outcome("ok", "read", images=(await self._screenshot(),), advice=self.steer())
+            return Outcome("ok", Reason.READ, images=(await self._screenshot(),), advice=self.steer())
         found = search(lines, query) if query.strip() else lines
         text, more = part(found, offset, MAX_PART)
         if more:
@@ -170,17 +175,17 @@ class Reader:
             advice = f"There are only {len(found)} lines." if found else "No line has all those words."
         else:
             advice = ""
-        return Outcome("ok", "read", text, advice=f"{advice} {self.steer()}".strip())
+        return Outcome("ok", Reason.READ, text, advice=f"{advice} {self.steer()}".strip())
 
     def steer(self) -> str:
-        tools = self._tracker.registry.entries
+        tools = self.discovery.registry.entries
         return "This page has tools: list them, and prefer one that fits to clicking." if tools else ""
 
     async def _screenshot(self) -> Image:
         documents = list(self._tab.documents.values())
         if any(each.origin != OPAQUE and not self._may_read(each) for each in documents):
             cause = "A frame shows an origin that may not be opened."
-            raise Refusal("origin_not_allowed", cause, "Read the outline instead.")
+            raise Refusal(Reason.ORIGIN_NOT_ALLOWED, cause, "Read the outline instead.")
         read = [each for each in documents if each in self._letters]
         try:
             await self.answer(asyncio.gather(*(each.fallback("veil", True) for each in read)))

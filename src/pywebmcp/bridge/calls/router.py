@@ -1,19 +1,15 @@
-"""Calls in flight in one tab: gives each `Call` the events that concern it, and keeps its clocks."""
+"""The router: it gives each pending call of a tab the events that concern it, and holds their writes."""
 
 from __future__ import annotations
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
 
-from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.condition import Condition
+from pywebmcp.bridge.calls.pending import PendingCall, Popup
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.browser import events as tab_events
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.messages import PERSON, Leader, Leaving, Message, Progress, SecretsSent
+from pywebmcp.browser.messages import PERSON, Leader, Leaving, Progress, SecretsSent
 from pywebmcp.browser.network import Decision
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
@@ -25,361 +21,202 @@ from pywebmcp.core.attribution import (
     navigation_owners,
     request_owners,
 )
-from pywebmcp.core.call import Call, Wait
-from pywebmcp.core.origins import BLANK
-from pywebmcp.core.outcome import Outcome
-from pywebmcp.core.registry import Entry
-
-if TYPE_CHECKING:
-    from pywebmcp.bridge.calls.adapter import Adapters, Relay
-
-INTERCEPTION_LINGERS = 3.0
-"""So that calls in a row do not each switch it on."""
-DROP_WRITES_FOR = {"form": 10.0, "action": 60.0}
-"""After a call has ended with no approval, the page may still try to write because of it."""
-LATE_WRITE = "An earlier action made the page write later. Nobody had approved that, so it was stopped."
-
-_numbers = count(1)
-_RUN = os.urandom(2).hex()
+from pywebmcp.core.origins import BLANK, origin_of
 
 
-def new_call_id() -> str:
-    """Unlike any of an earlier process, so that an old id never resumes a new call."""
-    return f"c{next(_numbers)}-{_RUN}"
+class Router:
+    """It is the tab's `RequestHandler`."""
 
-
-@dataclass(eq=False)
-class Flight:
-    id: str
-    entry: Entry[Document]
-    deadline: Deadline
-    input: str = ""
-    entered: Mapping[str, object] = field(default_factory=dict)
-    """What a form call or an action puts into the page."""
-    began_at: float = 0
-    call: Call = field(default_factory=Call)
-    times: list[float] = field(default_factory=list)
-    """When each of the call's events came."""
-    timeout: asyncio.TimerHandle | None = None
-    wait: tuple[Wait, asyncio.TimerHandle] | None = None
-    navigation: ev.Navigation | None = None
-    has_left: bool = False
-    """Its document has said all that it has to say before it is replaced."""
-    popup: str | None = None
-    """The id of the browser tab that the call opened."""
-    notices: list[str] = field(default_factory=list)
-    logged_failures: list[str] = field(default_factory=list)
-    """What the browser logged about failing tools while this call ran. The log names no call."""
-    reading: asyncio.Task[ev.PageRead] | None = None
-    outcome: Outcome | None = None
-    relay: Relay | None = None
-    """Carries an adapter's call over page loads, each of which brings a new `call` and `entry`."""
-    conclude: Callable[[ev.PageRead], Awaitable[Outcome]] | None = None
-    """Gives the outcome of what is not a tool's call."""
-    ask: Callable[[Confirm | None], Awaitable[None]] | None = None
-    """Asks about an action's writes while they are held."""
-    refusal: Outcome | None = None
-    """Why they were not sent."""
-    may_write_later: bool = False
-
-    def candidate(self) -> Candidate:
-        document = self.entry.document
-        is_adapter = self.relay is not None
-        return Candidate(
-            self.id, self.call, document.frame, document.origin, self.began_at, self.entered, is_adapter
-        )
-
-
-class Flights:
-    """A `NetworkListener`."""
-
-    def __init__(self, tab: Tab, condition: Condition, notify: Callable[[str], None]) -> None:
-        self.active: dict[str, Flight] = {}
-        self.adapters: Adapters | None = None
+    def __init__(self, context: BrowserContext, tab: Tab) -> None:
+        self.active: dict[str, PendingCall] = {}
+        self._context = context
         self._tab = tab
-        self._condition = condition
-        self._notify = notify
-        self._late_navigation: ev.Navigation | None = None
-        """One that a call started after it had ended with its writes still held."""
+        self._background = Background()
+        self._holding: set[PendingCall] = set()
+        self._withdrawn: dict[str, PendingCall] = {}
+        """The calls that have lately ended with their writes not approved."""
+        self._late_writes: set[str] = set()
         self._leader = ""
         """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
-        self._background = Background()
-        self._late_writes: set[str] = set()
-        self._persons_navigation: ev.Navigation | None = None
-        self._withdrawn: dict[str, Flight] = {}
-        self._intercept_until = 0.0
-        self._interception: asyncio.TimerHandle | None = None
-
-    async def prepare(self, *, holds_writes: bool = False) -> None:
-        """Call it before `begin`."""
-        self._intercept_for(INTERCEPTION_LINGERS)
-        await self._tab.network.intercept(holding=holds_writes)
-
-    def begin(self, flight: Flight, began: ev.Began) -> None:
-        flight.began_at = flight.entry.document.now()
-        self.active[flight.id] = flight
-        self._tab.network.holding |= began.needs_person
-        self.tell(flight, began)
-
-    def start(self, flight: Flight, *, exact: bool) -> None:
-        """Run a tool."""
-        entry, tool = flight.entry, flight.entry.tool
-        flight.relay = (
-            self.adapters.relay(self._tab, flight.id, entry, flight.input) if self.adapters else None
+        self._led: tuple[ev.Navigation, str] | None = None
+        on = tab.events.on
+        on(tab_events.MessageReceived, self._on_message)
+        on(tab_events.DocumentRemoved, self._on_document_removed)
+        on(tab_events.NavigationRequested, lambda event: self._on_navigation(*event))
+        on(tab_events.NavigationFinished, self._on_navigation_finished)
+        on(
+            tab_events.ToolFailureLogged,
+            lambda event: self._each(lambda call: call.on_failure_logged(*event)),
         )
-        entry.document.start_call(
-            flight.id,
-            entry.registration,
-            flight.input,
-            flight.deadline.left,
-            exact=exact,
-            on_end=self._ender(flight),
-        )
-        self.begin(
-            flight, ev.Began("form" if tool.form else "script", tool.hints.read_only, tool.form == "manual")
-        )
+        on(tab_events.DialogChanged, lambda event: self._each(lambda call: call.update()))
+        on(ev.DialogClosed, self._tell_all)
+        on(ev.TabLost, self._tell_all)
+        on(ev.DownloadChanged, self._on_download)
+        on(ev.RequestRedirected, self._on_request_event)
+        on(ev.RequestEnded, self._on_request_ended)
 
-    def _ender(self, flight: Flight) -> Callable[[ev.Answer | None], None]:
-        call = flight.call
+    def start(self, call: PendingCall) -> None:
+        self.active[call.id] = call
+        if call.state.holds_writes:
+            self._holding.add(call)
+        call.start(self._on_change)
 
-        def on_end(answer: ev.Answer | None) -> None:
-            if answer and (answer.kind, answer.text) == ("threw", None) and len(flight.logged_failures) == 1:
-                answer = replace(answer, text=flight.logged_failures[0])
-            if flight.call is call:
-                self.tell(flight, answer or ev.DocumentLost())
+    def adopt(self, popup: Popup) -> None:
+        def on_navigation(event: tab_events.NavigationRequested) -> None:
+            """A page may open its popup blank, to get past the popup blocker, and send it on afterwards."""
+            for call in list(self.active.values()):
+                if call.popup is popup and call.navigation and call.navigation.url == BLANK:
+                    call.follow(event.navigation, ev.NavigationBegan(own=True))
 
-        return on_end
+        popup.tab.events.on(tab_events.NavigationRequested, on_navigation)
+        popup.tab.events.on(tab_events.NavigationFinished, self._on_navigation_finished)
+        for document in self._tab.documents.values():
+            document.gesture_spent()
+        self._on_navigation(popup.tab.navigations.expect(popup.tab.id, popup.tab.url), "script", popup)
 
-    def on_form_of(self, entry: Entry[Document]) -> Flight | None:
-        key = entry.document, entry.registration.tool.name
-        flights = self.active.values()
-        return next(
-            (each for each in flights if (each.entry.document, each.entry.registration.tool.name) == key),
-            None,
-        )
+    def _each(self, do: Callable[[PendingCall], object], document: Document | None = None) -> None:
+        for call in [call for call in self.active.values() if document in (None, call.document)]:
+            do(call)
 
-    def stop(self, flight: Flight, why: Literal["cancelled", "timeout"]) -> None:
-        if flight.call.over or flight.call.stopped:
-            return
-        flight.entry.document.tell("cancel", flight.id)
-        if self._tab.dialog and len(self.active) == 1:
-            self._tab.answer_dialog(accept=False)
-        self.tell(flight, ev.Stopped(why))
-        if flight.navigation and flight.navigation.committed:  # only its load is late
-            self.tell(flight, ev.NavigationEnded(replace(flight.navigation)))
-
-    def tell(self, flight: Flight, event: ev.Event) -> None:
-        if flight.call.over:
-            return
-        held = flight.call.holds_writes
-        flight.times.append(asyncio.get_running_loop().time())
-        flight.call.apply(event)
-        if held and not flight.call.holds_writes:
-            self._tab.network.decide(flight.call.requests, "send")
-            self._forget_withdrawn(lambda each: each.call.began.kind == "form")
-        self._advance(flight)
-
-    def _forget_withdrawn(self, matches: Callable[[Flight], bool]) -> None:
-        self._withdrawn = {id: each for id, each in self._withdrawn.items() if not matches(each)}
-        self._tab.network.holding = bool(self._withdrawn) or any(
-            each.call.holds_writes for each in self.active.values()
-        )
-
-    def on_document_gone(self, document: Document) -> None:
-        self.tell_all(ev.DocumentLost(), lambda flight: flight.entry.document is document)
-        if self._withdrawn:
-            self._forget_withdrawn(lambda flight: flight.entry.document is document)
-
-    def tell_all(self, event: ev.Event, only: Callable[[Flight], bool] = lambda flight: True) -> None:
-        for flight in list(self.active.values()):
-            if only(flight):
-                self.tell(flight, event)
-
-    def on_dialog(self) -> None:
-        """The clocks stop while a dialog is open."""
-        for flight in list(self.active.values()):
-            self._advance(flight)
-
-    def on_message(self, document: Document, id: str, message: Message) -> None:
-        flight = self.active.get(id)
-        if isinstance(message, Leader):
-            self._leader = "" if flight and flight.entry.document.origin != document.origin else id
-        elif isinstance(message, Leaving):
-            for each in self.active.values():
-                each.has_left |= each.entry.document is document
-            self._tab.network.review_navigations()
-        elif isinstance(message, ev.WriteHeld) and id in self._withdrawn:
-            self._tell_of_late_write(self._withdrawn[id])
-        elif flight is None or flight.entry.document is not document:
-            return
-        elif not isinstance(message, Progress | SecretsSent):
-            self.tell(flight, message)
-        elif flight.relay and isinstance(message, Progress):
-            flight.has_left |= message.values.get("leaving") is True
-            self.tell(flight, flight.relay.on_progress(message.values))
+    def _tell_all(self, event: ev.Event) -> None:
+        self._each(lambda call: call.tell(event))
 
     def _candidates(self) -> list[Candidate]:
-        return [flight.candidate() for flight in self.active.values()]
+        return [call.candidate() for call in self.active.values()]
+
+    def _on_change(self, call: PendingCall) -> None:
+        state = call.state
+        if state.stopped and self._tab.dialog and list(self.active) == [call.id]:
+            self._tab.answer_dialog(accept=False)
+        self._tab.network.review_navigations()
+        if call in self._holding and (state.over or not state.holds_writes):
+            self._holding.remove(call)
+            self._tab.network.decide(state.requests, "drop" if state.holds_writes else "send")
+            if not state.holds_writes:
+                self._forget(lambda each: each.state.began.kind == "form")
+        if state.over and call.id in self.active:
+            del self.active[call.id]
+            seconds = call.drop_writes_for if call.needs_approval else 0
+            if seconds:
+                self._withdrawn[call.id] = call
+                asyncio.get_running_loop().call_later(seconds, self._withdrawn.pop, call.id, None)
+            if state.holds_writes or not (state.answer and state.answer.idle):
+                call.document.tell("end", call.id, seconds * 1000)
+        self._context.condition.notify()
+
+    def _forget(self, matches: Callable[[PendingCall], bool]) -> None:
+        for id in [id for id, call in self._withdrawn.items() if matches(call)]:
+            del self._withdrawn[id]
+
+    def _on_document_removed(self, event: tab_events.DocumentRemoved) -> None:
+        self._each(lambda call: call.tell(ev.DocumentLost()), event.document)
+        self._forget(lambda call: call.document is event.document)
+
+    def _on_message(self, event: tab_events.MessageReceived) -> None:
+        document, id, message = event
+        call = self.active.get(id)
+        match message:
+            case Leader():
+                self._leader = "" if call and call.document.origin != document.origin else id
+            case Leaving():
+                self._each(lambda call: call.on_leaving(), document)
+                self._tab.network.review_navigations()
+            case SecretsSent(url, fields):
+                for name, value in fields:
+                    self._context.secrets.learn(value, origin_of(url), name)
+            case ev.WriteHeld() if id in self._withdrawn:
+                self._withdrawn[id].on_late_write()
+            case Progress(values):
+                if call and call.document is document:
+                    call.on_progress(values)
+            case _ if call and call.document is document:
+                call.tell(message)
+
+    def _on_navigation(self, navigation: ev.Navigation, cause: Cause, popup: Popup | None = None) -> None:
+        leader, self._leader = "" if popup or cause == "other" else self._leader, ""
+        self._led, leader = (navigation, leader), "" if leader == PERSON else leader
+        owners = navigation_owners(
+            navigation, cause, self._candidates(), top=self._tab.id, leader=leader, popup=popup is not None
+        )
+        for call in list(self.active.values()):
+            if call.navigation is navigation and not (
+                navigation.committed or call.id == leader or call.reports_progress
+            ):
+                call.tell(ev.NavigationOvertaken())
+            if began := owners.get(call.id):
+                call.follow(navigation, began, popup if began.own else None)
+
+    def _on_navigation_finished(self, event: tab_events.NavigationFinished) -> None:
+        self._each(lambda call: call.on_navigation_finished(event.navigation))
+
+    def _on_download(self, event: ev.DownloadChanged) -> None:
+        working = [call for call in self.active.values() if not call.state.awaits_person]
+        if event.state == "began" and len(working) > 1:
+            working = [call for call in working if call.state.expects_download or call.state.own_navigation]
+        for call in working:
+            call.tell(event)
+
+    def _on_request_event(self, event: ev.RequestRedirected | ev.RequestEnded) -> None:
+        for call in [call for call in self.active.values() if event.id in call.state.requests]:
+            call.tell(event)
+
+    def _on_request_ended(self, event: ev.RequestEnded) -> None:
+        self._on_request_event(event)
+        if event.id in self._late_writes:
+            self._late_writes.remove(event.id)
+            if (status := event.http_status or 0) >= 400:
+                self._context.add_notice(f"An earlier call wrote later, and the site answered HTTP {status}.")
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.active or self._withdrawn)
+
+    @property
+    def holds_writes(self) -> bool:
+        return bool(self._holding or self._withdrawn)
 
     def on_request(self, request: Outgoing) -> Decision:
         polls = request in self._background
-        withdrawn = [each.candidate() for each in self._withdrawn.values()]
         owners = request_owners(request, self._candidates(), polls=polls) if self.active else {}
-        approved = any(sent.certain or self.active[id].call.approved for id, sent in owners.items())
-        late = request_owners(request, withdrawn, polls=polls) if withdrawn and not approved else {}
-        for id, sent in late.items():
-            # An action is guarded for much longer, so there a write must show that it is the action's.
-            suspect = sent.certain or sent.carries_input or not self._withdrawn[id].ask
-            if sent.writes and suspect and not sent.analytics:
-                self._tell_of_late_write(self._withdrawn[id])
-                return "drop"
+        calls = [self.active[id] for id in owners]
+        if self._withdrawn and not any(owners[call.id].certain or call.state.approved for call in calls):
+            withdrawn = [call.candidate() for call in self._withdrawn.values()]
+            for id, sent in request_owners(request, withdrawn, polls=polls).items():
+                # An action is guarded for much longer, so there a write must show that it is the action's.
+                suspect = sent.certain or sent.carries_input or self._withdrawn[id].state.began.kind == "form"
+                if sent.writes and suspect and not sent.analytics:
+                    self._withdrawn[id].on_late_write()
+                    return "drop"
         if not self.active or (not owners and request.initiator.since is not None):
             self._background.add(request)
-        flights = [self.active[id] for id in owners]
-        for flight in flights:
-            self.tell(flight, owners[flight.id])
         if request.initiator.calls and request.same_origin and request.method != "GET" and not owners:
             self._late_writes.add(request.id)
-        recorded = [flight.call.requests.get(request.id) for flight in flights]
+        for call in calls:
+            call.tell(owners[call.id])
+        recorded = [call.state.requests.get(request.id) for call in calls]
         return "hold" if any(each and each.held for each in recorded) else "send"
 
-    def _tell_of_late_write(self, flight: Flight) -> None:
-        """Only where the agent was told that the call was `ok`."""
-        if flight.ask and not flight.refusal:
-            self._notify(LATE_WRITE)
-
-    def on_request_event(self, event: ev.RequestRedirected | ev.RequestEnded) -> None:
-        self.tell_all(event, lambda flight: event.id in flight.call.requests)
-        if isinstance(event, ev.RequestEnded) and event.id in self._late_writes:
-            self._late_writes.remove(event.id)
-            if (event.http_status or 0) >= 400:
-                self._notify(f"An earlier call wrote later, and the site answered HTTP {event.http_status}.")
-
-    def on_download(self, event: ev.DownloadChanged) -> None:
-        working = [each for each in self.active.values() if not each.call.awaits_person]
-        if event.state == "began" and len(working) > 1:
-            working = [each for each in working if each.call.expects_download or each.call.own_navigation]
-        for flight in working:
-            self.tell(flight, event)
+    def on_post(self, frame: str, url: str) -> Decision:
+        leader = self._led[1] if self._led and self._led[0] is self._tab.navigations.of(frame) else ""
+        if leader in self._withdrawn:
+            self._withdrawn[leader].on_late_write()
+            return "drop"
+        forms = [call for call in self._withdrawn.values() if call.state.began.kind == "form"]
+        for call in (*self._holding, *forms) if leader != PERSON else ():
+            # A form's own document guards its submissions, so that leaves the frames around it.
+            if call.state.holds_writes and (
+                call.state.began.kind == "action" or frame not in (self._tab.id, call.document.frame)
+            ):
+                if call.state.stopped or call.state.over:
+                    return "drop"
+                if ("POST", url) not in call.state.held_writes:
+                    call.tell(ev.WriteHeld("POST", url))
+                return "hold"
+        return "send"
 
     def may_leave(self, frame: str) -> bool:
         """An answer that is on its way would be lost with its document, so the next page waits for it."""
-        here = [each for each in self.active.values() if each.entry.document.frame == frame]
-        return all(each.call.answer or each.call.stopped or each.call.over or each.has_left for each in here)
-
-    def on_post(self, frame: str, url: str) -> Decision:
-        navigation = self._tab.navigations.of(frame)
-        if navigation is not None and navigation is self._late_navigation:
-            self._notify(LATE_WRITE)
-            return "drop"
-        if navigation is not None and navigation is self._persons_navigation:
-            return "send"
-        # A form's own document guards its submissions, so that leaves the frames around it.
-        flights = [*self.active.values(), *(each for each in self._withdrawn.values() if not each.ask)]
-        holders = (
-            each for each in flights if each.ask or frame not in (self._tab.id, each.entry.document.frame)
+        here = [call for call in self.active.values() if call.document.frame == frame]
+        return all(
+            call.state.answer or call.state.stopped or call.state.over or call.has_left for call in here
         )
-        flight = next((each for each in holders if each.call.holds_writes), None)
-        if flight is None or flight.call.stopped or flight.call.over:
-            return "drop" if flight else "send"
-        if ("POST", url) not in flight.call.held_writes:
-            self.tell(flight, ev.WriteHeld("POST", url))
-        return "hold"
-
-    def on_navigation(self, navigation: ev.Navigation, cause: Cause, *, popup: bool = False) -> None:
-        leader, self._leader = "" if popup or cause == "other" else self._leader, ""
-        if leader == PERSON:
-            leader, self._persons_navigation = "", navigation
-        if leader in self._withdrawn:
-            self._late_navigation = navigation
-        owners = navigation_owners(
-            navigation, cause, self._candidates(), top=self._tab.id, leader=leader, popup=popup
-        )
-        self.tell_all(
-            ev.NavigationOvertaken(),
-            lambda flight: (
-                flight.navigation is navigation
-                and not (navigation.committed or flight.id == leader or flight.candidate().reports_progress)
-            ),
-        )
-        for id, began in owners.items():
-            if popup and began.own:
-                self.active[id].popup = navigation.frame
-            self.follow_navigation(self.active[id], navigation, began)
-
-    def follow_navigation(self, flight: Flight, navigation: ev.Navigation, began: ev.NavigationBegan) -> None:
-        if not flight.call.navigating:
-            flight.navigation = navigation
-            self.tell(flight, began)
-
-    def on_popup_navigation(self, navigation: ev.Navigation) -> None:
-        """A page may open its popup blank, to get past the popup blocker, and send it on afterwards."""
-        for flight in list(self.active.values()):
-            if flight.popup == navigation.frame and flight.navigation and flight.navigation.url == BLANK:
-                self.follow_navigation(flight, navigation, ev.NavigationBegan(own=True))
-
-    def on_landed(self, navigation: ev.Navigation) -> None:
-        for flight in list(self.active.values()):
-            flight.has_left = False
-            if flight.navigation is navigation:
-                self.tell(flight, ev.NavigationEnded(replace(navigation)))
-
-    def _advance(self, flight: Flight) -> None:
-        """Set the clocks for the call's new state. Time spent waiting for a person does not count."""
-        if flight.relay and (document := flight.relay.follow(flight.call)):
-            self._carry_over(flight, flight.relay, document)
-        call, loop = flight.call, asyncio.get_running_loop()
-        wait = call.wait if call.stopped or not self._tab.dialog else None
-        if flight.wait and flight.wait[0] != wait:
-            flight.wait[1].cancel()
-            flight.wait = None
-        if wait and not flight.wait:
-            due = flight.times[wait.since] + wait.seconds
-            flight.wait = wait, loop.call_at(due, self.tell, flight, ev.WaitExpired())
-        waits_for_person = call.awaits_person or self._tab.dialog is not None
-        flight.deadline.run(not waits_for_person)
-        running = not (call.over or call.stopped or waits_for_person)
-        if running and not flight.timeout:
-            flight.timeout = loop.call_later(flight.deadline.left, self.stop, flight, "timeout")
-        elif flight.timeout and not running:
-            flight.timeout.cancel()
-            flight.timeout = None
-        self._tab.network.review_navigations()
-        if call.over:
-            self._finish(flight)
-        self._condition.notify()
-
-    def _carry_over(self, flight: Flight, relay: Relay, document: Document) -> None:
-        earlier = flight.call
-        flight.call, flight.entry = Call.replay([earlier.began]), replace(flight.entry, document=document)
-        flight.times, flight.navigation = [asyncio.get_running_loop().time()], None
-        flight.began_at = document.now()
-        relay.resume(earlier, document, self._ender(flight))
-
-    def _finish(self, flight: Flight) -> None:
-        call, loop = flight.call, asyncio.get_running_loop()
-        del self.active[flight.id]
-        withdrawn = call.holds_writes and not flight.may_write_later
-        seconds = DROP_WRITES_FOR[call.began.kind] if withdrawn else INTERCEPTION_LINGERS
-        if call.holds_writes or not (call.answer and call.answer.idle):
-            flight.entry.document.tell("end", flight.id, seconds * 1000 if withdrawn else 0)
-        if call.holds_writes:
-            self._tab.network.decide(call.requests, "drop")
-        if withdrawn:
-            self._withdrawn[flight.id] = flight
-            loop.call_later(seconds, self._forget_withdrawn, lambda each: each is flight)
-        self._intercept_for(seconds)
-
-    def _intercept_for(self, seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        self._intercept_until = max(self._intercept_until, loop.time() + seconds)
-        self._interception = self._interception or loop.call_at(self._intercept_until, self._end_interception)
-
-    def _end_interception(self) -> None:
-        self._interception = None
-        if self.active:  # the end of each starts the time again
-            return
-        if asyncio.get_running_loop().time() < self._intercept_until:
-            self._intercept_for(0)
-        else:
-            self._tab.network.stop_intercepting()

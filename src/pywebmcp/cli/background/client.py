@@ -15,6 +15,7 @@ from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.show import ask_in_terminal, finish, note, reporting
 from pywebmcp.config.adapter_specs import anchored
 from pywebmcp.core.errors import BrowserError
+from pywebmcp.core.reasons import Reason
 
 _TO_GREET = 15
 _ATTEMPTS = 4
@@ -178,15 +179,15 @@ def _converse(line: _Line, message: Json, acts: bool) -> Json:
     except KeyboardInterrupt:
         if not acts:
             raise
-        return _unknown("cancelled", "The call was interrupted.")
+        return _unknown(Reason.CANCELLED, "The call was interrupted.")
     finally:
         line.close()  # which cancels a job that is not over
     if reply is None and not acts:
         raise BrowserError("The background browser has gone, with its tabs. Open the page again.")
-    return reply or _unknown("browser_lost", "The background browser went away during the call.")
+    return reply or _unknown(Reason.BROWSER_LOST, "The background browser went away during the call.")
 
 
-def _unknown(reason: str, cause: str) -> Json:
+def _unknown(reason: Reason, cause: str) -> Json:
     from pywebmcp.core.outcome import Outcome
     from pywebmcp.core.results import CHECK_FIRST
 

@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.calls.manager import ResumeAction, no_such_call
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.resuming import Action, no_such_call
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.cli.arguments import Pairs, typed
 from pywebmcp.cli.background.place import Json, Place
@@ -95,7 +95,7 @@ async def call(visit: Visit, tool: str, input: Json, pairs: Pairs, tab: str | No
     return await visit.outcome(page, work)
 
 
-async def resume(visit: Visit, call_id: str, action: Action, text: str | None, wait: float) -> Json:
+async def resume(visit: Visit, call_id: str, action: ResumeAction, text: str | None, wait: float) -> Json:
     if not (page := visit.cursor.browser.page_with_call(call_id)):
         raise no_such_call()
     work = page.resume(call_id, action, text=text, wait=wait, confirm=visit.confirm)
@@ -123,7 +123,7 @@ async def tabs(visit: Visit, select: str | None = None) -> Json:
     moved = cursor.leave_closed()
     cursor.take_new()
     ours = [
-        {"tab": page.id, "url": page.url, "current": page is cursor.current, "persons": page.borrowed}
+        {"tab": page.id, "url": page.url, "current": page is cursor.current, "persons": page.tab.attached}
         for page in cursor.browser.pages
     ]
     theirs = [
@@ -135,7 +135,7 @@ async def tabs(visit: Visit, select: str | None = None) -> Json:
 
 async def close_tab(visit: Visit, tab: str) -> Json:
     page = await visit.cursor.close(tab)
-    said = f"Let go of tab {tab}, which is the person's." if page.borrowed else f"Closed tab {tab}."
+    said = f"Let go of tab {tab}, which is the person's." if page.tab.attached else f"Closed tab {tab}."
     return {"data": {"status": "ok", "closed": True}, "notes": [said]}
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import os
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
-from pywebmcp.bridge.approval import Approvals
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.cursor import Cursor
 from pywebmcp.bridge.page_facts import touches
@@ -41,8 +40,11 @@ class Keeper:
 
     async def was_touched(self) -> bool:
         """Whether someone has typed or clicked in a page since this was last asked."""
-        ours = [page for page in self.browser.pages if not page.borrowed]  # the person's outlive us
-        before, self._touches = self._touches, set().union(*await asyncio.gather(*map(touches, ours)))
+        ours = [page for page in self.browser.pages if not page.tab.attached]  # the person's outlive us
+        before, self._touches = (
+            self._touches,
+            set().union(*await asyncio.gather(*(touches(page.tab) for page in ours))),
+        )
         return bool(self._touches - before)
 
     def settings_for(self, request: Json) -> Settings:
@@ -61,8 +63,7 @@ class Keeper:
                 f"{self._place.command('close')} and open the page again; or open it under another --name."
             )
         if wanted.policy != running.policy:
-            self.browser.settings = replace(running, policy=wanted.policy)
-            self.browser.approvals = Approvals(self.browser.settings, None, self.browser.log)
+            self.browser.context.use_policy(wanted.policy)
         return wanted
 
     def cursor_for(self, request: Json) -> Cursor:
