@@ -10,7 +10,7 @@ from pywebmcp.config.file import read_config
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.results import decode
 from pywebmcp.core.schema import encode_input
-from pywebmcp.evals.loader import read_cases
+from pywebmcp.evals.format import read_cases
 from pywebmcp.mcp.tokens import given_tokens
 
 CALL = {"functionName": "f"}

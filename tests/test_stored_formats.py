@@ -9,12 +9,11 @@ from pathlib import Path
 
 from flask import Flask
 
-from pywebmcp.adapters.loader import load_adapter
-from pywebmcp.adapters.trust import is_trusted
+from pywebmcp.adapters.loader import is_trusted, load_adapter
 from pywebmcp.browser.chromium.profiles import claim_profile
 from pywebmcp.checks.contracts import compare, load_contract, terms
 from pywebmcp.core.tools import Hints, Tool
-from pywebmcp.evals.loader import read_cases, read_tools
+from pywebmcp.evals.format import read_cases, read_tools
 from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.flask import mount
 

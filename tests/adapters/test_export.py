@@ -17,8 +17,7 @@ from support.playwright_mcp import PlaywrightMcp, command
 from support.real_sites import django_admin
 from support.site import Site
 
-from pywebmcp.adapters.loader import load_adapter
-from pywebmcp.adapters.trust import set_trust
+from pywebmcp.adapters.loader import load_adapter, set_trust
 from pywebmcp.cli.adapter import command as adapter
 
 SHOP = """

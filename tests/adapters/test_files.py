@@ -15,7 +15,7 @@ from pywebmcp import js
 from pywebmcp.adapters.format import json_schema
 from pywebmcp.adapters.loader import load_adapter, parse_adapter
 from pywebmcp.adapters.url_patterns import Pattern
-from pywebmcp.adapters.yaml_source import Source
+from pywebmcp.adapters.yaml_source import YamlSource
 from pywebmcp.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -115,15 +115,15 @@ def test_a_file_cannot_grow_without_bound(text):
     ],
 )
 def test_comments_and_commas_that_lose_nothing(line, value):
-    assert list(Source(line, ROOT).data.values()) == [value]
+    assert list(YamlSource(line, ROOT).data.values()) == [value]
 
 
 def test_the_limit_on_values():
     """The file itself counts as one, and so does each use of an alias."""
     text = f"a: &a [{'x, ' * 999}]\nb: [{'*a, ' * 98}%s]"
-    assert len(Source(text % ("x, " * 998), ROOT).data["b"]) == 98 + 998
+    assert len(YamlSource(text % ("x, " * 998), ROOT).data["b"]) == 98 + 998
     with pytest.raises(pywebmcp.ConfigError, match="100,000 values"):
-        Source(text % ("x, " * 999), ROOT)
+        YamlSource(text % ("x, " * 999), ROOT)
 
 
 @pytest.mark.parametrize("value", ["no", "on", "007", "1.10", "12:30", "2027-01-02", "true", "한글"])
@@ -149,7 +149,7 @@ def test_patterns(pattern, good, bad):
 def test_the_published_schema_and_the_bundle_are_current(tmp_path):
     assert (ROOT / "docs/adapter.schema.json").read_text() == json_schema(), "Run `webmcp adapter schema`."
     for text in (MANUAL, Path(__file__).with_name("steps.yaml").read_text()):
-        jsonschema_rs.validate(json.loads(json_schema()), json.loads(json.dumps(Source(text, ROOT).data)))
+        jsonschema_rs.validate(json.loads(json_schema()), json.loads(json.dumps(YamlSource(text, ROOT).data)))
     subprocess.run([ROOT / "scripts/build-js", tmp_path / "a.js", "adapter"], check=True)
     assert js.source("adapter.min") == (tmp_path / "a.js").read_text(), "Run scripts/build-js."
 

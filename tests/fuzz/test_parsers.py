@@ -22,7 +22,7 @@ from pywebmcp.browser.cdp.connection import Connection, ProtocolError
 from pywebmcp.browser.cdp.pipe import Pipe, encode
 from pywebmcp.checks.contracts import compare, load_contract
 from pywebmcp.config.file import read_config
-from pywebmcp.evals.loader import read_cases, read_tools
+from pywebmcp.evals.format import read_cases, read_tools
 
 RUNS = int(os.environ.get("FUZZ_RUNS", 60))
 SEED = int(os.environ.get("FUZZ_SEED", 1))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pywebmcp.adapters.format import VERSION, AdapterFile
 from pywebmcp.adapters.url_patterns import Pattern
+from pywebmcp.config.source import error_at
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json
@@ -21,8 +22,8 @@ def read_header(text: str, path: Path) -> tuple[AdapterFile, Json]:
     """The script as an adapter of one tool, and that tool's input schema."""
     opening = _OPENING.search(text)
     if not (opening and (closing := _CLOSING.search(text, opening.end()))):
-        raise ConfigError(
-            f"{path}, line 1: there is no `// ==WebMCP==` header. Add one, or name the script in an adapter."
+        raise error_at(
+            path, 1, "there is no `// ==WebMCP==` header. Add one, or name the script in an adapter"
         )
     first = text.count("\n", 0, opening.start()) + 1
     entries: dict[str, dict[int, str]] = defaultdict(dict)
@@ -31,7 +32,7 @@ def read_header(text: str, path: Path) -> tuple[AdapterFile, Json]:
             entries[entry[1]][number] = entry[2]
 
     def mistake(key: str, problem: str) -> ConfigError:
-        return ConfigError(f"{path}, line {min(entries[key], default=first)}: {problem}.")
+        return error_at(path, min(entries[key], default=first), problem)
 
     for key in ("name", "match", "description"):
         if not entries[key]:
@@ -43,7 +44,7 @@ def read_header(text: str, path: Path) -> tuple[AdapterFile, Json]:
         try:
             Pattern.parse(pattern)
         except ValueError as error:
-            raise ConfigError(f"{path}, line {number}: {error}.") from None
+            raise error_at(path, number, error) from None
     if not isinstance(schema := decode(given or "{}"), dict):
         raise mistake("schema", "@schema must be a JSON object")
     tools = {name: {"description": description, "script": path.name}}

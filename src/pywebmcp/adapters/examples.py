@@ -1,4 +1,4 @@
-"""Where an adapter's example starts, and whether its output is as it says."""
+"""The checks of an adapter's examples: the page to start on, and the expected output."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pywebmcp.core.text import shorten, to_json
 
 
 def start_url(adapter: Adapter, tool: str, example: Example) -> str | None:
-    """None if no pattern names a page."""
+    """The page on which an example starts, or None if no pattern names a page."""
     pages = [page for each in adapter.patterns_of(tool) if "*" not in (page := each.text.removesuffix("*"))]
     if example.url:
         return urljoin(adapter.base or next(iter(pages), ""), example.url)

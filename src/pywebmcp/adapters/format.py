@@ -51,7 +51,7 @@ class Model(BaseModel):
         return schema
 
 
-class Place(Model):
+class Locator(Model):
     short: ClassVar[str | None] = "css"
     css: Words | None = None
     role: Annotated[Words, AfterValidator(known_role)] | None = None
@@ -67,7 +67,7 @@ class Place(Model):
         return bool(self.css or self.role or self.label or self.text)
 
 
-class Target(Place):
+class Target(Locator):
     """An element. Plain text is a CSS selector."""
 
     @model_validator(mode="after")
@@ -92,7 +92,7 @@ class Check(Target):
     value: bool | Annotated[str, Field(pattern=r"^\$")] = True
 
 
-class Condition(Place):
+class StepCondition(Locator):
     absent: bool = False
     url: Words | None = None
     """Text that the page's URL contains."""
@@ -110,7 +110,7 @@ class Condition(Place):
         return self
 
 
-class Extract(Place):
+class Extract(Locator):
     attribute: Words | None = None
     pattern: Words | None = None
     """A regular expression. The value becomes its first group, or else its match."""
@@ -194,8 +194,8 @@ class Step(Model):
     click: Target | None = None
     submit: Target | None = None
     navigate: Words | None = None
-    wait: Condition | None = None
-    holds: Condition | None = Field(None, alias="assert")
+    wait: StepCondition | None = None
+    holds: StepCondition | None = Field(None, alias="assert")
     extract: Extract | None = None
     http: Http | None = None
     save: Name | None = Field(None, alias="as")
@@ -277,7 +277,7 @@ class Example(Model):
     """Whether the output must be an empty list. Otherwise it must not be."""
 
 
-class Tool(Model):
+class AdapterTool(Model):
     description: Words
     title: Text | None = None
     match: Patterns | None = None
@@ -343,7 +343,7 @@ class AdapterFile(Model):
     """Where the site is. `--adapter FILE=URL` overrides it."""
     match: Patterns = ["*"]
     """The pages that get the tools: whole URL patterns, or paths relative to url."""
-    tools: dict[ToolName, Tool] = Field(min_length=1, max_length=500)
+    tools: dict[ToolName, AdapterTool] = Field(min_length=1, max_length=500)
 
 
 def json_schema() -> str:

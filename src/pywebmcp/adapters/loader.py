@@ -1,4 +1,4 @@
-"""One adapter file, read and checked. Every mistake is an error with its line."""
+"""The adapter loader: it finds files, reads them, and refuses scripts that the user has not trusted."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ from pydantic import ValidationError
 
 from pywebmcp.adapters.brave import read_header
 from pywebmcp.adapters.format import VERSION, AdapterFile
-from pywebmcp.adapters.trust import is_trusted, require_trust
 from pywebmcp.adapters.url_patterns import Pattern, base_of, is_relative
 from pywebmcp.adapters.validate import mistakes_in, reworded
-from pywebmcp.adapters.yaml_source import Mistake, Source, read_text
+from pywebmcp.adapters.yaml_source import YamlSource
 from pywebmcp.config.adapter_specs import is_path, split_spec, user_folder
+from pywebmcp.config.source import Mistake, error_at, read_text
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Json
 
 _SHOWN_MISTAKES = 10
+SHIPPED = Path(__file__).with_name("shipped")
 
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
+    """An adapter file that was read and checked, with its scripts and the address of its site."""
+
     name: str
     path: Path
     file: AdapterFile
@@ -47,11 +50,11 @@ class Adapter:
 
     @property
     def digest(self) -> str:
-        """Stands for the exact content of the file and its scripts."""
+        """A hash of the exact content of the file and its scripts."""
         return hashlib.sha256(json.dumps([self.text, self.scripts]).encode()).hexdigest()
 
     def patterns_of(self, tool: str) -> list[Pattern]:
-        """A page must match one of these as well as one of the adapter's."""
+        """A tool's URL patterns. A page must match one of these as well as one of the adapter's."""
         own = self.file.tools[tool].match
         return [Pattern.parse(each, self.base) for each in own] if own and self.patterns else self.patterns
 
@@ -77,7 +80,7 @@ def parse_adapter(text: str, path: Path, url: str | None = None) -> Adapter:
         file, schema = read_header(text, path)
         (tool,) = file.tools
         return Adapter(path.stem, path, file, base, text, {tool: text}, {tool: schema})
-    source = Source(text, path)
+    source = YamlSource(text, path)
     try:
         file = _validated(source.data)
         if not (mistakes := list(mistakes_in(file))):
@@ -89,7 +92,7 @@ def parse_adapter(text: str, path: Path, url: str | None = None) -> Adapter:
     except Mistake as mistake:
         mistakes = [mistake]
     lines = {source.line(each.where): each for each in reversed(mistakes)}
-    shown = [f"{path}, line {line}: {lines[line]}." for line in sorted(lines)[:_SHOWN_MISTAKES]]
+    shown = [str(error_at(path, line, lines[line])) for line in sorted(lines)[:_SHOWN_MISTAKES]]
     raise ConfigError("\n".join(shown))
 
 
@@ -112,11 +115,8 @@ def _script(adapter: Path, tool: str, name: str) -> str:
         raise Mistake(where, str(error).rstrip(".")) from None
 
 
-SHIPPED = Path(__file__).with_name("shipped")
-
-
 def files_in(folder: Path) -> list[Path]:
-    """A script without Brave's header is some adapter's, not one itself."""
+    """The adapter files in a folder. A script without Brave's header belongs to another adapter."""
     return [
         path
         for path in sorted(folder.glob("[!.]*"))
@@ -149,11 +149,15 @@ def load_spec(spec: str) -> list[Adapter]:
 
 
 def usable(adapter: Adapter) -> Adapter:
-    """Raises unless the adapter has a site and, if it has scripts, the person's trust."""
+    """Raises unless the adapter has a site and, if it has scripts, the user's trust."""
     if adapter.needs_url:
         name = adapter.path.stem if adapter.path.parent in (SHIPPED, user_folder()) else adapter.path
         raise ConfigError(f"{adapter.name} does not say where its site is. Give it as {name}=URL.")
-    require_trust(adapter)
+    if not is_trusted(adapter):
+        raise ConfigError(
+            f"{adapter.path} runs JavaScript as you on its site, and its present content is not trusted. "
+            f"The person must read it and run `webmcp adapter trust {adapter.path}`."
+        )
     return adapter
 
 
@@ -177,7 +181,7 @@ def installed(
 
 
 def list_tools(specs: Iterable[str], url: str | None, notify: Callable[[str], None]) -> list[Json]:
-    """Without a URL, the shipped adapters that are not in use are listed too."""
+    """The rows of `webmcp adapter list`. Without a URL, the shipped adapters are listed too."""
     adapters = [adapter for spec in specs for adapter in load_spec(spec)]
     adapters += installed(adapters, notify, check=lambda adapter: adapter)
     if not url:
@@ -203,3 +207,24 @@ def _state(adapter: Adapter) -> str:
     if adapter.needs_url:
         return f"needs --adapter {adapter.path.stem}=URL"
     return "not yet live" if is_trusted(adapter) else "not trusted"
+
+
+def _trust_file(adapter: Adapter) -> Path:
+    """The file that says that the user trusts this exact content."""
+    return user_folder().with_name("trusted-adapters") / f"v1-{adapter.digest}"
+
+
+def is_trusted(adapter: Adapter) -> bool:
+    return not adapter.scripts or _trust_file(adapter).exists()
+
+
+def set_trust(adapter: Adapter, *, trusted: bool) -> None:
+    record = _trust_file(adapter)
+    try:
+        if trusted:
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.write_text(f"{adapter.path.resolve()}\n", encoding="utf-8")
+        else:
+            record.unlink(missing_ok=True)
+    except OSError as error:
+        raise ConfigError(f"{record} cannot be written: {error.strerror}. Check its folder.") from error

@@ -1,4 +1,4 @@
-"""JMESPath is parsed here, so that a page only has to walk the tree."""
+"""The JMESPath parser for adapters. A page then only has to walk the tree."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The mistakes that an adapter's shape does not show, and plain words for those that it does."""
+"""The checks of an adapter that go beyond its schema, and plain words for pydantic's errors."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-from pywebmcp.adapters.format import AdapterFile, Model, Tool
+from pywebmcp.adapters.format import AdapterFile, AdapterTool, Model
 from pywebmcp.adapters.url_patterns import Pattern, base_of
-from pywebmcp.adapters.yaml_source import Location, Mistake
+from pywebmcp.config.source import KeyPath, Mistake
 
 _PLACEHOLDER = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\.\w+)*\})|\{\{ *(\w+) *\}\}", re.ASCII)
 _MAX_REWORDED = 200  # looking for a similar key is slow, and few are shown
@@ -79,7 +79,7 @@ def mistakes_in(file: AdapterFile) -> Iterator[Mistake]:
             yield Mistake((*where, "read_only"), problem)
 
 
-def _patterns(patterns: list[str], where: Location) -> Iterator[Mistake]:
+def _patterns(patterns: list[str], where: KeyPath) -> Iterator[Mistake]:
     for index, pattern in enumerate(patterns):
         try:
             Pattern.parse(pattern, "https://site.example/")
@@ -87,7 +87,7 @@ def _patterns(patterns: list[str], where: Location) -> Iterator[Mistake]:
             yield Mistake((*where, index), str(error))
 
 
-def _parameters(tool: Tool, where: Location) -> Iterator[Mistake]:
+def _parameters(tool: AdapterTool, where: KeyPath) -> Iterator[Mistake]:
     import jsonschema_rs
 
     for name, parameter in tool.parameters.items():
@@ -104,7 +104,7 @@ def _no_fetching(uri: str) -> None:
     raise ValueError("a remote $ref is never fetched")
 
 
-def _steps(tool: Tool, where: Location) -> Iterator[Mistake]:
+def _steps(tool: AdapterTool, where: KeyPath) -> Iterator[Mistake]:
     known = set(tool.parameters)
     for index, step in enumerate(tool.steps):
         here = *where, index
@@ -122,7 +122,7 @@ def _steps(tool: Tool, where: Location) -> Iterator[Mistake]:
         known |= {step.save} if step.save else set()
 
 
-def _placeholders(value: object, where: Location, known: set[str]) -> Iterator[Mistake]:
+def _placeholders(value: object, where: KeyPath, known: set[str]) -> Iterator[Mistake]:
     if isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
             if (where[-1], key) not in (("http", "pick"), ("assert", "that"), ("wait", "that")):

@@ -9,17 +9,15 @@ from __future__ import annotations
 import json
 import math
 import re
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pywebmcp.core.errors import ConfigError
+from pywebmcp.config.source import MAX_CHARS, KeyPath, Mistake, error_at
 
-Location = tuple[str | int, ...]
-
-MAX_CHARS = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
 
@@ -34,14 +32,8 @@ _ONE_WORD_KEYS = {"as", "attribute", "format", "if", "method", "name", "role", "
 _PROSE_KEYS = {"contains", "label", "text", "value"}
 
 
-class Mistake(Exception):
-    def __init__(self, where: Location, problem: str) -> None:
-        super().__init__(problem)
-        self.where = where
-
-
 class _Decimal(float):
-    """Remembers its spelling, since `1.10` may be meant as text."""
+    """A float that remembers its spelling, since `1.10` may be meant as text."""
 
     text: str
 
@@ -50,19 +42,6 @@ def as_text(value: object) -> object:
     if isinstance(value, _Decimal):
         return value.text
     return json.dumps(value) if isinstance(value, int | float) and math.isfinite(value) else value
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARS + 1)
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise ConfigError(f"{path} is not UTF-8. Save it again with that encoding.") from error
-    if len(text) > MAX_CHARS:
-        raise ConfigError(f"{path} is past the limit of {MAX_CHARS:,} characters. Is it the right file?")
-    return text
 
 
 class _Misread(Exception):
@@ -76,7 +55,7 @@ def _quoted(text: str) -> str:
 
 
 class _Loader(yaml.BaseLoader):
-    """Stops at the limit, since parsing the rest of such a file takes many seconds."""
+    """A parser that refuses misread values. It stops at `MAX_VALUES`, since the rest takes seconds."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -163,11 +142,13 @@ class _Loader(yaml.BaseLoader):
                 )
 
 
-class Source:
+class YamlSource:
+    """A YAML file's data, and the line of each value."""
+
     def __init__(self, text: str, path: Path) -> None:
-        self._path = path
+        self._error = partial(error_at, path)
         self._chars = 0
-        self._lines: dict[Location, int] = {(): 1}
+        self._lines: dict[KeyPath, int] = {(): 1}
         # Text that was copied from a web page has no-break spaces for its indentation and after its keys.
         lines = [line.replace("\xa0", " ").rstrip(" \t") for line in text.split("\n")]
         try:
@@ -184,9 +165,9 @@ class Source:
             line = text.count("\n", 0, error.position) + 1
             raise self._error(line, "there is a control character. Save the file as UTF-8 text") from None
         except _Misread as misread:
-            raise self._error(misread.line, str(misread)) from None
+            raise self._error(misread.line, misread) from None
         except Mistake as mistake:
-            raise self._error(loader.line + 1, str(mistake)) from None
+            raise self._error(loader.line + 1, mistake) from None
         except (ValueError, OverflowError):
             problem = "a number in an escape or a directive is out of range. Put \\ in single quotes"
             raise self._error(loader.line + 1, problem) from None
@@ -194,15 +175,12 @@ class Source:
             raise self._error(1, f"it nests deeper than {MAX_DEPTH} levels") from None
         self.data: Any = self._plain(root, ()) if root else None
 
-    def line(self, where: Location) -> int:
+    def line(self, where: KeyPath) -> int:
         while where not in self._lines:
             where = where[:-1]
         return self._lines[where]
 
-    def _error(self, line: int, problem: str) -> ConfigError:
-        return ConfigError(f"{self._path}, line {line}: {problem}.")
-
-    def _plain(self, node: yaml.Node, where: Location) -> Any:
+    def _plain(self, node: yaml.Node, where: KeyPath) -> Any:
         line = self._lines.setdefault(where, node.start_mark.line + 1)
         if len(where) > MAX_DEPTH or len(self._lines) > MAX_VALUES:
             limit = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels, aliases written out"

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.browser.chromium.executable import find_browser, has_display
 from pywebmcp.browser.chromium.process import PlainBrowser
-from pywebmcp.browser.chromium.profiles import claim_lasting
+from pywebmcp.browser.chromium.profiles import claim_persistent
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.origins import OPAQUE, origin_of
 
@@ -53,7 +53,7 @@ def show_window(settings: Settings, url: str, until: Callable[[], object]) -> No
     if not has_display():
         raise BrowserError("Signing in needs a window, but there is no display. Set DISPLAY, or use ssh -X.")
     executable = find_browser(settings.browser)
-    if not (profile := asyncio.run(claim_lasting(settings.profile))):
+    if not (profile := asyncio.run(claim_persistent(settings.profile))):
         raise BrowserError(
             f"The profile {settings.profile!r} is in use. Sign in in that browser's window if it has one. "
             "Otherwise have the agent close all its tabs, or run `webmcp close`, and try again."

@@ -65,7 +65,7 @@ class Driver:
         try:
             await self._greet()
         except (ProtocolError, TimeoutError):
-            said = process.last_words() or "nothing"
+            said = process.stderr_tail() or "nothing"
             raise BrowserError(
                 f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
             ) from None

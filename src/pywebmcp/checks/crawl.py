@@ -1,4 +1,4 @@
-"""Which links a crawl follows: only those that the markup or the address shows to be navigation."""
+"""The queue of a crawl. It takes only links that the markup or the address shows to be navigation."""
 
 from __future__ import annotations
 

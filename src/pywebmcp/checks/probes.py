@@ -1,27 +1,31 @@
-"""The run-time rules: what a read-only tool does when it is called."""
+"""Probes: calls of read-only tools with writing requests blocked, and the rules that judge them."""
 
 from __future__ import annotations
 
+import asyncio
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
 
 from pywebmcp.bridge.instrumentation import SOCKET, Outgoing, probe
 from pywebmcp.bridge.page import Page
 from pywebmcp.checks import text_rules
-from pywebmcp.checks.rules import Finding, Place, finding, quote
+from pywebmcp.checks.rules import Finding, Location, finding, quote
 from pywebmcp.checks.sample_inputs import Sample, samples
 from pywebmcp.checks.schema_rules import leaves
-from pywebmcp.checks.traffic import Traffic
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.schema import is_valid_schema
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Tool
 
-_SLOW = 5.0
-_LARGE = 40_000
-_FOR_STRAGGLERS = 0.05
+_SLOW_SECONDS = 5.0
+_LARGE_CHARS = 40_000
+_LATE_REQUEST_DELAY = 0.05
 _MAY_READ = ("POST", SOCKET)
 _ID = re.compile(r"[^/]*\d[^/]*")
 # What the engine says, as against a TypeError that a tool throws on purpose.
@@ -29,10 +33,12 @@ _CRASH = re.compile(
     r"ReferenceError|TypeError: (Cannot (read|set|destructure)|.* is not (a function|iterable))"
 )
 _NOT_CALLED = ("no_such_tool", "tool_removed", "denied", "page_busy", "origin_changed", "dialog_open")
+_READING = ("GET", "HEAD", "OPTIONS")
+_ALLOWANCE = re.compile(rf"(POST|PUT|PATCH|DELETE|{SOCKET}$)(?:\s+((?:/|\*|https?://)\S*))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class _SampleCall:
     sample: Sample
     outcome: Outcome
     seconds: float
@@ -44,7 +50,7 @@ class Run:
         return self.sample.valid and (self.outcome.status == "ok" or declined)
 
 
-def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> Iterator[Finding]:
+def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Location) -> Iterator[Finding]:
     for method, address in dict.fromkeys((each.method, traffic.address(each)) for each in requests):
         what = f"{method} {quote(address)}"
         if method == SOCKET:
@@ -61,9 +67,11 @@ def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> I
 
 @dataclass(frozen=True, slots=True)
 class Probe:
+    """The test of one read-only tool, which calls it with sample inputs."""
+
     page: Page
     tool: Tool
-    place: Place
+    place: Location
     traffic: Traffic
     foreign: set[str]
     """The frames of other tabs, whose requests are not this tool's."""
@@ -86,7 +94,7 @@ class Probe:
         kinds = set(map(self._kind, own))
         others += [each for each in blocked if each.frame in self.foreign or self._kind(each) not in kinds]
         found = [
-            *judge_blocked(others, traffic, Place(self.place.url)),
+            *judge_blocked(others, traffic, Location(self.place.url)),
             *judge_blocked(own, traffic, self.place),
         ]
         first: dict[str, Finding] = {}
@@ -102,9 +110,9 @@ class Probe:
         """The same for requests that differ only by an id in the path."""
         return request.method, _ID.sub("", self.traffic.address(request))
 
-    async def _call(self) -> tuple[list[Run], list[Outgoing]]:
+    async def _call(self) -> tuple[list[_SampleCall], list[Outgoing]]:
         """Call the tool with each sample. Gives the runs that can be judged, and all that was blocked."""
-        page, tool, runs, blocked = self.page, self.tool, list[Run](), list[Outgoing]()
+        page, tool, runs, blocked = self.page, self.tool, list[_SampleCall](), list[Outgoing]()
         for sample in samples(tool):
             if all(each.name != tool.name for each in page.known_tools):  # a call led elsewhere
                 await page.goto(self.place.url)
@@ -116,13 +124,13 @@ class Probe:
                 break
             # An answer that follows a blocked request may be our doing.
             if all(each.frame in self.foreign for each in now):
-                runs.append(Run(sample, outcome, seconds))
+                runs.append(_SampleCall(sample, outcome, seconds))
             if outcome.reason == "timeout":
                 break
-        return runs, blocked + await self.traffic.take(_FOR_STRAGGLERS)
+        return runs, blocked + await self.traffic.take(_LATE_REQUEST_DELAY)
 
 
-def _judge(tool: Tool, run: Run, place: Place) -> Iterator[Finding]:
+def _judge(tool: Tool, run: _SampleCall, place: Location) -> Iterator[Finding]:
     outcome, given = run.outcome, f"Given {quote(run.sample.input)}, it"
     if not run.sample.valid:
         said = outcome.output
@@ -130,7 +138,7 @@ def _judge(tool: Tool, run: Run, place: Place) -> Iterator[Finding]:
         if outcome.status == "ok" and not explains:
             yield finding("probe-accepts-invalid", place, f"{given} reported no error.")
         return
-    if outcome.reason == "timeout" or run.seconds > _SLOW:
+    if outcome.reason == "timeout" or run.seconds > _SLOW_SECONDS:
         yield finding("probe-slow", place, f"{given} did not answer in time.")
     if outcome.reason == "result_unreadable":
         yield finding("probe-crash", place, f"{given} returned what cannot be written as JSON.")
@@ -142,12 +150,12 @@ def _judge(tool: Tool, run: Run, place: Place) -> Iterator[Finding]:
         yield from _judge_result(tool, outcome, place, given)
 
 
-def _judge_result(tool: Tool, outcome: Outcome, place: Place, given: str) -> Iterator[Finding]:
+def _judge_result(tool: Tool, outcome: Outcome, place: Location, given: str) -> Iterator[Finding]:
     import jsonschema_rs
 
     output = outcome.output
-    if outcome.reason == "result_too_large" or len(to_json(output)) > _LARGE:
-        yield finding("result-large", place, f"{given} returned over {_LARGE:,} characters.")
+    if outcome.reason == "result_too_large" or len(to_json(output)) > _LARGE_CHARS:
+        yield finding("result-large", place, f"{given} returned over {_LARGE_CHARS:,} characters.")
     elif output in (None, "") and not outcome.images:
         yield finding("result-empty", place, f"{given} returned nothing.")
     if isinstance(output, str) and re.match(r'"[\[{]', output) and output.endswith(('}"', ']"')):
@@ -163,3 +171,64 @@ def _judge_result(tool: Tool, outcome: Outcome, place: Place, given: str) -> Ite
         validator = jsonschema_rs.validator_for(tool.output_schema, validate_formats=False, offline=True)
         if error := next(validator.iter_errors(output), None):
             yield finding("result-schema", place, f"{given} broke its schema: {quote(error.message, 300)}")
+
+
+def parse_allowances(texts: Iterable[str]) -> list[tuple[str, str]]:
+    allowed = []
+    for text in texts:
+        if not (match := _ALLOWANCE.fullmatch(text.strip())):
+            raise ConfigError(
+                f"{text!r} cannot be allowed. Give POST, PUT, PATCH or DELETE, and perhaps a path: "
+                f"'POST /api/search*'. Or give {SOCKET}, with no path."
+            )
+        allowed.append((match[1].upper(), match[2] or "*"))
+    return allowed
+
+
+class Traffic:
+    """The request filter of a check. `probing` stays set, since a tool can write long after it answers."""
+
+    def __init__(self, allowed: list[tuple[str, str]]) -> None:
+        self.origin = ""
+        self.probing = False
+        self.url_filters: dict[str, Callable[[str], bool]] = {}
+        """The URLs that each crawled tab may go to, by its top frame."""
+        self.redirected: set[str] = set()
+        self.blocked: list[Outgoing] = []
+        self.allows_sockets = (SOCKET, "*") in allowed
+        self._allowed = allowed
+
+    def __call__(self, request: Outgoing) -> bool:
+        if (
+            request.navigates
+            and (permits := self.url_filters.get(request.frame))
+            and not permits(request.url)
+        ):
+            self.redirected.add(request.frame)
+            return False
+        if not self.probing or request.method in _READING or self._allows(request):
+            return True
+        self.blocked.append(request)
+        return False
+
+    def address(self, request: Outgoing) -> str:
+        """The path, after the origin if that is another. A query may hold secrets."""
+        if request.method == SOCKET:
+            return request.url.partition("?")[0]
+        origin = origin_of(request.url)
+        return ("" if origin == self.origin else origin) + urlsplit(request.url).path
+
+    def _allows(self, request: Outgoing) -> bool:
+        """A pattern is for the checked origin unless it names one."""
+        whole = origin_of(request.url) + urlsplit(request.url).path
+        return any(
+            method == request.method
+            and fnmatchcase(whole, pattern if "://" in pattern else f"{self.origin}/{pattern.lstrip('/')}")
+            for method, pattern in self._allowed
+        )
+
+    async def take(self, after: float = 0) -> list[Outgoing]:
+        """What was blocked since the last time. No event says that a page has no more to send."""
+        await asyncio.sleep(after)
+        blocked, self.blocked = self.blocked, []
+        return blocked

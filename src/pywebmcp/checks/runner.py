@@ -1,4 +1,4 @@
-"""A whole check: the pages, then the probes, then the same pages under the other runtime."""
+"""The run of a check: the pages, then the probes, then the same pages under the other runtime."""
 
 from __future__ import annotations
 
@@ -8,7 +8,14 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
 from pywebmcp.bridge.browser import Browser
-from pywebmcp.bridge.instrumentation import frames_of, probeable
+from pywebmcp.bridge.instrumentation import (
+    SocketGuard,
+    dismiss_dialogs,
+    frames_of,
+    guard,
+    guard_sockets,
+    probeable,
+)
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.page_facts import is_polyfilled
 from pywebmcp.bridge.scan import Audit, audit_page
@@ -16,22 +23,25 @@ from pywebmcp.bridge.settings import Settings
 from pywebmcp.checks.contracts import Contract, compare, terms, tool_changes
 from pywebmcp.checks.crawl import Frontier, path_of
 from pywebmcp.checks.lint import lint
-from pywebmcp.checks.probes import Probe, judge_blocked
-from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, public, quote, tidy
-from pywebmcp.checks.runtimes import RUNTIME_RULES, compare_runtimes
-from pywebmcp.checks.traffic import Traffic, parse_allowances
-from pywebmcp.checks.visits import AT_ONCE, Visits
+from pywebmcp.checks.probes import Probe, Traffic, judge_blocked, parse_allowances
+from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Location, finding, public, quote, tidy
 from pywebmcp.core.errors import ConfigError, PageError
-from pywebmcp.core.origins import origin_of
+from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.tools import Tool
 
 _PROBE_TIMEOUT = 10.0
 _SHOWN_LINKS = 20
+_PARALLEL_PAGES = 4
+_UNLOAD_DELAY = 0.2
+UrlFilter = Callable[[str], bool]
+RUNTIME_RULES = frozenset({"page-native-only", "page-polyfill-only"})
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The options of a check."""
+
     rules: frozenset[str] = DEFAULT_RULES
     probe: bool | None = None
     """None means yes, unless the browser may be signed in."""
@@ -48,6 +58,8 @@ class Plan:
 
 @dataclass(slots=True)
 class Report:
+    """The result of a check."""
+
     url: str
     pages: Contract = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -63,7 +75,7 @@ class Report:
 async def check(
     settings: Settings, url: str, plan: Plan, progress: Callable[[str], None] = lambda text: None
 ) -> Report:
-    """Raises `PageError` if the first page cannot be checked."""
+    """Check a site. Raises `PageError` if the first page cannot be checked."""
     if plan.probe and settings.connect:
         raise ConfigError(
             "Probes block writing requests in the whole browser, so they do not run in an attached one. "
@@ -88,7 +100,7 @@ class _Check:
     async def run(self) -> Report:
         report, plan = self._report, self._plan
         await self._browse()
-        self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
+        self._found += judge_blocked(await self._traffic.take(), self._traffic, Location(report.url))
         self._found += self._drift()
         report.url, report.skipped = public(report.url), list(map(public, report.skipped))
         report.pages = {public(path): tools for path, tools in report.pages.items()}
@@ -100,18 +112,18 @@ class _Check:
         return report
 
     async def _browse(self) -> None:
-        """The other runtime's browser starts early and the first ends late, unless they share a profile."""
+        """Visit, probe and compare. The two browsers overlap in time, unless they share a profile."""
         compares = bool(self._plan.rules & RUNTIME_RULES)
         other = Browser(replace(self._settings, native=not self._settings.native))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(other.close)
             first = await stack.enter_async_context(AsyncExitStack())
-            visits = await self._start(first)
+            opener = await self._start(first)
             if compares and not self._signed_in:  # no page yet: a second sign-in could end the first
                 stack.push_async_callback(asyncio.wait, [asyncio.gather(other, return_exceptions=True)])
-            await self._look(visits)
-            await self._probe(visits)
-            self._report.skipped += visits.browser.take_notices()
+            await self._look(opener)
+            await self._probe(opener)
+            self._report.skipped += opener.browser.take_notices()
             ending = asyncio.ensure_future(first.aclose())
             try:
                 if self._signed_in:
@@ -121,17 +133,17 @@ class _Check:
             finally:
                 await ending
 
-    async def _start(self, stack: AsyncExitStack) -> Visits:
+    async def _start(self, stack: AsyncExitStack) -> PageOpener:
         browser = await stack.enter_async_context(Browser(self._settings))
-        if not self._signed_in:  # its end stops its service workers, while the guard still stands
+        if not self._signed_in:  # its end stops its service workers, while requests are filtered
             browser = await stack.enter_async_context(browser.new_context())
-        visits = Visits(browser, self._traffic, self._plan.settle, for_probes=self._probing)
-        stack.push_async_callback(visits.leave)
-        return visits
+        opener = PageOpener(browser, self._traffic, self._plan.settle, for_probes=self._probing)
+        stack.push_async_callback(opener.leave)
+        return opener
 
-    async def _look(self, visits: Visits) -> None:
+    async def _look(self, opener: PageOpener) -> None:
         plan, report = self._plan, self._report
-        page = await visits.open(self._url)
+        page = await opener.open(self._url)
         assert page is not None
         report.url, self._polyfilled = page.url, await is_polyfilled(page)
         frontier = self._frontier = Frontier(page.real_url, plan.exclude, plan.include)
@@ -141,9 +153,11 @@ class _Check:
         )
         left = max(plan.max_pages - 1, len(frontier.waiting))
         await self._take(page, await audit_page(page))
-        while batch := [frontier.waiting.popleft() for _ in range(min(AT_ONCE, left, len(frontier.waiting)))]:
+        while batch := [
+            frontier.waiting.popleft() for _ in range(min(_PARALLEL_PAGES, left, len(frontier.waiting)))
+        ]:
             left -= len(batch)
-            for visit in await asyncio.gather(*(self._visit(visits, url) for url in batch)):
+            for visit in await asyncio.gather(*(self._visit(opener, url) for url in batch)):
                 if visit:
                     await self._take(*visit)
         if frontier.waiting:
@@ -156,12 +170,12 @@ class _Check:
                 "If one only shows a page, give it with --include."
             )
 
-    async def _visit(self, visits: Visits, url: str) -> tuple[Page, Audit] | None:
+    async def _visit(self, opener: PageOpener, url: str) -> tuple[Page, Audit] | None:
         try:
-            page = await visits.open(url, self._frontier.permits)
+            page = await opener.open(url, self._frontier.permits)
             return (page, await audit_page(page)) if page else None
         except PageError as error:
-            self._found.append(finding("page-unreachable", Place(url), str(error)))
+            self._found.append(finding("page-unreachable", Location(url), str(error)))
             return None
 
     async def _take(self, page: Page, audit: Audit) -> None:
@@ -181,7 +195,7 @@ class _Check:
         if not (self._probing and wanted < min(len(self._targets), self._plan.max_probes)):
             await page.close()
 
-    async def _probe(self, visits: Visits) -> None:
+    async def _probe(self, opener: PageOpener) -> None:
         report, limit = self._report, self._plan.max_probes
         if not self._probing:
             if self._targets and self._plan.probe is None:
@@ -198,13 +212,13 @@ class _Check:
                 f"{len(self._targets) - limit:,} tools were not probed. Raise --max-probes."
             )
         if self._targets:
-            await visits.start_probing()
-        timeout, tabs = min(self._settings.timeout, _PROBE_TIMEOUT), visits.browser.pages
+            await opener.start_probing()
+        timeout, tabs = min(self._settings.timeout, _PROBE_TIMEOUT), opener.browser.pages
         for page, tool, url in list(self._targets.values())[:limit]:
             self._progress(f"Probing {tool.name}")
             foreign = {frame for other in tabs if other is not page for frame in frames_of(other)}
             try:
-                probe = Probe(page, tool, Place(url, tool.name), self._traffic, foreign, timeout)
+                probe = Probe(page, tool, Location(url, tool.name), self._traffic, foreign, timeout)
                 self._found += await probe.findings()
                 report.probed.append(tool.name)
             except PageError as error:
@@ -215,8 +229,8 @@ class _Check:
         if settings.connect or (self._polyfilled and settings.native):
             report.skipped.append("Native and polyfilled WebMCP were not compared: only one is at hand.")
             return
-        visits = Visits(other, Traffic([]), self._plan.settle, for_probes=False)
-        found, skipped = await compare_runtimes(visits, self._url, report.pages, self._frontier)
+        opener = PageOpener(other, Traffic([]), self._plan.settle, for_probes=False)
+        found, skipped = await compare_runtimes(opener, self._url, report.pages, self._frontier)
         self._found += found
         report.skipped += skipped
 
@@ -228,7 +242,7 @@ class _Check:
         self._found += compare(saved, report.pages, self._frontier.origin)
 
     def _drift(self) -> Iterator[Finding]:
-        """A form is left out, since its choices follow its page."""
+        """Findings for tools that differ between pages. A form may, since its choices follow its page."""
         pages, first = self._report.pages, dict[str, str]()
         for path, tools in pages.items():
             for name, tool in tools.items():
@@ -236,4 +250,95 @@ class _Check:
                 changes = [*tool_changes(other, tool), *tool_changes(tool, other)]
                 if "form" not in tool and any(change.breaking for change in changes):
                     reason = f"It differs from the tool of that name on {quote(first[name])}."
-                    yield finding("page-drift", Place(self._frontier.origin + path, name), reason)
+                    yield finding("page-drift", Location(self._frontier.origin + path, name), reason)
+
+
+class PageOpener:
+    """The opener of a check's pages. With `for_probes`, it watches all that they send from the start."""
+
+    def __init__(self, browser: Browser, traffic: Traffic, settle: float, *, for_probes: bool) -> None:
+        self.browser = browser
+        self._traffic = traffic
+        self._settle = settle
+        self._for_probes = for_probes
+        self._sockets = SocketGuard(traffic) if for_probes and not traffic.allows_sockets else None
+
+    async def open(self, url: str, permits: UrlFilter | None = None) -> Page | None:
+        """A loaded page, or None if it tried to go to a URL that `permits` refuses."""
+        page = await self.browser.open(BLANK)
+        top = frames_of(page)[0]
+        # Each time, since a browser that has crashed is started anew.
+        if permits or self._for_probes:
+            await guard(self.browser, self._traffic, documents_only=not self._for_probes)
+        if self._sockets:
+            await guard_sockets(page, self._sockets)
+        if permits:
+            self._traffic.url_filters[top] = permits
+        try:
+            await page.goto(url)
+            await dismiss_dialogs(page)
+            await asyncio.sleep(self._settle)
+            diagnosis = (await page.tools()).diagnosis if (page.http_status or 200) < 400 else None
+            if (page.http_status or 200) >= 400 and not page.known_tools:
+                raise PageError(
+                    f"{page.url} answered with HTTP {page.http_status}. Check the URL and rights."
+                )
+            if diagnosis and diagnosis.code == "sign_in_required" and not permits:
+                raise PageError(str(diagnosis), diagnosis.code)
+        except PageError:
+            await page.close()
+            if top in self._traffic.redirected:
+                return None
+            raise
+        return page
+
+    async def start_probing(self) -> None:
+        self._traffic.probing = True
+        if self._sockets:
+            await self._sockets.hold()
+
+    async def leave(self) -> None:
+        """Close the pages while requests are still filtered, since a page may write as it unloads."""
+        if not self.browser.settings.connect:
+            await asyncio.gather(*(page.close() for page in self.browser.pages))
+        if self._traffic.probing:
+            await asyncio.sleep(_UNLOAD_DELAY)
+
+
+async def compare_runtimes(
+    opener: PageOpener, start: str, pages: Contract, frontier: Frontier
+) -> tuple[list[Finding], list[str]]:
+    """The findings, and what was skipped. The first page is opened by `start`, which may sign in."""
+    found, skipped, turn = list[Finding](), list[str](), asyncio.Semaphore(_PARALLEL_PAGES)
+
+    async def again(url: str, path: str, permits: UrlFilter | None) -> None:
+        async with turn:
+            try:
+                if page := await opener.open(url, permits):
+                    first, now = set(pages[path]), await _names(page, set(pages[path]))
+                    sides = (now, first) if opener.browser.settings.native else (first, now)
+                    found.extend(_differences(frontier.origin + path, *sides))
+                    if permits:
+                        await page.close()
+            except PageError as error:
+                skipped.append(f"{path} was not compared under the other runtime. {error}")
+
+    for path in list(pages)[:1]:
+        await again(start, path, None)
+    await asyncio.gather(*(again(frontier.origin + path, path, frontier.permits) for path in list(pages)[1:]))
+    await opener.leave()
+    return found, skipped
+
+
+async def _names(page: Page, expected: set[str]) -> set[str]:
+    for name in expected - {each.name for each in page.known_tools}:
+        if not await page.tool(name):  # one wait is enough for all that are late
+            break
+    return {each.name for each in page.known_tools}
+
+
+def _differences(url: str, native: set[str], polyfilled: set[str]) -> Iterator[Finding]:
+    for name in sorted(native - polyfilled):
+        yield finding("page-native-only", Location(url, name), "It is missing under the polyfill.")
+    for name in sorted(polyfilled - native):
+        yield finding("page-polyfill-only", Location(url, name), "It is missing under native WebMCP.")

@@ -1,4 +1,4 @@
-"""Inputs made from a schema. Each is held to the validator, so that valid and invalid are true words."""
+"""Sample inputs for probes, made from a schema. The validator confirms which of them are valid."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What can be told from words alone. The lists are short, since a false alarm costs more than a miss."""
+"""The rules for names and descriptions. The word lists are short, to avoid false alarms."""
 
 from __future__ import annotations
 

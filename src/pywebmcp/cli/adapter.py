@@ -117,8 +117,7 @@ def test(adapters: tuple[str, ...], writes: bool, as_json: bool, **options: Unpa
 @click.option("--yes", is_flag=True, help="Do not ask: you have read the code.")
 def trust(adapter: str, revoke: bool, yes: bool) -> None:
     """Let an adapter's JavaScript run, for exactly its present content."""
-    from pywebmcp.adapters.loader import load_spec
-    from pywebmcp.adapters.trust import set_trust
+    from pywebmcp.adapters.loader import load_spec, set_trust
     from pywebmcp.cli.show import ask_in_terminal, note
 
     for each in load_spec(adapter):

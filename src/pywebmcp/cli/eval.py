@@ -87,16 +87,15 @@ def command(
     """
     from pywebmcp.agent.models import resolve_model
     from pywebmcp.cli.oneshot import new_errand
-    from pywebmcp.evals import loader as reading
-    from pywebmcp.evals import report, stages
-    from pywebmcp.evals import runner as running
+    from pywebmcp.evals import report, runner
+    from pywebmcp.evals.format import read_cases, read_tools
     from pywebmcp.sync import launch
 
     _check_choices(url, tools_file, no_model, model)
-    every = reading.read_cases(file)
+    every = read_cases(file)
     if not (cases := [case for case in every if only.casefold() in case.name.casefold()]):
         raise click.UsageError(f"No case has {only!r} in its name.")
-    tools = reading.read_tools(tools_file) if tools_file else []
+    tools = read_tools(tools_file) if tools_file else []
     if allow_reads and tools_file and not any(tool.hints.read_only for tool in tools):
         note(f"--allow-reads changes nothing: no tool in {tools_file} has annotations.readOnlyHint.")
     refuse_overwriting((markdown, junit), (file, tools_file))
@@ -106,20 +105,18 @@ def command(
     results = []
     try:
         with ExitStack() as stack:
-            play: running.Player = running.replay
+            run_case: runner.CaseRunner = runner.replay
             if not no_model:
                 chosen = resolve_model(model, base_url)
-                from pywebmcp.evals.measuring import measure
-
-                play = partial(measure, model=chosen, allow_reads=allow_reads, today=today)
-            opener = stages.on_tools(tools)
+                run_case = partial(runner.measure, model=chosen, allow_reads=allow_reads, today=today)
+            opener = runner.on_tools(tools)
             if url:
                 browser = stack.enter_context(launch(confirm=approver(yes), **options))
                 for notice in browser.take_notices():
                     note(notice)
-                opener = stages.on_page(browser, url, new_errand)
-            for each in running.run_cases(
-                cases, opener, play, runs=1 if no_model else runs, pass_rate=pass_rate
+                opener = runner.on_page(browser, url, new_errand)
+            for each in runner.run_cases(
+                cases, opener, run_case, runs=1 if no_model else runs, pass_rate=pass_rate
             ):
                 results.append(each)
                 if sys.stderr.isatty():

@@ -1,1 +1,1 @@
-"""Reading the files and options that a person writes."""
+"""The files and options that a user writes."""

@@ -1,4 +1,4 @@
-"""How adapters are named in options. Settings need this much without loading any."""
+"""The values of `--adapter`: `PATH`, `NAME`, `PATH=URL` and `NAME=URL`. Nothing here loads an adapter."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from typing import Any
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.schema import InputCheck, branches, encode_input, properties, types_of
 from pywebmcp.core.tools import Json, Tool
-from pywebmcp.evals.values import BOUNDS, brief, difference, is_constraint, type_of
+from pywebmcp.evals.matching import BOUNDS, brief, difference, is_constraint, type_of
 
 _SCHEMA_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 

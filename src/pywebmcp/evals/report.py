@@ -1,14 +1,17 @@
-"""The case table, as rows, Markdown and JUnit XML. Text from a page, a model or a file stays text."""
+"""The results of cases, as rows, Markdown and JUnit XML. Text from a page, a model or a file stays text."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 from xml.etree import ElementTree
 
 from pywebmcp.core.text import inert, shorten
-from pywebmcp.evals.format import Result
+from pywebmcp.evals.format import Case
+from pywebmcp.evals.matching import ActualCall
 
 HEADER = ("#", "Case", "Result", "Runs", "Details")
 
@@ -16,12 +19,43 @@ _COUNTED = {"pass": "passed", "fail": "failed", "error": "could not run", "skip"
 _ELEMENTS = {"fail": "failure", "error": "error", "skip": "skipped"}
 
 
-def _details(result: Result) -> list[str]:
+@dataclass(frozen=True)
+class CaseRun:
+    """One run of a case."""
+
+    verdict: Literal["pass", "fail", "error", "skip"]
+    why: str = ""
+    calls: tuple[ActualCall, ...] = ()
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """All runs of a case."""
+
+    case: Case
+    runs: list[CaseRun]
+    seconds: float
+    pass_rate: float = 1.0
+
+    @property
+    def passes(self) -> int:
+        return sum(run.verdict == "pass" for run in self.runs)
+
+    @property
+    def verdict(self) -> str:
+        """The verdict of the case. A run that could not be judged decides it, whatever the pass rate."""
+        verdicts = {run.verdict for run in self.runs}
+        if unjudged := verdicts & {"error", "skip"}:
+            return min(unjudged)
+        return "pass" if self.passes / len(self.runs) >= self.pass_rate else "fail"
+
+
+def _details(result: CaseResult) -> list[str]:
     counts = Counter(shorten(run.why, 500) for run in result.runs if run.why)
     return [why if len(result.runs) == 1 else f"{times}x {why}" for why, times in counts.most_common()]
 
 
-def rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
+def rows(results: Sequence[CaseResult]) -> list[tuple[str, ...]]:
     return [
         (
             str(number),
@@ -34,7 +68,7 @@ def rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
     ]
 
 
-def summary(results: Sequence[Result]) -> str:
+def summary(results: Sequence[CaseResult]) -> str:
     counts = Counter(each.verdict for each in results)
     text = (
         "Cases: " + ", ".join(f"{counts[key]} {word}" for key, word in _COUNTED.items() if counts[key]) + "."
@@ -50,11 +84,11 @@ def summary(results: Sequence[Result]) -> str:
 def _code(text: str) -> str:
     """In a code span, GitHub makes no link, mention or HTML. A table undoes one backslash before a bar."""
     line = " ".join(inert(text).split()).replace("\\|", "\\ |").replace("|", "\\|")
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
-    return f"{fence} {line} {fence}" if line else ""
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{ticks} {line} {ticks}" if line else ""
 
 
-def markdown(title: str, results: Sequence[Result]) -> str:
+def markdown(title: str, results: Sequence[CaseResult]) -> str:
     table = [HEADER, ("--:", "---", "---", "--:", "---")] + [
         (number, _code(name), verdict, runs, "<br>".join(map(_code, details.split("\n"))))
         for number, name, verdict, runs, details in rows(results)
@@ -67,7 +101,7 @@ def _xml(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", inert(text))
 
 
-def junit(title: str, results: Sequence[Result]) -> str:
+def junit(title: str, results: Sequence[CaseResult]) -> str:
     counts = Counter(each.verdict for each in results)
     totals = {
         "tests": len(results),

@@ -5,16 +5,15 @@ from __future__ import annotations
 import hmac
 import os
 import re
-import sys
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
+from pywebmcp.config.source import error_at, read_text
 from pywebmcp.core.errors import ConfigError
 
 VARIABLE = "WEBMCP_TOKEN"
 
-_MAX_CHARS = 1_000_000
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,1000}")
 _NAME = re.compile(r"[\w.@-]{1,64}")
 
@@ -69,21 +68,10 @@ def given_tokens(file: str | None) -> Tokens | None:
 
 
 def _entries(path: Path) -> Iterable[tuple[str, list[str]]]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            if sys.platform != "win32" and os.fstat(file.fileno()).st_mode & 0o077:
-                raise ConfigError(f"Other users have access to {path}. Run `chmod 600` on it.")
-            text = file.read(_MAX_CHARS + 1)
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    except UnicodeError:
-        raise ConfigError(f"{path} is not UTF-8. Save it again with that encoding.") from None
-    if len(text) > _MAX_CHARS:
-        raise ConfigError(f"{path} is past the limit of {_MAX_CHARS:,} characters. Is it the right file?")
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(path, private=True).splitlines(), 1):
         words = re.sub(r"(?:^|\s)#.*", "", line).split()
         if words[:1] == ["version"]:
             if words[1:] != ["1"]:
-                raise ConfigError(f"{path}, line {number}: this release reads `version 1`. Upgrade pywebmcp.")
+                raise error_at(path, number, "this release reads `version 1`. Upgrade pywebmcp")
         elif words:
             yield f"{path}, line {number}", words

@@ -1,4 +1,4 @@
-"""Borrowing a browser from a Selenium Grid: starting its session, keeping it alive and giving it back."""
+"""The driver for a browser on a Selenium Grid, and its WebDriver session."""
 
 from __future__ import annotations
 
@@ -12,24 +12,27 @@ from urllib.error import HTTPError
 from urllib.parse import quote
 
 from pywebmcp.browser.cdp.connection import ProtocolError
-from pywebmcp.browser.cdp.remote import FAILURES, MAX_REPLY, TO_ANSWER, Remote
+from pywebmcp.browser.cdp.remote import FAILURES, MAX_REPLY_BYTES, REPLY_TIMEOUT, RemoteEndpoint
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json
 
-_TO_START = 60
-_IN_QUEUE = 900
-_PING_EVERY = 4  # a node can be set to drop a session after as little as 10 quiet seconds
-_MISSED_PINGS = 3
+_START_TIMEOUT = 60
+_QUEUE_TIMEOUT = 900
+_PING_INTERVAL = 4  # a node can be set to drop a session after as little as 10 quiet seconds
+_MAX_MISSED_PINGS = 3
 
 
 async def is_grid(endpoint: str, headers: Mapping[str, str]) -> bool:
     if not endpoint.startswith(("http://", "https://")):
         return False
     try:
-        return "nodes" in (await asyncio.to_thread(Remote(endpoint, headers).ask, "GET", "/status"))["value"]
+        return (
+            "nodes"
+            in (await asyncio.to_thread(RemoteEndpoint(endpoint, headers).request, "GET", "/status"))["value"]
+        )
     except HTTPError as error:
         with error:
             return 'realm="selenium-server"' in error.headers.get("WWW-Authenticate", "")
@@ -42,21 +45,21 @@ def _cause(error: Exception) -> str:
         if error.code in (401, 403):
             return f"HTTP {error.code}. Check the user and password in its URL, or --header"
         with suppress(*FAILURES):
-            return shorten(json.loads(error.read(MAX_REPLY))["value"]["message"].splitlines()[0], 300)
+            return shorten(json.loads(error.read(MAX_REPLY_BYTES))["value"]["message"].splitlines()[0], 300)
     return str(error)
 
 
 class GridSession:
-    """One thread sees the session through, so it is released even if it arrives after we gave up on it."""
+    """A WebDriver session. One thread starts, pings and deletes it, even if it arrives after `cancel`."""
 
     def __init__(self, endpoint: str, headers: Mapping[str, str], *, headless: bool, native: bool) -> None:
-        self._hub = Remote(endpoint, headers)
+        self._hub = RemoteEndpoint(endpoint, headers)
         self.headers = self._hub.headers
         self._flags = [f"--{'enable' if native else 'disable'}-blink-features=WebMCP"]
         self._flags += ["--headless", "--disable-gpu", "--window-size=1280,900"] if headless else []
         self._started: Future[str] = Future()
         self._ended: Future[None] = Future()
-        self._unwanted = threading.Event()
+        self._cancelled = threading.Event()
 
     async def start(self, on_lost: Callable[[], None]) -> str:
         """The URL of the browser's DevTools socket. `on_lost` is called once the session is over."""
@@ -65,16 +68,16 @@ class GridSession:
         asyncio.wrap_future(self._ended).add_done_callback(lambda ended: on_lost())
         threading.Thread(target=self._run, name="grid session", daemon=True).start()
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(self._started), _TO_START)
+            return await asyncio.wait_for(asyncio.wrap_future(self._started), _START_TIMEOUT)
         except TimeoutError:
-            raise self._no_browser(f"none came free in {_TO_START} s") from None
+            raise self._no_browser(f"none came free in {_START_TIMEOUT} s") from None
 
-    def give_up(self) -> None:
-        self._unwanted.set()
+    def cancel(self) -> None:
+        self._cancelled.set()
 
     async def release(self) -> None:
-        self.give_up()
-        await asyncio.wait([asyncio.wrap_future(self._ended)], timeout=TO_ANSWER)
+        self.cancel()
+        await asyncio.wait([asyncio.wrap_future(self._ended)], timeout=REPLY_TIMEOUT)
 
     def _no_browser(self, cause: str) -> BrowserError:
         return BrowserError(
@@ -90,7 +93,9 @@ class GridSession:
         }
         path = None
         try:
-            answer = self._hub.ask("POST", "/session", {"capabilities": {"alwaysMatch": wanted}}, _IN_QUEUE)
+            answer = self._hub.request(
+                "POST", "/session", {"capabilities": {"alwaysMatch": wanted}}, _QUEUE_TIMEOUT
+            )
             session = answer["value"]
             path = f"/session/{quote(session['sessionId'], safe='')}"
             self._started.set_result(self._hub.socket_url(session["capabilities"]["se:cdp"]))
@@ -100,22 +105,22 @@ class GridSession:
         finally:
             if path:
                 with suppress(*FAILURES):
-                    self._hub.ask("DELETE", path)
+                    self._hub.request("DELETE", path)
             self._ended.set_result(None)
 
     def _keep_alive(self, path: str) -> None:
         """A quiet socket does not count as use, and the hub leaves it open when its node is lost."""
         missed = 0
-        while missed < _MISSED_PINGS and not self._unwanted.wait(1 if missed else _PING_EVERY):
+        while missed < _MAX_MISSED_PINGS and not self._cancelled.wait(1 if missed else _PING_INTERVAL):
             try:
-                self._hub.ask("GET", f"{path}/timeouts")
+                self._hub.request("GET", f"{path}/timeouts")
                 missed = 0
             except FAILURES:
                 missed += 1
 
 
 class GridDriver(Driver):
-    """A Grid's browser is all ours, so each new tab is held until its origin can be checked."""
+    """The driver of a Grid's browser. Each new tab is paused until its origin can be checked."""
 
     def __init__(
         self, on_tab: Callable[[Tab], None], may_open: Callable[[str], bool] | None, session: GridSession
@@ -152,5 +157,5 @@ class GridDriver(Driver):
             super()._on_event(method, event)
 
     def _on_close(self) -> None:
-        self._session.give_up()
+        self._session.cancel()
         super()._on_close()

@@ -1,4 +1,4 @@
-"""Reaching a browser that somebody else started, over its DevTools WebSocket."""
+"""The WebSocket transport, for a browser that another program started."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from pywebmcp.browser.cdp.connection import Connection
-from pywebmcp.browser.cdp.remote import FAILURES, Remote
+from pywebmcp.browser.cdp.remote import FAILURES, RemoteEndpoint
 from pywebmcp.browser.chromium.executable import announced_endpoints
 from pywebmcp.core.errors import BrowserError
 
-_TO_APPROVE = 300
-_USUAL_HANDSHAKE = 1
+_CONSENT_TIMEOUT = 300
+_CONSENT_NOTICE_DELAY = 1
 _FAILURES = (*FAILURES, WebSocketException)
 _SWITCH_ON = (
     "In Chrome, Chromium, Edge or Brave, open chrome://inspect/#remote-debugging and switch on "
@@ -31,9 +31,9 @@ class _Handshake(connect):
         return exc  # following one would hand our headers to another server
 
 
-def _socket_url(remote: Remote) -> str:
+def _socket_url(remote: RemoteEndpoint) -> str:
     try:
-        named = remote.ask("GET", "/json/version")["webSocketDebuggerUrl"]
+        named = remote.request("GET", "/json/version")["webSocketDebuggerUrl"]
     except HTTPError as error:
         error.close()
         if error.code != 404:
@@ -42,18 +42,18 @@ def _socket_url(remote: Remote) -> str:
     return remote.socket_url(named)
 
 
-async def _open(remote: Remote, on_waiting: Callable[[], None]) -> ClientConnection:
+async def _open(remote: RemoteEndpoint, on_waiting: Callable[[], None]) -> ClientConnection:
     url = remote.url.geturl()
     if remote.url.scheme.startswith("http"):
         url = await asyncio.to_thread(_socket_url, remote)
     # Chrome holds the handshake for as long as its consent prompt is open.
-    timer = asyncio.get_running_loop().call_later(_USUAL_HANDSHAKE, on_waiting)
+    timer = asyncio.get_running_loop().call_later(_CONSENT_NOTICE_DELAY, on_waiting)
     try:
         return await _Handshake(
             url,
             additional_headers=remote.headers,
             proxy=remote.proxied or None,
-            open_timeout=_TO_APPROVE,
+            open_timeout=_CONSENT_TIMEOUT,
             max_size=None,
             compression=None,
             ping_interval=None,
@@ -98,16 +98,16 @@ async def _open_named(
         raise BrowserError(
             "The endpoint is not an http or ws URL. Give one such as http://127.0.0.1:9222, or `auto`."
         )
-    remote = Remote(endpoint, headers)
+    remote = RemoteEndpoint(endpoint, headers)
     try:
         return await _open(remote, on_waiting)
     except _FAILURES as error:
         raise _explain(remote.host, error) from None
 
 
-async def _open_persons(on_waiting: Callable[[], None]) -> ClientConnection:
+async def _open_auto(on_waiting: Callable[[], None]) -> ClientConnection:
     for endpoint in announced_endpoints():
-        remote = Remote(endpoint, {})
+        remote = RemoteEndpoint(endpoint, {})
         try:
             return await _open(remote, on_waiting)
         except _FAILURES as error:
@@ -121,7 +121,7 @@ async def attach(
 ) -> asyncio.Task[None]:
     """Join the connection to the endpoint. The task carries its messages until either side closes."""
     if endpoint == "auto":
-        socket = await _open_persons(on_waiting)
+        socket = await _open_auto(on_waiting)
     else:
         socket = await _open_named(endpoint, headers, on_waiting)
     outbox: asyncio.Queue[str | None] = asyncio.Queue()

@@ -1,4 +1,4 @@
-"""Where a Chromium-based browser is installed."""
+"""The search for installed Chromium-based browsers, and for the endpoints of running ones."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ _SANDBOXED_FOLDERS = (
 
 
 class BrowserTooOld(BrowserError):
-    """Only starting a browser tells its version on every platform, so this is learnt late."""
+    """A browser below `OLDEST_VERSION`. Only starting it tells its version on every platform."""
 
 
 def how_to_get_one(platform: str = sys.platform) -> str:
@@ -118,7 +118,7 @@ def _data_folders(platform: str) -> list[Path]:
 
 
 def announced_endpoints(platform: str = sys.platform) -> list[str]:
-    """Where the person's browsers say that they listen. One that has ended leaves its note behind."""
+    """The endpoints in the user's DevToolsActivePort files. A browser that has ended leaves its file."""
     endpoints = []
     for folder in _data_folders(platform):
         with suppress(OSError, ValueError):

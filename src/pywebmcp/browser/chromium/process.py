@@ -21,7 +21,7 @@ from pywebmcp.browser.chromium.executable import how_to_get_one
 from pywebmcp.browser.chromium.profiles import Profile
 from pywebmcp.core.errors import BrowserError
 
-_SECONDS_TO_SAVE = 5
+_EXIT_TIMEOUT = 5
 
 _FLAGS = (
     "--no-first-run",
@@ -81,13 +81,13 @@ def command_line(executable: str, profile: Profile, *, headless: bool, native: b
     return [executable, *flags]
 
 
-def _last_words(errors: IO[bytes]) -> str:
+def _stderr_tail(errors: IO[bytes]) -> str:
     errors.seek(max(0, errors.seek(0, os.SEEK_END) - 600))
     return " ".join(errors.read().decode(errors="replace").split())
 
 
 class PlainBrowser:
-    """A window for the person alone. A DevTools pipe or port would set `navigator.webdriver`."""
+    """A window for the user alone. A DevTools pipe or port would set `navigator.webdriver`."""
 
     def __init__(self, executable: str, profile: Profile, url: str) -> None:
         self._executable = executable
@@ -119,7 +119,7 @@ class PlainBrowser:
 
     def _quit(self) -> None:
         if code := self._process.poll():
-            said = _last_words(self._errors) or "nothing"
+            said = _stderr_tail(self._errors) or "nothing"
             raise BrowserError(f"{self._executable} ended with code {code}. It said: {said}. Try again.")
         if code is not None:
             return
@@ -128,7 +128,7 @@ class PlainBrowser:
         else:
             self._process.send_signal(signal.SIGINT)
         try:
-            self._process.wait(3 * _SECONDS_TO_SAVE)
+            self._process.wait(3 * _EXIT_TIMEOUT)
         except subprocess.TimeoutExpired:
             self._process.kill()
             raise BrowserError(
@@ -141,7 +141,7 @@ _pipes: WeakSet[socket.socket | IO[bytes]] = WeakSet()
 
 
 def _drop_pipes() -> None:
-    """A forked child's copies would keep the browser alive. The numbers stay taken, as objects own them."""
+    """Drop a forked child's copies, which would keep the browser alive. Their numbers stay taken."""
     with open(os.devnull, "r+b") as nothing:
         for pipe in _pipes:
             with suppress(OSError, ValueError):  # it is closed already
@@ -153,6 +153,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class BrowserProcess:
+    """A browser that we drive over a DevTools pipe."""
+
     def __init__(self, executable: str, profile: Profile, *, headless: bool, native: bool) -> None:
         self.executable = executable
         self.profile = profile
@@ -160,13 +162,13 @@ class BrowserProcess:
         try:
             self._spawn(command_line(executable, profile, headless=headless, native=native))
         except OSError as error:
-            self._clear_up()
+            self._clean_up()
             raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error
 
-    def last_words(self) -> str:
-        return _last_words(self._errors)
+    def stderr_tail(self) -> str:
+        return _stderr_tail(self._errors)
 
-    def _clear_up(self) -> None:
+    def _clean_up(self) -> None:
         self._errors.close()
         self.profile.release()
         if self.profile.throwaway:
@@ -203,9 +205,9 @@ class BrowserProcess:
         def end(self) -> None:
             """Wait until the browser has gone. Close its pipe first."""
             with suppress(subprocess.TimeoutExpired):
-                self._browser.wait(_SECONDS_TO_SAVE)
+                self._browser.wait(_EXIT_TIMEOUT)
             self._browser.kill()
-            self._clear_up()
+            self._clean_up()
 
     else:
 
@@ -225,7 +227,7 @@ class BrowserProcess:
                     # Its own session keeps Ctrl-C away until we have cancelled our calls.
                     start_new_session=True,
                 )
-            grace = ["0", folder] if throwaway else [str(10 * _SECONDS_TO_SAVE), ""]
+            grace = ["0", folder] if throwaway else [str(10 * _EXIT_TIMEOUT), ""]
             self._reaper = subprocess.Popen(
                 ["/bin/sh", str(Path(__file__).with_name("reaper.sh")), str(self._browser.pid), *grace],
                 stdin=subprocess.PIPE,
@@ -241,10 +243,10 @@ class BrowserProcess:
             await asyncio.get_running_loop().create_connection(lambda: Pipe(connection), sock=self._socket)
 
         def end(self) -> None:
-            """Wait until the browser has gone. One with a lasting profile gets time to save it."""
+            """Wait until the browser has gone. One with a persistent profile gets time to save it."""
             self._socket.close()
             assert self._reaper.stdin
             self._reaper.stdin.close()
             self._browser.wait()
             self._reaper.wait()
-            self._clear_up()
+            self._clean_up()

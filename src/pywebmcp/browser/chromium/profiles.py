@@ -1,4 +1,4 @@
-"""Profile folders: throwaway ones, and lasting ones in which a sign-in holds."""
+"""Profile folders: throwaway ones, and persistent ones in which a sign-in holds."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from pathlib import Path
 
 from pywebmcp.core.errors import ConfigError
 
-_IN_MEMORY = "/dev/shm"
-_ROOM_IN_MEMORY = 2**32  # a container's has 64 MB, which the browser's cache would fill
+_SHARED_MEMORY = "/dev/shm"
+_MIN_FREE_BYTES = 2**32  # a container's has 64 MB, which the browser's cache would fill
 _LAST_SESSION = 1
-_TO_CLOSE = 7  # a little more than a browser gets to save its profile after its owner has died
+_UNLOCK_TIMEOUT = 7  # a little more than a browser gets to save its profile after its owner has died
 
-# These have no command-line flag. They are only a new profile's start: the person may change them.
+# These have no command-line flag. They are only a new profile's start: the user may change them.
 _PREFERENCES = {
     "credentials_enable_service": False,
     "net": {"network_prediction_options": 2},  # never load ahead, which would get past `origins`
@@ -50,16 +50,16 @@ def check_profile_name(name: str) -> None:
 
 
 async def claim_profile(name: str | None) -> Profile:
-    """The lasting profile of that name if it is free, and otherwise a throwaway one."""
+    """The persistent profile of that name if it is free, and otherwise a throwaway one."""
     if name is None:
         return _throwaway()
-    return await claim_lasting(name) or _throwaway(
+    return await claim_persistent(name) or _throwaway(
         f"The profile {name!r} is in use, so this browser has a throwaway one and is signed out."
     )
 
 
-async def claim_lasting(name: str) -> Profile | None:
-    """None if it is in use."""
+async def claim_persistent(name: str) -> Profile | None:
+    """The persistent profile of that name, or None if it is in use."""
     import filelock
     import platformdirs
 
@@ -69,7 +69,7 @@ async def claim_lasting(name: str) -> Profile | None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as held:
             held.enter_context(lock)
-            if not await _vacated(folder):
+            if not await _wait_until_free(folder):
                 return None
             # Chromium clears a dead browser's lock itself only if it bears this host's name.
             for leftover in folder.glob("Singleton*"):
@@ -88,7 +88,7 @@ async def claim_lasting(name: str) -> Profile | None:
 
 
 def _keep_session_cookies(folder: Path) -> None:
-    """Closing the last window deletes them unless this is set, whatever the command line says."""
+    """Set the preference without which closing the last window deletes session cookies."""
     file = folder / "Default" / "Preferences"
     with suppress(ValueError):  # the browser replaces a damaged file
         preferences = json.loads(file.read_bytes())
@@ -97,9 +97,9 @@ def _keep_session_cookies(folder: Path) -> None:
             file.write_text(json.dumps(preferences), encoding="utf-8")
 
 
-async def _vacated(folder: Path) -> bool:
-    """Our lock is free as soon as a run crashes, while its browser may still be closing."""
-    deadline = time.monotonic() + _TO_CLOSE
+async def _wait_until_free(folder: Path) -> bool:
+    """Whether the profile's last browser ends in time. After a crash, our lock is free before that."""
+    deadline = time.monotonic() + _UNLOCK_TIMEOUT
     while _has_browser(folder):
         if time.monotonic() > deadline:
             return False
@@ -123,11 +123,11 @@ def _throwaway(notice: str | None = None) -> Profile:
 
 
 def _memory_folder() -> str | None:
-    """There a profile leaves no cookies on disk, and the browser starts a tenth sooner."""
+    """A folder in memory, if one is usable. No cookies reach the disk, and the browser starts sooner."""
     confined = os.path.isdir("/snap")  # a browser from a snap may not write there
-    if confined or "TMPDIR" in os.environ or not os.access(_IN_MEMORY, os.W_OK):
+    if confined or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
         return None
-    return _IN_MEMORY if shutil.disk_usage(_IN_MEMORY).free >= _ROOM_IN_MEMORY else None
+    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free >= _MIN_FREE_BYTES else None
 
 
 def _prepared(folder: Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from pywebmcp.adapters.naming import phrase, slug
+from pywebmcp.adapters.draft.naming import phrase, slug
 from pywebmcp.core.form_model import Field
 from pywebmcp.core.tools import Json
 

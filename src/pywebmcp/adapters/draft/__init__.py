@@ -1,4 +1,4 @@
-"""Drafting an adapter from a survey of a page's forms."""
+"""The first draft of an adapter, made from a scan of a page's forms."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from urllib.parse import unquote_plus, urlsplit
 
 import yaml
 
+from pywebmcp.adapters.draft.naming import parameter_name, phrase, title_of, tool_name, unique
+from pywebmcp.adapters.draft.parameters import parameter, sample
 from pywebmcp.adapters.format import VERSION
-from pywebmcp.adapters.naming import parameter_name, phrase, title_of, tool_name, unique
-from pywebmcp.adapters.parameters import parameter, sample
 from pywebmcp.adapters.url_patterns import normal
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.form_model import Field, Form, Survey
@@ -69,7 +69,7 @@ def _past_limit(what: str, taken: int, more: int) -> list[str]:
 
 
 def _address(survey: Survey) -> str:
-    """The page's path, with as much of the rest as is neither a secret nor what the person searched for."""
+    """The page's path, with as much of the rest as is neither a secret nor what the user searched for."""
     parts = urlsplit(normal(survey.url))
     typed = {field.name for form in survey.forms if not form.posts for field in form.fields}
     pairs = [(unquote_plus(pair.partition("=")[0]), pair) for pair in parts.query.split("&") if pair]

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from pywebmcp import ConfigError, Outcome, Tool
 from pywebmcp.evals.arguments import CannotMake, make_arguments
-from pywebmcp.evals.format import Expected, Group, Made
-from pywebmcp.evals.loader import read_cases
-from pywebmcp.evals.matching import judge
+from pywebmcp.evals.format import read_cases
+from pywebmcp.evals.matching import ActualCall, ExpectedCall, Group, judge
 
 ASK = [{"role": "user", "type": "message", "content": "방을 찾아줘"}]
 
@@ -31,7 +30,7 @@ def node(name, **more):
 
 
 def made(name, arguments=None, output=None):
-    return Made(name, arguments or {}, Outcome("ok", "completed", output), read_only=name == "r")
+    return ActualCall(name, arguments or {}, Outcome("ok", "completed", output), read_only=name == "r")
 
 
 A, B, C = map(node, "abc")
@@ -124,7 +123,7 @@ def test_extra_reads(load):
 
 
 def spellings(part):
-    if isinstance(part, Expected):
+    if isinstance(part, ExpectedCall):
         return {part.name, ""} if part.optional else {part.name}
     found = set()
     for order in [part.nodes] if part.ordered else permutations(part.nodes):
@@ -135,7 +134,7 @@ def spellings(part):
     return found
 
 
-LEAVES = st.builds(Expected, st.sampled_from("ar"), optional=st.booleans())
+LEAVES = st.builds(ExpectedCall, st.sampled_from("ar"), optional=st.booleans())
 TREES = st.recursive(
     LEAVES,
     lambda inner: st.builds(Group, st.lists(inner, max_size=3).map(tuple), st.booleans()),

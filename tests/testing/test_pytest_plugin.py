@@ -91,7 +91,7 @@ def test_a_run_that_does_not_use_it_loads_only_the_entry_point(pytester):
         import sys
         def test_it():
             ours = sorted(name for name in sys.modules if name.startswith("pywebmcp"))
-            assert ours == ["pywebmcp", "pywebmcp.checks", "pywebmcp.testing.plugin"]
+            assert ours == ["pywebmcp", "pywebmcp.testing", "pywebmcp.testing.plugin"]
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
     assert not (pytester.path / "webmcp-failures").exists()
