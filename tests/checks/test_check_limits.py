@@ -6,7 +6,7 @@ import pytest
 from support.checking import READS, run
 
 from pywebmcp.checks.contracts import load_contract
-from pywebmcp.checks.rules import Location, finding
+from pywebmcp.checks.rules import Place, finding
 from pywebmcp.checks.sample_inputs import samples
 from pywebmcp.checks.sarif import sarif
 from pywebmcp.core.errors import ConfigError
@@ -57,7 +57,7 @@ def test_a_contracts_depth(tmp_path):
 
 
 def test_sarif_keeps_25000_results_and_says_when_there_are_more():
-    found = finding("text-missing", Location("https://a.example/"), "Blank.")
+    found = finding("text-missing", Place("https://a.example/"), "Blank.")
     for count in (25_000, 25_001):
         [written] = sarif([found] * count)["runs"]
         assert (len(written["results"]), "invocations" in written) == (25_000, count > 25_000)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pywebmcp.checks.rules import Finding, Location, finding, quote
+from pywebmcp.checks.rules import Finding, Place, finding, quote
 from pywebmcp.checks.schema_rules import required
 from pywebmcp.config.source import read_bounded
 from pywebmcp.core.errors import ConfigError
@@ -93,7 +93,7 @@ def compare(saved: Contract, live: Contract, origin: str) -> Iterator[Finding]:
         for name in dict.fromkeys([*before, *after]):
             for change in tool_changes(before.get(name), after.get(name)):
                 rule = "contract-breaking" if change.breaking else "contract-changed"
-                yield finding(rule, Location(origin + path, name, change.part), change.what)
+                yield finding(rule, Place(origin + path, name, change.part), change.what)
 
 
 def tool_changes(old: Json | None, new: Json | None) -> Iterator[Change]:

@@ -10,14 +10,14 @@ from dataclasses import replace
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.scan import Audit, Frame, Offer, ToolForm, audit_page
 from pywebmcp.checks import text_rules
-from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Location, finding, quote, tidy
+from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, quote, tidy
 from pywebmcp.checks.schema_rules import check_schema, leaves
 from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.schema import properties
 from pywebmcp.core.secrets import SECRET_AUTOCOMPLETE, is_secret_name
 from pywebmcp.core.text import shorten
 
-__all__ = ["Finding", "Location", "lint_page"]
+__all__ = ["Finding", "Place", "lint_page"]
 
 _MAX_TOOLS = 30
 _MAX_NAME = 40
@@ -46,7 +46,7 @@ async def lint_page(page: Page, rules: frozenset[str] = DEFAULT_RULES) -> list[F
 
 
 def lint(audit: Audit) -> Iterator[Finding]:
-    page = Location(audit.url)
+    page = Place(audit.url)
     for fault in audit.faults:
         if fault.code in _FAULTS:
             yield finding(_FAULTS[fault.code], page, fault.cause, fault.remedy)
@@ -65,7 +65,7 @@ def lint(audit: Audit) -> Iterator[Finding]:
     yield from _candidates(audit, page)
 
 
-def _definition(offer: Offer, place: Location) -> Iterator[Finding]:
+def _definition(offer: Offer, place: Place) -> Iterator[Finding]:
     tool, name = offer.tool, offer.own_name
     if len(name) > _MAX_NAME:
         reason = f"With {len(name)} characters and a server's prefix, it is past some clients' limit of 60."
@@ -90,7 +90,7 @@ def _definition(offer: Offer, place: Location) -> Iterator[Finding]:
         yield from check_schema(tool, place)
 
 
-def _hints(offer: Offer, place: Location, can_write: bool) -> Iterator[Finding]:
+def _hints(offer: Offer, place: Place, can_write: bool) -> Iterator[Finding]:
     hints, verb = offer.tool.hints, text_rules.writing_verb(offer.own_name)
     if hints.read_only and hints.consequential:
         yield finding("hint-conflict", place, "It is marked both read-only and consequential.")
@@ -104,7 +104,7 @@ def _hints(offer: Offer, place: Location, can_write: bool) -> Iterator[Finding]:
         yield finding("hint-untrusted", place, "What it returns could steer an agent to a tool that writes.")
 
 
-def _registration(offer: Offer, place: Location) -> Iterator[Finding]:
+def _registration(offer: Offer, place: Place) -> Iterator[Finding]:
     # A library from elsewhere that the page's own script calls is not the one that decides.
     origins = [origin_of(script) for script in offer.made.scripts]
     if origins and offer.tool.origin not in (*origins, OPAQUE):
@@ -115,7 +115,7 @@ def _registration(offer: Offer, place: Location) -> Iterator[Finding]:
             yield finding("register-exposed-path", place, reason)
 
 
-def _together(offers: list[Offer], page: Location) -> Iterator[Finding]:
+def _together(offers: list[Offer], page: Place) -> Iterator[Finding]:
     if len(offers) > _MAX_TOOLS:
         yield finding("page-too-many-tools", page, f"The page has {len(offers):,} tools.")
     spellings: dict[str, Offer] = {}
@@ -138,7 +138,7 @@ def _together(offers: list[Offer], page: Location) -> Iterator[Finding]:
         yield finding("text-similar", replace(page, tool=offers[index].tool.name), reason)
 
 
-def _frame(frame: Frame, page: Location) -> Iterator[Finding]:
+def _frame(frame: Frame, page: Place) -> Iterator[Finding]:
     place = page if frame.top else replace(page, part=f"frame {frame.origin}")
     for failure in frame.failures:
         if "NotAllowedError" not in failure:
@@ -157,12 +157,12 @@ def _frame(frame: Frame, page: Location) -> Iterator[Finding]:
             yield finding("page-unknown-event", place, f"No event {quote(event)} is ever fired.")
     taken: set[str | None] = set()
     for form in frame.forms:
-        where = Location(page.url, form.name or "", f"{place.part} {form.label}".strip())
+        where = Place(page.url, form.name or "", f"{place.part} {form.label}".strip())
         yield from _form(form, where, form.name in taken)
         taken.add(form.name)
 
 
-def _form(form: ToolForm, place: Location, taken: bool) -> Iterator[Finding]:
+def _form(form: ToolForm, place: Place, taken: bool) -> Iterator[Finding]:
     if not re.fullmatch(r"[\w.-]{1,128}", form.name or "", re.ASCII):
         yield finding("form-incomplete", place, "The form has no valid toolname, so it is not a tool.")
     elif not form.description:
@@ -182,7 +182,7 @@ def _form(form: ToolForm, place: Location, taken: bool) -> Iterator[Finding]:
             yield finding("form-autosubmit-secret", where, "An agent can submit this secret unseen.")
 
 
-def _candidates(audit: Audit, page: Location) -> Iterator[Finding]:
+def _candidates(audit: Audit, page: Place) -> Iterator[Finding]:
     """A form is covered when tools take most of its fields, or a tool's name has its button's words."""
     taken = {name for each in audit.offers for name in properties(each.tool.input_schema)}
     names = [set(text_rules.words(each.own_name)) for each in audit.offers] if audit.candidates else []

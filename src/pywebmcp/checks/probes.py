@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from pywebmcp.bridge.instrumentation import SOCKET, Outgoing, probe
 from pywebmcp.bridge.page import Page
 from pywebmcp.checks import text_rules
-from pywebmcp.checks.rules import Finding, Location, finding, quote
+from pywebmcp.checks.rules import Finding, Place, finding, quote
 from pywebmcp.checks.sample_inputs import Sample, samples
 from pywebmcp.checks.schema_rules import leaves
 from pywebmcp.core.errors import ConfigError
@@ -50,7 +50,7 @@ class _SampleCall:
         return self.sample.valid and (self.outcome.status == "ok" or declined)
 
 
-def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Location) -> Iterator[Finding]:
+def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> Iterator[Finding]:
     for method, address in dict.fromkeys((each.method, traffic.address(each)) for each in requests):
         what = f"{method} {quote(address)}"
         if method == SOCKET:
@@ -71,7 +71,7 @@ class Probe:
 
     page: Page
     tool: Tool
-    place: Location
+    place: Place
     traffic: Traffic
     foreign: set[str]
     """The frames of other tabs, whose requests are not this tool's."""
@@ -94,7 +94,7 @@ class Probe:
         kinds = set(map(self._kind, own))
         others += [each for each in blocked if each.frame in self.foreign or self._kind(each) not in kinds]
         found = [
-            *judge_blocked(others, traffic, Location(self.place.url)),
+            *judge_blocked(others, traffic, Place(self.place.url)),
             *judge_blocked(own, traffic, self.place),
         ]
         first: dict[str, Finding] = {}
@@ -130,7 +130,7 @@ class Probe:
         return runs, blocked + await self.traffic.take(_LATE_REQUEST_DELAY)
 
 
-def _judge(tool: Tool, run: _SampleCall, place: Location) -> Iterator[Finding]:
+def _judge(tool: Tool, run: _SampleCall, place: Place) -> Iterator[Finding]:
     outcome, given = run.outcome, f"Given {quote(run.sample.input)}, it"
     if not run.sample.valid:
         said = outcome.output
@@ -150,7 +150,7 @@ def _judge(tool: Tool, run: _SampleCall, place: Location) -> Iterator[Finding]:
         yield from _judge_result(tool, outcome, place, given)
 
 
-def _judge_result(tool: Tool, outcome: Outcome, place: Location, given: str) -> Iterator[Finding]:
+def _judge_result(tool: Tool, outcome: Outcome, place: Place, given: str) -> Iterator[Finding]:
     import jsonschema_rs
 
     output = outcome.output

@@ -305,7 +305,7 @@ DEFAULT_RULES = frozenset(id for id, rule in RULES.items() if rule.on)
 
 
 @dataclass(frozen=True, slots=True)
-class Location:
+class Place:
     """The page, tool and part that a finding is about."""
 
     url: str
@@ -321,7 +321,7 @@ class Location:
 class Finding:
     id: str
     severity: Severity
-    place: Location
+    place: Place
     reason: str
     """May quote the page, as `place` may."""
     fix: str
@@ -331,7 +331,7 @@ class Finding:
         return asdict(self)
 
 
-def finding(id: str, place: Location, reason: str, fix: str = "") -> Finding:
+def finding(id: str, place: Place, reason: str, fix: str = "") -> Finding:
     return Finding(id, RULES[id].severity, place, reason, fix or RULES[id].fix)
 
 

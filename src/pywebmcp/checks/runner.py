@@ -24,7 +24,7 @@ from pywebmcp.checks.contracts import Contract, compare, terms, tool_changes
 from pywebmcp.checks.crawl import Frontier, path_of
 from pywebmcp.checks.lint import lint
 from pywebmcp.checks.probes import Probe, Traffic, judge_blocked, parse_allowances
-from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Location, finding, public, quote, tidy
+from pywebmcp.checks.rules import DEFAULT_RULES, Finding, Place, finding, public, quote, tidy
 from pywebmcp.core.errors import ConfigError, PageError
 from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.secrets import MASK
@@ -34,8 +34,9 @@ _PROBE_TIMEOUT = 10.0
 _SHOWN_LINKS = 20
 _PARALLEL_PAGES = 4
 _UNLOAD_DELAY = 0.2
+_RUNTIME_RULES = frozenset({"page-native-only", "page-polyfill-only"})
+
 UrlFilter = Callable[[str], bool]
-RUNTIME_RULES = frozenset({"page-native-only", "page-polyfill-only"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +101,7 @@ class _Check:
     async def run(self) -> Report:
         report, plan = self._report, self._plan
         await self._browse()
-        self._found += judge_blocked(await self._traffic.take(), self._traffic, Location(report.url))
+        self._found += judge_blocked(await self._traffic.take(), self._traffic, Place(report.url))
         self._found += self._drift()
         report.url, report.skipped = public(report.url), list(map(public, report.skipped))
         report.pages = {public(path): tools for path, tools in report.pages.items()}
@@ -113,7 +114,7 @@ class _Check:
 
     async def _browse(self) -> None:
         """Visit, probe and compare. The two browsers overlap in time, unless they share a profile."""
-        compares = bool(self._plan.rules & RUNTIME_RULES)
+        compares = bool(self._plan.rules & _RUNTIME_RULES)
         other = Browser(replace(self._settings, native=not self._settings.native))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(other.close)
@@ -175,7 +176,7 @@ class _Check:
             page = await opener.open(url, self._frontier.permits)
             return (page, await audit_page(page)) if page else None
         except PageError as error:
-            self._found.append(finding("page-unreachable", Location(url), str(error)))
+            self._found.append(finding("page-unreachable", Place(url), str(error)))
             return None
 
     async def _take(self, page: Page, audit: Audit) -> None:
@@ -218,7 +219,7 @@ class _Check:
             self._progress(f"Probing {tool.name}")
             foreign = {frame for other in tabs if other is not page for frame in frames_of(other)}
             try:
-                probe = Probe(page, tool, Location(url, tool.name), self._traffic, foreign, timeout)
+                probe = Probe(page, tool, Place(url, tool.name), self._traffic, foreign, timeout)
                 self._found += await probe.findings()
                 report.probed.append(tool.name)
             except PageError as error:
@@ -230,9 +231,37 @@ class _Check:
             report.skipped.append("Native and polyfilled WebMCP were not compared: only one is at hand.")
             return
         opener = PageOpener(other, Traffic([]), self._plan.settle, for_probes=False)
-        found, skipped = await compare_runtimes(opener, self._url, report.pages, self._frontier)
-        self._found += found
-        report.skipped += skipped
+        frontier, slots = self._frontier, asyncio.Semaphore(_PARALLEL_PAGES)
+
+        async def reopen(url: str, path: str, permits: UrlFilter | None) -> None:
+            async with slots:
+                try:
+                    if page := await opener.open(url, permits):
+                        await self._compare_names(page, path)
+                        if permits:
+                            await page.close()
+                except PageError as error:
+                    report.skipped.append(f"{path} was not compared under the other runtime. {error}")
+
+        paths = list(report.pages)
+        if paths:
+            await reopen(self._url, paths[0], None)  # by the URL that was given, which may sign in
+        await asyncio.gather(*(reopen(frontier.origin + path, path, frontier.permits) for path in paths[1:]))
+        await opener.leave()
+
+    async def _compare_names(self, page: Page, path: str) -> None:
+        first, url = set(self._report.pages[path]), self._frontier.origin + path
+        for name in first - {each.name for each in page.known_tools}:
+            if not await page.tool(name):  # one wait is enough for all that are late
+                break
+        now = {each.name for each in page.known_tools}
+        native, polyfilled = (first, now) if self._settings.native else (now, first)
+        for rule, names, runtime in (
+            ("page-native-only", native - polyfilled, "the polyfill"),
+            ("page-polyfill-only", polyfilled - native, "native WebMCP"),
+        ):
+            for name in sorted(names):
+                self._found.append(finding(rule, Place(url, name), f"It is missing under {runtime}."))
 
     def _compare_contract(self, saved: Contract) -> None:
         report = self._report
@@ -250,7 +279,7 @@ class _Check:
                 changes = [*tool_changes(other, tool), *tool_changes(tool, other)]
                 if "form" not in tool and any(change.breaking for change in changes):
                     reason = f"It differs from the tool of that name on {quote(first[name])}."
-                    yield finding("page-drift", Location(self._frontier.origin + path, name), reason)
+                    yield finding("page-drift", Place(self._frontier.origin + path, name), reason)
 
 
 class PageOpener:
@@ -303,42 +332,3 @@ class PageOpener:
             await asyncio.gather(*(page.close() for page in self.browser.pages))
         if self._traffic.probing:
             await asyncio.sleep(_UNLOAD_DELAY)
-
-
-async def compare_runtimes(
-    opener: PageOpener, start: str, pages: Contract, frontier: Frontier
-) -> tuple[list[Finding], list[str]]:
-    """The findings, and what was skipped. The first page is opened by `start`, which may sign in."""
-    found, skipped, turn = list[Finding](), list[str](), asyncio.Semaphore(_PARALLEL_PAGES)
-
-    async def again(url: str, path: str, permits: UrlFilter | None) -> None:
-        async with turn:
-            try:
-                if page := await opener.open(url, permits):
-                    first, now = set(pages[path]), await _names(page, set(pages[path]))
-                    sides = (now, first) if opener.browser.settings.native else (first, now)
-                    found.extend(_differences(frontier.origin + path, *sides))
-                    if permits:
-                        await page.close()
-            except PageError as error:
-                skipped.append(f"{path} was not compared under the other runtime. {error}")
-
-    for path in list(pages)[:1]:
-        await again(start, path, None)
-    await asyncio.gather(*(again(frontier.origin + path, path, frontier.permits) for path in list(pages)[1:]))
-    await opener.leave()
-    return found, skipped
-
-
-async def _names(page: Page, expected: set[str]) -> set[str]:
-    for name in expected - {each.name for each in page.known_tools}:
-        if not await page.tool(name):  # one wait is enough for all that are late
-            break
-    return {each.name for each in page.known_tools}
-
-
-def _differences(url: str, native: set[str], polyfilled: set[str]) -> Iterator[Finding]:
-    for name in sorted(native - polyfilled):
-        yield finding("page-native-only", Location(url, name), "It is missing under the polyfill.")
-    for name in sorted(polyfilled - native):
-        yield finding("page-polyfill-only", Location(url, name), "It is missing under native WebMCP.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pywebmcp.checks import text_rules
-from pywebmcp.checks.rules import Finding, Location, finding, quote
+from pywebmcp.checks.rules import Finding, Place, finding, quote
 from pywebmcp.core.schema import branches, is_valid_schema, properties
 from pywebmcp.core.secrets import is_secret_name
 from pywebmcp.core.text import to_json
@@ -75,7 +75,7 @@ def _lost_limits(nodes: list[Json], said: str) -> Iterator[str]:
             yield from (key for key in ("pattern", "format") if key in node)
 
 
-def check_schema(tool: Tool, place: Location) -> Iterator[Finding]:
+def check_schema(tool: Tool, place: Place) -> Iterator[Finding]:
     schema = tool.input_schema
     if (size := len(to_json(schema))) > _MAX_CHARS:
         yield finding("schema-large", place, f"The schema has {size:,} characters.")
@@ -103,11 +103,11 @@ def check_schema(tool: Tool, place: Location) -> Iterator[Finding]:
         yield from _check_field(tool, _at(place, path), path, each)
 
 
-def _at(place: Location, path: tuple[str, ...]) -> Location:
+def _at(place: Place, path: tuple[str, ...]) -> Place:
     return replace(place, part=".".join(path).replace(".[]", "[]"))
 
 
-def _check_field(tool: Tool, place: Location, path: tuple[str, ...], nodes: list[Json]) -> Iterator[Finding]:
+def _check_field(tool: Tool, place: Place, path: tuple[str, ...], nodes: list[Json]) -> Iterator[Finding]:
     def has(*keys: str) -> bool:
         return any(node.get(key) not in (None, "") for node in nodes for key in keys)
 

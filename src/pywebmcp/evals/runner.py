@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from pywebmcp import aio
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
@@ -31,19 +31,6 @@ if TYPE_CHECKING:
 _SPARE_CALLS = 10
 
 
-class ToolBackend(Protocol):
-    """The receiver of a case's calls: a live page, or a mock that is made from a tools file."""
-
-    live: bool
-
-    def tools(self) -> list[Tool]: ...
-    def tool(self, name: str) -> Tool | None: ...
-    def run(self, tool: Tool, input: Json) -> Outcome: ...
-
-
-Opener = Callable[[Case], AbstractContextManager[ToolBackend]]
-
-
 class _PageBackend:
     live = True
 
@@ -58,21 +45,6 @@ class _PageBackend:
 
     def run(self, tool: Tool, input: Json) -> Outcome:
         return run(self._errand.finish(lambda page: page.call(tool.name, input)))
-
-
-def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]) -> Opener:
-    """Open the page for each run in a new context. It gets the browser's cookies, so a sign-in holds."""
-
-    @contextmanager
-    def opened(case: Case) -> Iterator[ToolBackend]:
-        with browser.new_context() as context:
-            context.add_cookies(browser.cookies())
-            backend = _PageBackend(new_errand(unwrap(context.open(url))))
-            if why := backend.tools().diagnosis:  # or "no call" would always pass
-                raise PageError(f"The page has no tools. {why}", "no_tools")
-            yield backend
-
-    return opened
 
 
 class _MockBackend:
@@ -101,11 +73,29 @@ class _MockBackend:
         return Outcome("ok", "completed", best.mock_output)
 
 
+ToolBackend = _PageBackend | _MockBackend
+"""The receiver of a case's calls: a live page, or a mock that is made from a tools file."""
+Opener = Callable[[Case], AbstractContextManager[ToolBackend]]
+CaseRunner = Callable[[Case, ToolBackend], CaseRun]
+
+
+def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]) -> Opener:
+    """Open the page for each run in a new context. It gets the browser's cookies, so a sign-in holds."""
+
+    @contextmanager
+    def opened(case: Case) -> Iterator[ToolBackend]:
+        with browser.new_context() as context:
+            context.add_cookies(browser.cookies())
+            backend = _PageBackend(new_errand(unwrap(context.open(url))))
+            if why := backend.tools().diagnosis:  # or "no call" would always pass
+                raise PageError(f"The page has no tools. {why}", "no_tools")
+            yield backend
+
+    return opened
+
+
 def on_tools(tools: Sequence[Tool]) -> Opener:
     return lambda case: nullcontext(_MockBackend(tools, case))
-
-
-CaseRunner = Callable[[Case, ToolBackend], CaseRun]
 
 
 def run_cases(
