@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pywebmcp.agent.messages import for_model
 from pywebmcp.agent.offering import offer
 from pywebmcp.agent.relay import Asked
+from pywebmcp.bridge.quota import Quota
 from pywebmcp.core.actions import check_act
 from pywebmcp.core.model_output import Reply, about
 from pywebmcp.core.outcome import Image, Outcome, Refusal
@@ -18,7 +19,6 @@ from pywebmcp.core.tools import Changes, Tool
 from pywebmcp.inspector.timeline import Timeline
 from pywebmcp.mcp.mirror import Mirror
 from pywebmcp.mcp.replies import Results, add_changes, add_tools, describe
-from pywebmcp.mcp.seats import Seats
 
 ORIGIN = "https://a.example"
 
@@ -145,7 +145,7 @@ def chat(messages=1, tools=0):
 
 
 def seat(callers):
-    seats = Seats(callers=20, tabs=10, idle=1)
+    seats = Quota(callers=20, tabs=10, idle=1)
     for caller in range(callers):
         seats.take(caller)
 

@@ -48,24 +48,6 @@ class _PageBackend:
         return run(self._errand.finish(lambda page: page.call(tool.name, input)))
 
 
-<<<<<<< HEAD
-def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]) -> Opener:
-    """Open the page for each run in a new context. It gets the browser's cookies, so a sign-in holds."""
-
-    @contextmanager
-    def opened(case: Case) -> Iterator[ToolBackend]:
-        with browser.new_context() as context:
-            context.add_cookies(browser.cookies())
-            backend = _PageBackend(new_errand(unwrap(context.open(url))))
-            if why := backend.tools().diagnosis:  # or "no call" would always pass
-                raise PageError(f"The page has no tools. {why}", Reason.NO_TOOLS)
-            yield backend
-
-    return opened
-
-
-=======
->>>>>>> tools15
 class _MockBackend:
     live = False
 
@@ -107,7 +89,7 @@ def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]
             context.add_cookies(browser.cookies())
             backend = _PageBackend(new_errand(unwrap(context.open(url))))
             if why := backend.tools().diagnosis:  # or "no call" would always pass
-                raise PageError(f"The page has no tools. {why}", "no_tools")
+                raise PageError(f"The page has no tools. {why}", Reason.NO_TOOLS)
             yield backend
 
     return opened
