@@ -20,7 +20,7 @@ from websockets.sync.client import connect
 
 import pywebmcp
 from pywebmcp.bridge.settings import load_settings
-from pywebmcp.browser.cdp.downloads import FAILED, UNFINISHED
+from pywebmcp.browser.downloads import FAILED, UNFINISHED
 
 CSV = "a,b\n1,2\n"
 SAVING = """

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
-from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
+from pywebmcp.core.feedback import FormIdentity, Mark, PageState, SentForm, Summary
 from pywebmcp.core.verdict import judge
 
 SITE = "https://site.example"
-NOTE = Form("/notes", "add", frozenset({"title"}))
+NOTE = FormIdentity("/notes", "add", frozenset({"title"}))
 FORM, SCRIPT, CLICK, MANUAL = (
     ev.Began("form"),
     ev.Began("script"),

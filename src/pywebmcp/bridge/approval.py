@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from pywebmcp.bridge.call_log import CallLog
-from pywebmcp.bridge.calls.deadline import Deadline
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.policy import ApprovalRequest, Policy, approve_all
 from pywebmcp.core.reasons import Reason

@@ -13,7 +13,7 @@ from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser import events
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.interception import SOCKET, Judge, Outgoing, SocketGuard
+from pywebmcp.browser.interception import SOCKET, InterceptedRequest, RequestFilter, SocketGuard
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
@@ -22,7 +22,7 @@ from pywebmcp.core.tools import Json, Registration, Tool
 
 __all__ = [
     "SOCKET",
-    "Outgoing",
+    "InterceptedRequest",
     "SocketGuard",
     "dismiss_dialogs",
     "frames_of",
@@ -63,13 +63,13 @@ async def dismiss_dialogs(page: Page) -> None:
 
 
 def frames_of(page: Page) -> list[str]:
-    """What `Outgoing.frame` may be for this page's requests, the top frame first."""
+    """What `InterceptedRequest.frame` may be for this page's requests, the top frame first."""
     return [page.tab.id, *page.tab.documents]
 
 
-async def guard(browser: Browser, judge: Judge, *, documents_only: bool) -> None:
-    """Until the browser ends, send only what `judge` passes. It covers every context of the browser."""
-    await (await browser.running()).guard(judge, documents_only=documents_only)
+async def guard(browser: Browser, may_send: RequestFilter, *, documents_only: bool) -> None:
+    """Until the browser ends, send only what `may_send` passes. It covers every context of the browser."""
+    await (await browser.running()).guard(may_send, documents_only=documents_only)
 
 
 async def guard_sockets(page: Page, sockets: SocketGuard) -> None:
@@ -84,7 +84,7 @@ _UNHEARD = Outcome(
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class FrameTools:
     origin: str
     top: bool
     tools: list[Tool]
@@ -116,12 +116,14 @@ class Watch:
         browser.context.tool_listeners.append(self._changed)
         browser.page_listeners.append(self._monitor)
 
-    def frames(self, page: Page) -> list[Frame]:
+    def frames(self, page: Page) -> list[FrameTools]:
         """The documents that have tools, as last read."""
-        frames: dict[Document, Frame] = {}
+        frames: dict[Document, FrameTools] = {}
         for entry in page.discovery.registry.entries.values():
             document = entry.document
-            frames.setdefault(document, Frame(document.origin, document.top, [])).tools.append(entry.tool)
+            frames.setdefault(document, FrameTools(document.origin, document.top, [])).tools.append(
+                entry.tool
+            )
         return list(frames.values())
 
     async def registrations(self, page: Page) -> list[Registration]:

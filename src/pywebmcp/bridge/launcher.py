@@ -61,7 +61,7 @@ class Launcher:
 
     async def _start(self) -> Driver:
         if endpoint := self._settings.connect:
-            from pywebmcp.browser.cdp.grid import GridDriver, GridSession, is_grid
+            from pywebmcp.browser.grid import GridDriver, GridSession, is_grid
 
             settings, headers = self._settings, self._settings.headers
             if await is_grid(endpoint, headers):

@@ -11,15 +11,15 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, get_args
 
 from pywebmcp.bridge.actions.perform import Actions
-from pywebmcp.bridge.actions.snapshot import Snapshots
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calls.deadline import Deadline
 from pywebmcp.bridge.calls.manager import CallManager, CallType, ResumeAction
 from pywebmcp.bridge.calls.pending import Popup
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.goto import Stuck, goto
 from pywebmcp.bridge.page_facts import gather_facts
+from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, Act

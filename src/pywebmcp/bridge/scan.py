@@ -20,8 +20,8 @@ from pywebmcp.core.outcome import Diagnosis
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Tool
 
-_TOP_TO_ANSWER = 15.0
-_FRAME_TO_ANSWER = 3.0
+_SCAN_TIMEOUT = 15.0
+_FRAME_SCAN_TIMEOUT = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class Made:
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class PageLink:
     url: str
     text: str
     kind: Literal["action", "control", "title", "row", "navigation", "content"]
@@ -74,7 +74,7 @@ class Frame:
     events: list[str]
     plain_forms: int
     forms: list[ToolForm]
-    links: list[Link]
+    links: list[PageLink]
     failures: list[str]
     removals: list[tuple[str, int]]
     made: list[Made]
@@ -105,7 +105,7 @@ _FRAME = TypeAdapter(Frame)
 
 async def _read(document: Document) -> Frame | None:
     with suppress(TargetClosed, TimeoutError, ValidationError, TypeError):
-        async with asyncio.timeout(_TOP_TO_ANSWER if document.top else _FRAME_TO_ANSWER):
+        async with asyncio.timeout(_SCAN_TIMEOUT if document.top else _FRAME_SCAN_TIMEOUT):
             seen = await document.run_with_listeners("audit") | await document.ask("history")
         return _FRAME.validate_python(seen | {"origin": document.origin, "top": document.top})
     return None
@@ -135,7 +135,7 @@ async def audit_page(page: Page) -> Audit:
     return Audit(page.tab.url, offers, list(frames.values()), found, candidates)
 
 
-_TO_ANSWER = 30.0
+_FORM_SCAN_TIMEOUT = 30.0
 
 
 async def survey_forms(page: Page) -> Survey:
@@ -144,7 +144,7 @@ async def survey_forms(page: Page) -> Survey:
     if page.dialog or not document:
         raise PageError(f"{page.url} is blocked by a dialog, or has gone. Look at it in a browser.")
     try:
-        async with asyncio.timeout(_TO_ANSWER):
+        async with asyncio.timeout(_FORM_SCAN_TIMEOUT):
             return TypeAdapter(Survey).validate_python(await document.run_with_listeners("survey"))
     except (TargetClosed, TimeoutError, ValidationError) as error:
         raise PageError(

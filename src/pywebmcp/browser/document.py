@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pywebmcp.browser.cdp.connection import ProtocolError, Session
+from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.messages import parse_answer, parse_page
 from pywebmcp.browser.scripts import AGENT, actions_source, scan_source
 from pywebmcp.core.events import Answer
@@ -47,7 +47,7 @@ class Listing:
 
 @dataclass(eq=False)
 class Document:
-    session: Session
+    session: CDPSession
     context: int
     unique_context: str
     frame: str

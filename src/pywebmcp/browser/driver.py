@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from pywebmcp.browser.cdp.connection import Connection, ProtocolError, Session
-from pywebmcp.browser.cdp.downloads import Downloads
+from pywebmcp.browser.cdp.connection import CDPSession, Connection, ProtocolError
 from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.chromium.executable import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.chromium.process import BrowserProcess
-from pywebmcp.browser.interception import Judge, intercept, rule_on
+from pywebmcp.browser.downloads import Downloads
+from pywebmcp.browser.interception import RequestFilter, intercept, rule_on
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.events import DownloadChanged
@@ -21,9 +21,9 @@ from pywebmcp.core.origins import BLANK
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
 
-_TO_START = 60
-_TO_QUIT = 5
-_TO_ANSWER = 3
+_START_TIMEOUT = 60
+_QUIT_TIMEOUT = 5
+_REPLY_TIMEOUT = 3
 
 
 class Driver:
@@ -40,7 +40,7 @@ class Driver:
         self._opened: set[str] = set()
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
-        self._judge: Judge = lambda request: True
+        self._may_send: RequestFilter = lambda request: True
         self._connection = Connection()
         self.downloads = Downloads(self._connection, self._on_download)
         self._connection.browser.on_event = self._on_event
@@ -89,7 +89,7 @@ class Driver:
             raise BrowserError("That endpoint is not a browser's DevTools socket. Check the URL.") from None
 
     async def _greet(self) -> None:
-        async with asyncio.timeout(_TO_START):
+        async with asyncio.timeout(_START_TIMEOUT):
             version = await self._connection.browser.send("Browser.getVersion")
         self.product, self.headless = version["product"], "Headless" in version["userAgent"]
 
@@ -110,16 +110,16 @@ class Driver:
         self._contexts[id] = on_tab
         return id
 
-    async def guard(self, judge: Judge, *, documents_only: bool) -> None:
-        """From now on, a request from anywhere in the browser is sent only if `judge` says so."""
-        if self._judge is not judge:
-            self._judge = judge
+    async def guard(self, may_send: RequestFilter, *, documents_only: bool) -> None:
+        """From now on, a request from anywhere in the browser is sent only if `may_send` says so."""
+        if self._may_send is not may_send:
+            self._may_send = may_send
             await intercept(self._connection.browser, documents_only=documents_only)
 
     async def close_context(self, id: str) -> None:
         with suppress(ProtocolError, TimeoutError):
             disposal = self._connection.browser.send("Target.disposeBrowserContext", {"browserContextId": id})
-            await asyncio.wait_for(disposal, _TO_QUIT)
+            await asyncio.wait_for(disposal, _QUIT_TIMEOUT)
             self._contexts.pop(id, None)
         self.downloads.close_context(id)
 
@@ -173,7 +173,7 @@ class Driver:
             await self._connection.browser.send("Target.attachToTarget", {"targetId": id, "flatten": True})
         if tab := self._tabs.get(id):
             with suppress(ProtocolError, TimeoutError):  # an unresponsive tab is found out when it is used
-                await asyncio.wait_for(tab.prepared(), _TO_ANSWER)
+                await asyncio.wait_for(tab.prepared(), _REPLY_TIMEOUT)
         return tab
 
     def hand_over(self, tab: Tab) -> None:
@@ -195,10 +195,10 @@ class Driver:
         try:
             if process and not process.profile.throwaway:
                 with suppress(ProtocolError, TimeoutError):
-                    await asyncio.wait_for(self._connection.browser.send("Browser.close"), _TO_QUIT)
+                    await asyncio.wait_for(self._connection.browser.send("Browser.close"), _QUIT_TIMEOUT)
             elif not process and self._opened:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._tidy(), _TO_ANSWER)
+                    await asyncio.wait_for(self._tidy(), _REPLY_TIMEOUT)
         finally:
             self._connection.close()
             if process:
@@ -212,7 +212,7 @@ class Driver:
         if method == "Target.attachedToTarget" and event["targetInfo"]["type"] == "page":
             self._on_attached(event)
         elif method == "Fetch.requestPaused":
-            rule_on(self._connection.browser, event, self._judge)
+            rule_on(self._connection.browser, event, self._may_send)
         elif method == "Target.detachedFromTarget":
             tab = self._tabs.get(event.get("targetId", ""))
             if tab and tab.session.id == event["sessionId"]:
@@ -229,7 +229,7 @@ class Driver:
             self._tabs[tab].events.emit(event)
 
     def _on_attached(self, event: Json) -> None:
-        session, target = Session(self._connection, event["sessionId"]), event["targetInfo"]
+        session, target = CDPSession(self._connection, event["sessionId"]), event["targetInfo"]
         if target["targetId"] in self._tabs or target.get("subtype") or target["url"].startswith("devtools:"):
             session.post("Runtime.runIfWaitingForDebugger")
             session.end()

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pywebmcp import js
-from pywebmcp.browser.cdp.connection import Connection, ProtocolError, Session
+from pywebmcp.browser.cdp.connection import CDPSession, Connection, ProtocolError
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.tools import Json
@@ -25,7 +25,7 @@ _METHOD_FIELD = re.compile(r"(?:^|[&?])_method=(put|patch|delete)(?:&|$)", re.IG
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
+class InterceptedRequest:
     method: str
     """For a POST that stands in for another method, as in Rails and Laravel, that method."""
     url: str
@@ -33,10 +33,10 @@ class Outgoing:
     navigates: bool
 
 
-Judge = Callable[[Outgoing], bool]
+RequestFilter = Callable[[InterceptedRequest], bool]
 
 
-async def intercept(browser: Session, *, documents_only: bool) -> None:
+async def intercept(browser: CDPSession, *, documents_only: bool) -> None:
     pattern = {"resourceType": "Document"} if documents_only else {"urlPattern": "*"}
     try:
         await browser.send("Fetch.enable", {"patterns": [pattern]})
@@ -55,10 +55,10 @@ def _method(request: Json) -> str:
     return field[1].upper() if field else method
 
 
-def rule_on(browser: Session, event: Json, judge: Judge) -> None:
+def rule_on(browser: CDPSession, event: Json, may_send: RequestFilter) -> None:
     request, which = event["request"], {"requestId": event["requestId"]}
     navigates = event["resourceType"] == "Document"
-    if judge(Outgoing(_method(request), request["url"], event.get("frameId", ""), navigates)):
+    if may_send(InterceptedRequest(_method(request), request["url"], event.get("frameId", ""), navigates)):
         browser.post("Fetch.continueRequest", which)
     elif navigates:
         browser.post("Fetch.failRequest", which | {"errorReason": "Aborted"})
@@ -69,16 +69,16 @@ def rule_on(browser: Session, event: Json, judge: Judge) -> None:
 
 _CHANNEL = f"w{os.urandom(12).hex()}"
 _DOCUMENTS = ("page", "iframe")
-_TO_ANSWER = 3.0
+_REPLY_TIMEOUT = 3.0
 
 
 class SocketGuard:
     """It has sessions of its own, since a tab lets its workers go."""
 
-    def __init__(self, on_blocked: Callable[[Outgoing], object]) -> None:
+    def __init__(self, on_blocked: Callable[[InterceptedRequest], object]) -> None:
         self._on_blocked = on_blocked
         self._connection: Connection | None = None
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, CDPSession] = {}
         self._holding = False
 
     async def cover(self, tab: Tab) -> None:
@@ -88,7 +88,7 @@ class SocketGuard:
             return
         self._connection, self._sessions = connection, {}
         try:
-            root = Session(
+            root = CDPSession(
                 connection, (await connection.browser.send("Target.attachToBrowserTarget"))["sessionId"]
             )
             root.on_event = partial(self._on_event, connection, "")
@@ -105,18 +105,18 @@ class SocketGuard:
     async def _ask_all(self, method: str, params: Json) -> None:
         """A target that is too busy to answer still takes the command before it runs a tool."""
         replies = [session.send(method, params) for session in self._sessions.values()]
-        await asyncio.wait([asyncio.gather(*replies, return_exceptions=True)], timeout=_TO_ANSWER)
+        await asyncio.wait([asyncio.gather(*replies, return_exceptions=True)], timeout=_REPLY_TIMEOUT)
 
     def _on_event(self, connection: Connection, frame: str, method: str, event: Json) -> None:
         if method == "Target.attachedToTarget":
-            self._prepare(Session(connection, event["sessionId"]), event["targetInfo"], frame)
+            self._prepare(CDPSession(connection, event["sessionId"]), event["targetInfo"], frame)
         elif method == "Target.detachedFromTarget":
             if session := self._sessions.pop(event["sessionId"], None):
                 session.end()
         elif method == "Runtime.bindingCalled" and event["name"] == _CHANNEL:
-            self._on_blocked(Outgoing(SOCKET, event["payload"], frame, navigates=False))
+            self._on_blocked(InterceptedRequest(SOCKET, event["payload"], frame, navigates=False))
 
-    def _prepare(self, session: Session, target: Json, parent: str) -> None:
+    def _prepare(self, session: CDPSession, target: Json, parent: str) -> None:
         assert session.id
         self._sessions[session.id] = session
         source = f"({js.source('sockets')})('{_CHANNEL}')"

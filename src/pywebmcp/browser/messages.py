@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from pywebmcp.core import events as ev
-from pywebmcp.core.feedback import Form, Mark, PageState, SentForm, Summary
+from pywebmcp.core.feedback import FormIdentity, Mark, PageState, SentForm, Summary
 from pywebmcp.core.results import decode
 from pywebmcp.core.tools import Json
 
@@ -101,7 +101,7 @@ def parse_page(page: Json) -> PageState:
             Mark(each["kind"], str(each["text"]), each["shown"], each["prominent"], str(each["emptyField"]))
             for each in page["marks"]
         ),
-        tuple(Form(*_identity(each)) for each in page["forms"]),
+        tuple(FormIdentity(*_identity(each)) for each in page["forms"]),
         page["live"] is True,
     )
 

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, Protocol
 
-from pywebmcp.browser.cdp.connection import Session
+from pywebmcp.browser.cdp.connection import CDPSession
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.events import Emitter
 from pywebmcp.browser.navigations import Navigations
@@ -59,15 +59,15 @@ class Network:
         self._navigations = navigations
         self._events = events
         self._may_open = may_open
-        self._sessions: set[Session] = set()
+        self._sessions: set[CDPSession] = set()
         self._intercepting: asyncio.Future[list[None]] | None = None
         self._used = False
         self._leaving_by_command: str | None = None
         self._open: set[str] = set()
         self._decisions: dict[str, Decision] = {}
-        self._paused: dict[str, tuple[Session, Json]] = {}
-        self._leaving: dict[str, tuple[Session, Json]] = {}
-        self.handlers: dict[str, Callable[[Session, Json], None]] = {
+        self._paused: dict[str, tuple[CDPSession, Json]] = {}
+        self._leaving: dict[str, tuple[CDPSession, Json]] = {}
+        self.handlers: dict[str, Callable[[CDPSession, Json], None]] = {
             "Network.requestWillBeSent": self._on_request,
             "Fetch.authRequired": self._on_challenge,
             "Network.loadingFinished": lambda _, event: self._end(RequestEnded(event["requestId"], 200)),
@@ -78,14 +78,14 @@ class Network:
     def route(self, handler: RequestHandler) -> None:
         self._handler = handler
 
-    def prepare(self, session: Session) -> None:
+    def prepare(self, session: CDPSession) -> None:
         self._sessions.add(session)
         sizes = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": _MAX_BODY}
         session.post("Network.enable", sizes)
         if self._intercepting or self._may_open:
             self._set_patterns(session, calls=self._intercepting is not None)
 
-    def forget(self, session: Session) -> None:
+    def forget(self, session: CDPSession) -> None:
         self._sessions.discard(session)
 
     async def intercept(self) -> None:
@@ -108,7 +108,7 @@ class Network:
         for session in self._sessions:
             self._set_patterns(session, calls=False)
 
-    def _set_patterns(self, session: Session, *, calls: bool) -> asyncio.Future[None]:
+    def _set_patterns(self, session: CDPSession, *, calls: bool) -> asyncio.Future[None]:
         done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         kinds = ("Document", "XHR", "Fetch", "Ping") if calls else ("Document",)
         patterns = {"patterns": [{"resourceType": kind} for kind in kinds], "handleAuthRequests": calls}
@@ -147,7 +147,7 @@ class Network:
             initiator=Initiator.from_stack(frame["functionName"] for frame in stack),
         )
 
-    def _on_request(self, session: Session, event: Json) -> None:
+    def _on_request(self, session: CDPSession, event: Json) -> None:
         id, kind, request = event["requestId"], event.get("type"), event["request"]
         if kind == "Document":
             self._navigations.on_request(event)
@@ -168,14 +168,14 @@ class Network:
         if event["type"] != "Script" or event["response"]["status"] >= 400:
             self._end(RequestEnded(event["requestId"], event["response"]["status"]))
 
-    def _on_challenge(self, session: Session, event: Json) -> None:
+    def _on_challenge(self, session: CDPSession, event: Json) -> None:
         """A script's request would wait for the browser's password prompt. This way it gets its 401."""
         answer = {"response": "Default" if event["resourceType"] == "Document" else "CancelAuth"}
         session.post(
             "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": answer}
         )
 
-    def _on_failure(self, session: Session, event: Json) -> None:
+    def _on_failure(self, session: CDPSession, event: Json) -> None:
         self._navigations.on_failed(event)
         self._end(RequestEnded(event["requestId"], aborted=event.get("canceled", False)))
 
@@ -186,7 +186,7 @@ class Network:
             self._open.remove(event.id)
             self._events.emit(event)
 
-    def _on_paused(self, session: Session, event: Json) -> None:
+    def _on_paused(self, session: CDPSession, event: Json) -> None:
         loop = asyncio.get_running_loop()
         if event["resourceType"] == "Document":
             self._on_navigation_paused(session, event)
@@ -223,7 +223,7 @@ class Network:
                     "Fetch.fulfillRequest", {"requestId": event["requestId"], "responseCode": 403, "body": ""}
                 )
 
-    def _on_navigation_paused(self, session: Session, event: Json) -> None:
+    def _on_navigation_paused(self, session: CDPSession, event: Json) -> None:
         """Every hop of every frame's navigation stops here before its request is sent."""
         url, id = event["request"]["url"], event["requestId"]
         if self._may_open and not self._may_open(origin_of(url)):
@@ -252,9 +252,9 @@ class Network:
             (_abort if decision == "drop" else _send)(session, event)
 
 
-def _send(session: Session, paused: Json) -> None:
+def _send(session: CDPSession, paused: Json) -> None:
     session.post("Fetch.continueRequest", {"requestId": paused["requestId"]})
 
 
-def _abort(session: Session, paused: Json) -> None:
+def _abort(session: CDPSession, paused: Json) -> None:
     session.post("Fetch.failRequest", {"requestId": paused["requestId"], "errorReason": "Aborted"})

@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import partial
 
 from pywebmcp.browser import events
-from pywebmcp.browser.cdp.connection import ProtocolError, Session
-from pywebmcp.browser.cdp.embedding import Embedding
+from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.cdp.webmcp_domain import parse_response
 from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.embedding import Embedding
 from pywebmcp.browser.messages import parse_message
 from pywebmcp.browser.navigations import Navigations
 from pywebmcp.browser.network import Network, RequestHandler
@@ -42,7 +42,7 @@ _TOOL_FAILURE = re.compile(r"WebMCP tool execution failed: (?:Uncaught )?(?:Erro
 
 class Tab:
     def __init__(
-        self, session: Session, attachment: Json, may_open: Callable[[str], bool] | None, *, attached: bool
+        self, session: CDPSession, attachment: Json, may_open: Callable[[str], bool] | None, *, attached: bool
     ) -> None:
         target = attachment["targetInfo"]
         self.attached = attached
@@ -72,8 +72,8 @@ class Tab:
         """The frame and URL of a link that the person has just clicked."""
         self._showing: Dialog | None = None
         """Unlike `dialog`, it stays until the browser says that it has closed."""
-        self._frames: dict[str, Session] = {}
-        self._handlers: dict[str, Callable[[Session, Json], None]] = {
+        self._frames: dict[str, CDPSession] = {}
+        self._handlers: dict[str, Callable[[CDPSession, Json], None]] = {
             "Runtime.executionContextCreated": self._on_context,
             "Runtime.executionContextDestroyed": self._on_context_gone,
             "Runtime.executionContextsCleared": self._on_contexts_gone,
@@ -123,7 +123,7 @@ class Tab:
         self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
         self._prepare(self.session, held=self._held)
 
-    def _prepare(self, session: Session, *, held: bool) -> None:
+    def _prepare(self, session: CDPSession, *, held: bool) -> None:
         """A target that is not held for us has a document already, whose headers we never saw."""
         session.on_event = partial(self._dispatch, session)
         session.post("Page.enable")
@@ -224,7 +224,7 @@ class Tab:
         self.navigations.end_all()
         self.session.abandon()
 
-    def _dispatch(self, session: Session, method: str, event: Json) -> None:
+    def _dispatch(self, session: CDPSession, method: str, event: Json) -> None:
         if handle := self._handlers.get(method):
             handle(session, event)
         self.startup.on_event(method, event)
@@ -234,12 +234,12 @@ class Tab:
             self.startup.on_loaded()
         self.events.emit(events.NavigationFinished(navigation))
 
-    def _on_invoked(self, session: Session, event: Json) -> None:
+    def _on_invoked(self, session: CDPSession, event: Json) -> None:
         self.events.emit(
             events.ToolInvoked(*(event[key] for key in ("invocationId", "frameId", "toolName", "input")))
         )
 
-    def _on_responded(self, session: Session, event: Json) -> None:
+    def _on_responded(self, session: CDPSession, event: Json) -> None:
         self.events.emit(events.ToolResponded(event["invocationId"], parse_response(event)))
 
     def _add(self, document: Document) -> None:
@@ -252,24 +252,24 @@ class Tab:
             del self.documents[document.frame]
             self.events.emit(events.DocumentRemoved(document))
 
-    def _find(self, session: Session, context: int | None) -> Document | None:
+    def _find(self, session: CDPSession, context: int | None) -> Document | None:
         documents = self.documents.values()
         return next((each for each in documents if each.session is session and each.context == context), None)
 
-    def _on_context(self, session: Session, event: Json) -> None:
+    def _on_context(self, session: CDPSession, event: Json) -> None:
         context = event["context"]
         if (details := context.get("auxData", {})).get("isDefault"):
             frame, origin = details["frameId"], context["origin"]
             origin = OPAQUE if origin in ("", "://") else origin
             self._add(Document(session, context["id"], context["uniqueId"], frame, origin, frame == self.id))
 
-    def _on_context_gone(self, session: Session, event: Json) -> None:
+    def _on_context_gone(self, session: CDPSession, event: Json) -> None:
         self._drop(lambda document: document.unique_context == event["executionContextUniqueId"])
 
-    def _on_contexts_gone(self, session: Session, event: Json) -> None:
+    def _on_contexts_gone(self, session: CDPSession, event: Json) -> None:
         self._drop(lambda document: document.session is session)
 
-    def _on_message(self, session: Session, event: Json) -> None:
+    def _on_message(self, session: CDPSession, event: Json) -> None:
         document = self._find(session, event["executionContextId"])
         if document is None or event["name"] != CHANNEL:
             return
@@ -284,7 +284,7 @@ class Tab:
                 case {"clicked": str(url)}:
                     self._clicked = document.frame, url
 
-    def _on_exception(self, session: Session, event: Json) -> None:
+    def _on_exception(self, session: CDPSession, event: Json) -> None:
         details = event["exceptionDetails"]
         document = self._find(session, details.get("executionContextId"))
         if document and document.top and len(self.script_errors) < _KEPT_ERRORS:
@@ -292,11 +292,11 @@ class Tab:
             if AGENT not in text:
                 self.script_errors.append(text.partition("\n")[0])
 
-    def _on_log(self, session: Session, event: Json) -> None:
+    def _on_log(self, session: CDPSession, event: Json) -> None:
         if failure := _TOOL_FAILURE.match(event["entry"]["text"]):
             self.events.emit(events.ToolFailureLogged(failure[1]))
 
-    def _on_navigation_request(self, session: Session, event: Json) -> None:
+    def _on_navigation_request(self, session: CDPSession, event: Json) -> None:
         # Anything but a web URL goes to another program, and leaves the page where it is.
         if event["disposition"] == "currentTab" and event["url"].startswith(("http", "about:", "blob:")):
             navigation = self.navigations.expect(event["frameId"], event["url"])
@@ -304,7 +304,7 @@ class Tab:
             cause = "other" if clicked else _CAUSES.get(event["reason"], "other")
             self.events.emit(events.NavigationRequested(navigation, cause))
 
-    def _on_navigated(self, session: Session, event: Json) -> None:
+    def _on_navigated(self, session: CDPSession, event: Json) -> None:
         frame = event["frame"]
         if frame["id"] == self.id:
             self._url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
@@ -315,23 +315,23 @@ class Tab:
             self.events.emit(events.ToolsChanged(document))
         self.navigations.on_committed(frame, restored=event["type"] == "BackForwardCacheRestore")
 
-    def _on_url_changed(self, session: Session, event: Json) -> None:
+    def _on_url_changed(self, session: CDPSession, event: Json) -> None:
         if event["frameId"] == self.id:
             self._url = event["url"]
             self.events.emit(events.UrlChanged(self.url))
 
-    def _on_frame_detached(self, session: Session, event: Json) -> None:
+    def _on_frame_detached(self, session: CDPSession, event: Json) -> None:
         self._drop(lambda document: document.frame == event["frameId"] and document.session is session)
         if event["reason"] == "remove":
             self.navigations.end(event["frameId"])
 
-    def _on_dialog(self, session: Session, event: Json) -> None:
+    def _on_dialog(self, session: CDPSession, event: Json) -> None:
         document = self.documents.get(event.get("frameId", ""))
         origin = document.origin if document else origin_of(event["url"])
         self._showing = Dialog(event["type"], event["message"], origin, event.get("defaultPrompt", ""))
         self._set_dialog(self._showing)
 
-    def _on_dialog_closed(self, session: Session, event: Json) -> None:
+    def _on_dialog_closed(self, session: CDPSession, event: Json) -> None:
         closed, self._showing = self._showing, None
         asked = closed is not None and closed.type in ("confirm", "prompt")
         self.events.emit(DialogClosed(asked and not event["result"]))
@@ -342,15 +342,15 @@ class Tab:
             self.dialog, self.dialog_id = dialog, new_call_id() if dialog else None
             self.events.emit(events.DialogChanged(dialog))
 
-    def _on_response(self, session: Session, event: Json) -> None:
+    def _on_response(self, session: CDPSession, event: Json) -> None:
         if event["type"] == "Document":
             self.navigations.on_response(event)
             self.embedding.on_response(event)
         else:
             self.network.on_response(event)
 
-    def _on_frame_attached(self, session: Session, event: Json) -> None:
-        child = Session(session.connection, event["sessionId"])
+    def _on_frame_attached(self, session: CDPSession, event: Json) -> None:
+        child = CDPSession(session.connection, event["sessionId"])
         if event["targetInfo"]["type"] == "iframe":
             self._frames[event["sessionId"]] = child
             self._prepare(child, held=event["waitingForDebugger"])
@@ -369,7 +369,7 @@ class Tab:
             self.network.forget(session)
             session.end()
 
-    def _on_crash(self, session: Session, event: Json) -> None:
+    def _on_crash(self, session: CDPSession, event: Json) -> None:
         if session is self.session:
             self.end(Reason.TAB_CRASHED)
         else:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 
-from pywebmcp.bridge.scan import Link
+from pywebmcp.bridge.scan import PageLink
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.words import spaced
 
@@ -56,7 +56,7 @@ def _pattern(url: str) -> str:
     return unquote("".join("*" if _ID.fullmatch(each) or _TOKEN.search(each) else each for each in parts))
 
 
-def _lists(links: Iterable[Link]) -> set[tuple[str, ...]]:
+def _lists(links: Iterable[PageLink]) -> set[tuple[str, ...]]:
     """The folders that a page lists: it has several links into each, and no word is in all of them."""
     folders: defaultdict[tuple[str, ...], dict[str, set[str]]] = defaultdict(dict)
     for link in links:
@@ -90,7 +90,7 @@ class Frontier:
         """Whether a crawled tab may go there, as by a redirect."""
         return self._in_scope(url) and (self._matches(url, self._include) or not self._says_it_acts(url))
 
-    def add(self, found: Iterable[Link]) -> None:
+    def add(self, found: Iterable[PageLink]) -> None:
         """A target is left alone if any link to it says that it acts."""
         links = [link for link in dict.fromkeys(found) if self._in_scope(link.url)]
         self._acting.update(
@@ -111,7 +111,7 @@ class Frontier:
             else:
                 self._doubted.setdefault(kind, link.url)
 
-    def _navigates(self, link: Link, lists: set[tuple[str, ...]]) -> bool:
+    def _navigates(self, link: PageLink, lists: set[tuple[str, ...]]) -> bool:
         segments, query = _address(link.url)
         signed = any(_TOKEN.fullmatch(each) for each in (*segments, *query.values()))
         if link.kind == "control" or signed or any(_COMMAND.fullmatch(name.lower()) for name in query):

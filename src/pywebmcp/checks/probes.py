@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from pywebmcp.bridge.instrumentation import SOCKET, Outgoing, probe
+from pywebmcp.bridge.instrumentation import SOCKET, InterceptedRequest, probe
 from pywebmcp.bridge.page import Page
 from pywebmcp.checks import text_rules
 from pywebmcp.checks.rules import Finding, Place, finding, quote
@@ -51,7 +51,7 @@ class _SampleCall:
         return self.sample.valid and (self.outcome.status == "ok" or declined)
 
 
-def judge_blocked(requests: list[Outgoing], traffic: Traffic, place: Place) -> Iterator[Finding]:
+def judge_blocked(requests: list[InterceptedRequest], traffic: Traffic, place: Place) -> Iterator[Finding]:
     for method, address in dict.fromkeys((each.method, traffic.address(each)) for each in requests):
         what = f"{method} {quote(address)}"
         if method == SOCKET:
@@ -107,13 +107,13 @@ class Probe:
             found.append(finding("probe-inconclusive", self.place, f"No call could be judged.{said}"))
         return found + list(first.values())
 
-    def _kind(self, request: Outgoing) -> tuple[str, str]:
+    def _kind(self, request: InterceptedRequest) -> tuple[str, str]:
         """The same for requests that differ only by an id in the path."""
         return request.method, _ID.sub("", self.traffic.address(request))
 
-    async def _call(self) -> tuple[list[_SampleCall], list[Outgoing]]:
+    async def _call(self) -> tuple[list[_SampleCall], list[InterceptedRequest]]:
         """Call the tool with each sample. Gives the runs that can be judged, and all that was blocked."""
-        page, tool, runs, blocked = self.page, self.tool, list[_SampleCall](), list[Outgoing]()
+        page, tool, runs, blocked = self.page, self.tool, list[_SampleCall](), list[InterceptedRequest]()
         for sample in samples(tool):
             if all(each.name != tool.name for each in page.known_tools):  # a call led elsewhere
                 await page.goto(self.place.url)
@@ -195,11 +195,11 @@ class Traffic:
         self.url_filters: dict[str, Callable[[str], bool]] = {}
         """The URLs that each crawled tab may go to, by its top frame."""
         self.redirected: set[str] = set()
-        self.blocked: list[Outgoing] = []
+        self.blocked: list[InterceptedRequest] = []
         self.allows_sockets = (SOCKET, "*") in allowed
         self._allowed = allowed
 
-    def __call__(self, request: Outgoing) -> bool:
+    def __call__(self, request: InterceptedRequest) -> bool:
         if (
             request.navigates
             and (permits := self.url_filters.get(request.frame))
@@ -212,14 +212,14 @@ class Traffic:
         self.blocked.append(request)
         return False
 
-    def address(self, request: Outgoing) -> str:
+    def address(self, request: InterceptedRequest) -> str:
         """The path, after the origin if that is another. A query may hold secrets."""
         if request.method == SOCKET:
             return request.url.partition("?")[0]
         origin = origin_of(request.url)
         return ("" if origin == self.origin else origin) + urlsplit(request.url).path
 
-    def _allows(self, request: Outgoing) -> bool:
+    def _allows(self, request: InterceptedRequest) -> bool:
         """A pattern is for the checked origin unless it names one."""
         whole = origin_of(request.url) + urlsplit(request.url).path
         return any(
@@ -228,7 +228,7 @@ class Traffic:
             for method, pattern in self._allowed
         )
 
-    async def take(self, after: float = 0) -> list[Outgoing]:
+    async def take(self, after: float = 0) -> list[InterceptedRequest]:
         """What was blocked since the last time. No event says that a page has no more to send."""
         await asyncio.sleep(after)
         blocked, self.blocked = self.blocked, []

@@ -79,7 +79,7 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class FormIdentity:
     action: str = ""
     """The path that it is sent to."""
     tool: str = ""
@@ -88,7 +88,7 @@ class Form:
 
 
 @dataclass(frozen=True, slots=True)
-class SentForm(Form):
+class SentForm(FormIdentity):
     method: str = ""
     """Its `method` attribute in lower case. A form that only scripts send often has none."""
     values: Json = field(default_factory=dict)
@@ -108,7 +108,7 @@ class SentForm(Form):
     def should_write(self) -> bool:
         return self.method == "post" and not self.searches
 
-    def is_same_as(self, other: Form) -> bool:
+    def is_same_as(self, other: FormIdentity) -> bool:
         """A form that comes back may have gained a field, such as a captcha."""
         same_address = other.action == self.action or bool(self.tool and other.tool == self.tool)
         return same_address and self.names <= other.names
@@ -122,7 +122,7 @@ class PageState:
     shown: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     marks: tuple[Mark, ...] = ()
-    forms: tuple[Form, ...] = ()
+    forms: tuple[FormIdentity, ...] = ()
     live: bool = True
     """It is on the screen. A response has no styles, so some of what it calls shown may not be."""
 

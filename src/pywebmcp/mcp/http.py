@@ -18,7 +18,7 @@ from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.context import Advice
 from pywebmcp.bridge.quota import Quota
 from pywebmcp.bridge.settings import Settings
-from pywebmcp.browser.cdp.grid import is_grid
+from pywebmcp.browser.grid import is_grid
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.mcp.caller import Caller
 from pywebmcp.mcp.desk import Desk

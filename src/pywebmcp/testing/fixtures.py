@@ -38,7 +38,7 @@ _NOT_OPTIONS = {
 }
 
 
-class Testbed:
+class BrowserPool:
     """One browser process for each mode, started when a test first needs it."""
 
     def __init__(self, options: Mapping[str, Any], default_mode: str) -> None:
@@ -74,20 +74,20 @@ class Testbed:
             Browser(browser).close()
 
 
-class Trial:
+class BrowsersOfTest:
     """The contexts of one test. They share a person and a call log."""
 
     def __init__(
-        self, testbed: Testbed, mode: str, person: Person, log: Path, output: Path, test: str
+        self, pool: BrowserPool, mode: str, person: Person, log: Path, output: Path, test: str
     ) -> None:
-        self._testbed, self._mode, self._person, self._log = testbed, mode, person, log
+        self._pool, self._mode, self._person, self._log = pool, mode, person, log
         self._browsers: list[Browser] = []
         name = re.sub(r"[^A-Za-z0-9_]+", "-", test.partition("[")[0])[-80:]
         self._folder = output / f"{name}-{sha256(test.encode()).hexdigest()[:8]}"
         shutil.rmtree(self._folder, ignore_errors=True)  # it would pass for this run's
 
     def new_browser(self, cookies: Sequence[Mapping[str, Any]] = ()) -> Browser:
-        context = self._testbed.new_context(self._mode, self._person, self._log)
+        context = self._pool.new_context(self._mode, self._person, self._log)
         self._browsers.append(browser := Browser(context))
         if cookies:
             browser.add_cookies(cookies)
@@ -111,7 +111,7 @@ class Trial:
 
     def _picture(self, page: Page, path: Path) -> Iterator[str]:
         if (dialog := page.dialog) and (id := page.dialog_id):
-            message = self._testbed.secrets.hide_all(dialog.message)
+            message = self._pool.secrets.hide_all(dialog.message)
             yield f"A dialog was open: {shorten(message, _SHOWN_CHARS)!r}"
             with suppress(WebMCPError):
                 page.resume(id, "dismiss")

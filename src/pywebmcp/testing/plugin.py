@@ -9,13 +9,13 @@ import pytest
 
 if TYPE_CHECKING:
     from pywebmcp.sync import Browser
-    from pywebmcp.testing.fixtures import Person, Testbed, Trial
+    from pywebmcp.testing.fixtures import BrowserPool, BrowsersOfTest, Person
 
 Cookies = Sequence[Mapping[str, Any]]
 
 _MODES = {"native": ["native"], "polyfill": ["polyfill"], "both": ["native", "polyfill"]}
-_TESTBED: pytest.StashKey[Testbed] = pytest.StashKey()
-_TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
+_TESTBED: pytest.StashKey[BrowserPool] = pytest.StashKey()
+_TRIAL: pytest.StashKey[BrowsersOfTest] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -64,13 +64,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and "_webmcp_testbed" in getattr(item, "fixturenames", ()):
+    if report.failed and "_webmcp_pool" in getattr(item, "fixturenames", ()):
         from pywebmcp.testing.fixtures import hide_secrets
 
         if trial := item.stash.get(_TRIAL, None):
             report.sections.append(("WebMCP", trial.keep_evidence()))
-        testbed = item.config.stash.get(_TESTBED, None)
-        hide_secrets(report, testbed.secrets.hide_all if testbed else str)
+        pool = item.config.stash.get(_TESTBED, None)
+        hide_secrets(report, pool.secrets.hide_all if pool else str)
     return report
 
 
@@ -93,20 +93,20 @@ def webmcp_mode(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.fixture(scope="session")
-def _webmcp_testbed(pytestconfig: pytest.Config, webmcp_options: Mapping[str, Any]) -> Iterator[Testbed]:
-    from pywebmcp.testing.fixtures import Testbed
+def _webmcp_pool(pytestconfig: pytest.Config, webmcp_options: Mapping[str, Any]) -> Iterator[BrowserPool]:
+    from pywebmcp.testing.fixtures import BrowserPool
 
     headed = {"headless": False} if pytestconfig.getoption("webmcp_headed") else {}
-    testbed = Testbed({**webmcp_options, **headed}, _MODES[_default_mode(pytestconfig)][0])
-    pytestconfig.stash[_TESTBED] = testbed
-    yield testbed
-    testbed.close()
+    pool = BrowserPool({**webmcp_options, **headed}, _MODES[_default_mode(pytestconfig)][0])
+    pytestconfig.stash[_TESTBED] = pool
+    yield pool
+    pool.close()
 
 
 @pytest.fixture(scope="session")
-def webmcp_sign_in(_webmcp_testbed: Testbed) -> Callable[[Callable[[Browser], object]], Cookies]:
+def webmcp_sign_in(_webmcp_pool: BrowserPool) -> Callable[[Callable[[Browser], object]], Cookies]:
     """Runs your sign-in step in a browser of its own, and returns the cookies that it ends with."""
-    return _webmcp_testbed.sign_in
+    return _webmcp_pool.sign_in
 
 
 @pytest.fixture
@@ -121,12 +121,12 @@ def webmcp_person() -> Person:
 def webmcp_new_browser(
     request: pytest.FixtureRequest,
     tmp_path_factory: pytest.TempPathFactory,
-    _webmcp_testbed: Testbed,
+    _webmcp_pool: BrowserPool,
     webmcp_mode: str,
     webmcp_person: Person,
 ) -> Iterator[Callable[..., Browser]]:
     """Makes a further browser, as for a second user. It takes the cookies to start with."""
-    from pywebmcp.testing.fixtures import Trial
+    from pywebmcp.testing.fixtures import BrowsersOfTest
 
     config = request.config
     if given := config.getoption("webmcp_output"):
@@ -134,7 +134,7 @@ def webmcp_new_browser(
     else:
         output = config.rootpath / config.getini("webmcp_output")
     log = tmp_path_factory.mktemp("webmcp") / "calls.jsonl"
-    trial = Trial(_webmcp_testbed, webmcp_mode, webmcp_person, log, output, request.node.nodeid)
+    trial = BrowsersOfTest(_webmcp_pool, webmcp_mode, webmcp_person, log, output, request.node.nodeid)
     request.node.stash[_TRIAL] = trial
     yield trial.new_browser
     del request.node.stash[_TRIAL]

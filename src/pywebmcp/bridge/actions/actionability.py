@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pywebmcp.bridge.actions.approval import ActionApproval
-from pywebmcp.bridge.actions.snapshot import Element, Snapshots, stale
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.snapshots import Element, Snapshots, stale
 from pywebmcp.browser import input
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.tab import Tab

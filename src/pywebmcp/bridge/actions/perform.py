@@ -11,13 +11,13 @@ from functools import partial
 
 from pywebmcp.bridge.actions.actionability import Action, Actionability
 from pywebmcp.bridge.actions.approval import ActionApproval
-from pywebmcp.bridge.actions.snapshot import Element, Snapshots
 from pywebmcp.bridge.approval import Confirm, approval_void
-from pywebmcp.bridge.calls.deadline import Deadline
 from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.calls.pending import PendingCall
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.discovery import Discovery
+from pywebmcp.bridge.snapshots import Element, Snapshots
 from pywebmcp.browser import input
 from pywebmcp.browser.document import TargetClosed
 from pywebmcp.browser.tab import Tab

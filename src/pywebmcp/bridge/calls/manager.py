@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import Literal
 
 from pywebmcp.bridge.approval import Confirm, approval_void
-from pywebmcp.bridge.calls.deadline import Deadline
 from pywebmcp.bridge.calls.pending import PendingCall, ToolCall
 from pywebmcp.bridge.calls.router import Router
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab

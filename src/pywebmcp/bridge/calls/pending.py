@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from pywebmcp.bridge.actions.snapshot import Snapshots
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calls.deadline import Deadline
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.page_facts import summarize
+from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev

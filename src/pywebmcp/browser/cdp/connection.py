@@ -29,10 +29,10 @@ class Connection:
         self.on_close: Callable[[], None] = lambda: None
         self.closed = False
         self.ids = count(1)
-        self.sessions: dict[str | None, Session] = {}
+        self.sessions: dict[str | None, CDPSession] = {}
         self.observers: dict[str, Callable[[str | None, Json], None]] = {}
         """Each hears one kind of event from every session, before that session does."""
-        self.browser = Session(self, None)
+        self.browser = CDPSession(self, None)
 
     def receive(self, data: Data, decode: Callable[[Data], Any]) -> None:
         try:
@@ -60,7 +60,7 @@ class Connection:
                 session.end()
 
 
-class Session:
+class CDPSession:
     """The conversation with one target, or with the browser itself."""
 
     def __init__(self, connection: Connection, id: str | None) -> None:

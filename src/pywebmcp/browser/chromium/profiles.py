@@ -74,7 +74,7 @@ async def claim_persistent(name: str) -> Profile | None:
             # Chromium clears a dead browser's lock itself only if it bears this host's name.
             for leftover in folder.glob("Singleton*"):
                 leftover.unlink(missing_ok=True)
-            # Session cookies come back with the last session. Without these files its tabs do not.
+            # CDPSession cookies come back with the last session. Without these files its tabs do not.
             for tabs in (folder / "Default").glob("Sessions*"):
                 shutil.rmtree(tabs, ignore_errors=True)
             _keep_session_cookies(_prepared(folder))

@@ -7,7 +7,7 @@ from pywebmcp import ConfigError
 from pywebmcp.bridge.settings import load_settings
 from pywebmcp.core.origins import OriginPattern, origin_of
 
-SAMPLE = (Path(__file__).parent / "fixtures" / "config-v1.toml").read_text(encoding="utf-8")
+SAMPLE = (Path(__file__).parents[1] / "fixtures" / "config-v1.toml").read_text(encoding="utf-8")
 RULE = '[[rule]]\naction = "allow"\norigin = "*"\n'
 
 

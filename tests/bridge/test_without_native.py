@@ -10,7 +10,7 @@ from support.faces import outcome_of
 import pywebmcp
 from pywebmcp import js
 
-MODULES = Path(__file__).parent.parent / "node_modules"
+MODULES = Path(__file__).parents[2] / "node_modules"
 POLYFILLS = {
     "ours": lambda: js.source("polyfill.min"),
     "@mcp-b/webmcp-polyfill": lambda: (MODULES / "@mcp-b/webmcp-polyfill/dist/index.iife.js").read_text(),

@@ -23,7 +23,7 @@ from pywebmcp.core.tools import Json
 FAILED = "A download failed or was cancelled, so there is no file."
 UNFINISHED = "A download has not finished yet."
 
-_TO_ANSWER = 1.0
+_REPLY_TIMEOUT = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ class Downloads:
         if not self._folders and self._of(tab):
             # The path follows the tab's event, and precedes this reply.
             with suppress(ProtocolError, TimeoutError):
-                await asyncio.wait_for(self._browser.send("Browser.getVersion"), _TO_ANSWER)
+                await asyncio.wait_for(self._browser.send("Browser.getVersion"), _REPLY_TIMEOUT)
         news = News()
         for guid, transfer in self._of(tab).items():
             if isinstance(transfer.result, Download):

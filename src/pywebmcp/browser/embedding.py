@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from pywebmcp.browser.cdp.connection import ProtocolError, Session
+from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.document import Document
 from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.permissions_policy import HEADERS, Denial, Level, denial
@@ -63,6 +63,6 @@ class Embedding:
             Level(document.origin, headers, attributes.get("allow", ""), source),
         ]
 
-    async def _frame(self, session: Session, id: str) -> Json:
+    async def _frame(self, session: CDPSession, id: str) -> Json:
         tree = (await session.send("Page.getFrameTree"))["frameTree"]
         return {frame["id"]: frame for frame in _frames(tree)}[id]
