@@ -77,7 +77,7 @@ class Driver:
 
     async def attach(self, endpoint: str, headers: Mapping[str, str], on_waiting: Callable[[], None]) -> None:
         """Drive somebody else's browser. We touch only the tabs that we open, and their popups."""
-        from pywebmcp.browser.cdp.websocket import attach
+        from pywebmcp.browser.attach import attach
 
         self._carrier = await attach(self._connection, endpoint, headers, on_waiting)
         self._connection.browser.post(
