@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
+from pywebmcp.agent.chat.relay import ChatRequest
 from pywebmcp.agent.messages import for_model
 from pywebmcp.agent.offering import offer
-from pywebmcp.agent.relay import Asked
 from pywebmcp.core.actions import check_act
 from pywebmcp.core.model_output import Reply, about
 from pywebmcp.core.outcome import Image, Outcome, Refusal
@@ -141,7 +141,7 @@ def test_whole_at_the_limit_and_cut_past_it(name):
 
 def chat(messages=1, tools=0):
     said = {"role": "user", "text": "Hi"}
-    Asked.model_validate({"messages": [said] * messages, "tools": [{"name": "t"}] * tools})
+    ChatRequest.model_validate({"messages": [said] * messages, "tools": [{"name": "t"}] * tools})
 
 
 def seat(callers):

@@ -1,5 +1,6 @@
 import pytest
 from support.model import ScriptedModel
+from support.web import leave_django_as_found, web  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,7 @@ from support.presses import GAPS_MS, centre, double_click, hold_enter
 
 from pywebmcp.agent.chat import add_chat
 from pywebmcp.examples.serving import serve
-from pywebmcp.site import Site
-from pywebmcp.site.idempotency_stores import SqliteStore
+from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.starlette import mount
 
 # `shown` gets the panel's text at `pageshow`, which is before the first paint, and after every change.

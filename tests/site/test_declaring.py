@@ -115,5 +115,5 @@ def test_a_site_loads_no_browser_or_mcp_code():
         "import sys, pywebmcp.site.starlette, pywebmcp.site.flask, pywebmcp.site.django; print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "pywebmcp.site.site" in loaded
+    assert "pywebmcp.site._site" in loaded
     assert not loaded & {"mcp", "redis", "websockets", "pywebmcp.browser", "pywebmcp.bridge", "pywebmcp.mcp"}

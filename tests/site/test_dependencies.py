@@ -200,6 +200,20 @@ def test_a_dependency_of_the_whole_app_commits_before_the_answer(make):
     assert project.emails() == ["a"]
 
 
+def test_the_log_says_failed_if_the_commit_of_the_whole_app_fails(make, caplog):
+    project = make(dependencies=[Depends(committing)])
+
+    @project.site.tool
+    def add(email: str, caller: Caller) -> None:
+        """Add a member."""
+        caller.request.state.db.add(Member(email=email))
+
+    with caplog.at_level("INFO", "pywebmcp.site"):
+        for _ in "12":
+            project.call("add", email="a")
+    assert [each.webmcp["status"] for each in caplog.records if hasattr(each, "webmcp")] == ["ok", "failed"]
+
+
 def test_a_route_is_ok_only_if_its_dependency_commits(project):
     @project.app.middleware("http")
     async def passing(request, call_next):

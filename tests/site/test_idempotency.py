@@ -23,7 +23,7 @@ import pytest
 from pydantic import SecretStr
 
 from pywebmcp import ConfigError
-from pywebmcp.site import Caller, RedisStore, Site, SqliteStore, ToolError, idempotency
+from pywebmcp.site import Caller, RedisStore, Site, SqliteStore, ToolError, _idempotency
 
 KEY = "idempotency_key"
 DEADLINE = 30
@@ -168,7 +168,7 @@ def test_a_slow_call_is_unknown_until_it_ends(app):
 def test_waiting_repeats_leave_threads_for_others(app, monkeypatch):
     on_loop, arrived = app.name in ("starlette", "fastapi"), threading.Semaphore(0)
     count = 45 if on_loop else 5  # AnyIO has 40 threads
-    monkeypatch.setattr(idempotency, "_BRIEF", 0)
+    monkeypatch.setattr(_idempotency, "_THREAD_WAIT_TIMEOUT", 0)
     monkeypatch.setattr(app.site, "user_id", lambda user: arrived.release() or user)
     with ThreadPoolExecutor(count) as pool, held(app) as entered:
         calls = [pool.submit(app.call, "book", {KEY: "k"}, "mina") for _ in range(count)]

@@ -9,9 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.chromium import persons_browser
 
 from pywebmcp.examples.serving import serve
-from pywebmcp.site import Caller, Site
+from pywebmcp.site import Caller, Site, SqliteStore
 from pywebmcp.site.fastapi import mount, publish
-from pywebmcp.site.idempotency_stores import SqliteStore
 
 HEAD = """<!doctype html><script type=module>
   window.sync = (await import("/webmcp/tools.js")).sync;
@@ -46,6 +45,23 @@ def test_the_server_refuses_and_runs_nothing(web):
     for user, headers in ("mina", for_mina), (None, for_mina), ("jun", {}):
         assert app.call("pay", user=user, headers=headers).status_code == 200
     assert ran == ["mina", None, "jun"]
+
+
+def test_a_call_authenticates_once(web):
+    asked = []
+    site = Site(authenticate=lambda request: asked.append(request) or "mina")
+
+    @site.tool
+    def pay() -> None:
+        """Pay."""
+
+    app = web.serve(site)
+    user = {"webmcp-user": app.request("GET", "/webmcp/tools").headers["webmcp-user"]}
+    asked.clear()
+    assert app.call("pay", headers=user).status_code == 200
+    assert len(asked) == 1
+    form = app.request("POST", "/webmcp/form/pay", headers={"Sec-Fetch-Site": "same-origin"}, data=user)
+    assert (form.status_code, len(asked)) == (200, 2)
 
 
 @pytest.mark.parametrize("web", ["starlette"], indirect=True)

@@ -3,8 +3,8 @@
 Declare tools on a `Site`, then mount it with `pywebmcp.site.starlette`, `.flask` or `.django`.
 """
 
-from pywebmcp.site.caller import Caller, ToolError
-from pywebmcp.site.idempotency_stores import RedisStore, SqliteStore, Store
-from pywebmcp.site.site import Site
+from pywebmcp.site._call import Caller, ToolError
+from pywebmcp.site._site import Site
+from pywebmcp.site._stores import RedisStore, SqliteStore, Store
 
 __all__ = ["Caller", "RedisStore", "Site", "SqliteStore", "Store", "ToolError"]

@@ -3,35 +3,40 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from html import unescape
 from typing import Any, TypeVar
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
+from django.forms import BaseForm, BoundField
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import ResolverMatch, URLPattern
 from django.urls.resolvers import RoutePattern
+from django.utils.html import strip_tags
 
-from pywebmcp.site.answers import Answer, from_http_error
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.django_forms import ToolFormMixin
-from pywebmcp.site.hosts import Host, ThreadHost, finish, uncancelled
-from pywebmcp.site.http import EnvironHeaders, Request, Response
-from pywebmcp.site.routes import respond, tool_for
-from pywebmcp.site.site import Site, refuse_dependencies
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import to_json
+from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
+from pywebmcp.site._concurrency import Executor, ThreadExecutor, run_blocking, uncancelled
+from pywebmcp.site._forms import tool_attributes
+from pywebmcp.site._http import EnvironHeaders, SiteRequest, SiteResponse
+from pywebmcp.site._router import respond
+from pywebmcp.site._site import Site, refuse_dependencies
+from pywebmcp.site._tool import NAME, SiteTool
+from pywebmcp.site.markup import Html, attributes, linked_data
 
 __all__ = ["ToolFormMixin", "urls"]
 
 R = TypeVar("R")
 
-_NO_LENGTH = Response(411, b"This server needs a Content-Length.")
 
-
-class _Django(Host):
-    def translate(self, error: Exception) -> Answer | None:
+class _Django(Executor):
+    def translate(self, error: Exception) -> SiteAnswer | None:
         if isinstance(error, ValidationError):
             return from_http_error(422, " ".join(error.messages))
         # Django shows the text of these two only to developers.
@@ -45,7 +50,7 @@ class _OnLoop(_Django):
         return await function(*args, **kwargs)
 
 
-class _InThread(_Django, ThreadHost):
+class _InThread(_Django, ThreadExecutor):
     def wait(self, work: Awaitable[R]) -> R:
         return async_to_sync(uncancelled)(work)  # under ASGI, a disconnect cancels the request
 
@@ -98,24 +103,19 @@ def _body(request: HttpRequest, limit: int) -> bytes | None:
         return None
 
 
-def _request(site: Site, native: HttpRequest, rest: str) -> Request:
-    body, root = _body(native, site.max_body), native.META.get("SCRIPT_NAME", "").rstrip("/")
-    query = native.META.get("QUERY_STRING", "")
-    return Request(native, str(native.method), rest, query, EnvironHeaders(native.META), body, root)
-
-
-def _lacks_length(request: HttpRequest) -> bool:
-    return _is_unread(request) and not request.META.get("wsgi.input_terminated")
-
-
-def _response(response: Response) -> HttpResponse:
-    return HttpResponse(
-        response.body, response.content_type, response.status, headers=response.headers or None
-    )
+async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: str) -> HttpResponse:
+    meta = native.META
+    if _is_unread(native) and not meta.get("wsgi.input_terminated"):
+        sent = SiteResponse(411, b"This server needs a Content-Length.")
+    else:
+        body, root = _body(native, site.max_body), meta.get("SCRIPT_NAME", "").rstrip("/")
+        method, query, headers = str(native.method), meta.get("QUERY_STRING", ""), EnvironHeaders(meta)
+        sent = await respond(SiteRequest(site, executor, native, method, rest, query, headers, body, root))
+    return HttpResponse(sent.body, sent.content_type, sent.status, headers=sent.headers or None)
 
 
 def _needs_no_thread(site: Site, rest: str) -> bool:
-    tool = tool_for(site, rest)
+    tool = site.tool_at(rest)
     if not (tool and tool.is_async and tool.hints.read_only and rest.startswith("call/")):
         return False
     return all(inspect.iscoroutinefunction(each) for each in (site.authenticate, tool.allow) if each)
@@ -128,14 +128,10 @@ def urls(site: Site) -> list[URLPattern]:
     in_thread, on_loop = _Atomic(atomic) if atomic else _InThread(), _OnLoop()
 
     def view(native: HttpRequest, rest: str) -> HttpResponse:
-        if _lacks_length(native):
-            return _response(_NO_LENGTH)
-        return _response(finish(respond(site, in_thread, _request(site, native, rest))))
+        return run_blocking(_respond(site, in_thread, native, rest))
 
     async def async_view(native: HttpRequest, rest: str) -> HttpResponse:
-        if _lacks_length(native):
-            return _response(_NO_LENGTH)
-        return _response(await respond(site, on_loop, _request(site, native, rest)))
+        return await _respond(site, on_loop, native, rest)
 
     class Pattern(URLPattern):
         """Chooses the view for each request, since tools may be declared after the patterns are made."""
@@ -153,3 +149,53 @@ def urls(site: Site) -> list[URLPattern]:
         view = transaction.non_atomic_requests(alias)(view)
     route = RoutePattern(f"{site.prefix[1:]}/<path:rest>", name="webmcp", is_endpoint=True)
     return [Pattern(route, view, name="webmcp")]
+
+
+class ToolFormMixin(BaseForm):
+    """Makes an existing Django form a tool.
+
+    Put it before `Form` or `ModelForm`, and write `<form method="post" {{ form.tool_attrs }}>`.
+    """
+
+    tool_name = ""
+    tool_description = ""
+    tool_title: str | None = None
+    tool_autosubmit = False
+    tool_consequential = False
+
+    @property
+    def tool_attrs(self) -> Html:
+        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
+            raise ConfigError(
+                f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
+                "'_', '.' or '-'."
+            )
+        return attributes(
+            tool_attributes(
+                self.tool_name,
+                self.tool_description,
+                self.tool_title,
+                autosubmit=self.tool_autosubmit,
+                consequential=self.tool_consequential,
+            )
+        )
+
+    @property
+    def tool_errors(self) -> Html:
+        """JSON-LD that tells an agent what was wrong. Empty for a form with no errors."""
+        errors = {self.add_prefix(name): list(messages) for name, messages in self.errors.items()}
+        return linked_data(self.tool_name, "error", to_json(errors)) if errors else Html()
+
+    @classmethod
+    def tool_result(cls, result: object) -> Html:
+        """JSON-LD that gives an agent this result, for the page that follows a valid submission."""
+        return linked_data(cls.tool_name, "result", json.dumps(result, cls=DjangoJSONEncoder))
+
+    def __getitem__(self, name: str) -> BoundField:
+        # Here, so that fields which a form adds in its own `__init__` are covered too.
+        bound: Any = super().__getitem__(name)
+        # A description would make a hidden field the agent's to write.
+        if bound.help_text and not bound.is_hidden:
+            words = " ".join(unescape(strip_tags(str(bound.help_text))).split())
+            bound.field.widget.attrs.setdefault("toolparamdescription", words)
+        return bound  # type: ignore[no-any-return]

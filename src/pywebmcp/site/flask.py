@@ -9,22 +9,22 @@ from typing import TypeVar
 import flask
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from pywebmcp.site.answers import Answer, from_http_error
-from pywebmcp.site.hosts import ThreadHost, awaited, finish
-from pywebmcp.site.http import EnvironHeaders, Request
-from pywebmcp.site.routes import respond
-from pywebmcp.site.site import Site, refuse_dependencies
+from pywebmcp.site._call import SiteAnswer, from_http_error
+from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
+from pywebmcp.site._http import EnvironHeaders, SiteRequest
+from pywebmcp.site._router import respond
+from pywebmcp.site._site import Site, refuse_dependencies
 
 __all__ = ["mount"]
 
 R = TypeVar("R")
 
 
-class _Flask(ThreadHost):
+class _Flask(ThreadExecutor):
     def wait(self, work: Awaitable[R]) -> R:
         return asyncio.run(awaited(work))
 
-    def translate(self, error: Exception) -> Answer | None:
+    def translate(self, error: Exception) -> SiteAnswer | None:
         if not isinstance(error, HTTPException):
             return None
         return from_http_error(error.code or 500, error.description or "")
@@ -46,19 +46,16 @@ def _body(request: flask.Request, limit: int) -> bytes | None:
 def mount(app: flask.Flask, site: Site) -> None:
     """Serve the site's tools from the app."""
     site.prepare_tools(refuse_dependencies)
-    host = _Flask()
+    executor = _Flask()
 
     def webmcp(path: str) -> flask.Response:
         native: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
         body = _body(native, site.max_body)
         query = native.query_string.decode("latin-1")
-        request = Request(
-            native, native.method, path, query, EnvironHeaders(native.environ), body, native.script_root
-        )
-        response = finish(respond(site, host, request))
-        return flask.Response(
-            response.body, response.status, response.headers or None, content_type=response.content_type
-        )
+        headers, root = EnvironHeaders(native.environ), native.script_root
+        request = SiteRequest(site, executor, native, native.method, path, query, headers, body, root)
+        sent = run_blocking(respond(request))
+        return flask.Response(sent.body, sent.status, sent.headers or None, content_type=sent.content_type)
 
     @app.url_value_preprocessor
     def spare_the_token(endpoint: str | None, values: object) -> None:

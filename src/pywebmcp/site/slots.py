@@ -14,7 +14,7 @@ from html import escape
 from time import monotonic
 
 from pywebmcp import js
-from pywebmcp.site.hosts import awaited
+from pywebmcp.site._concurrency import awaited
 from pywebmcp.site.markup import Html
 
 __all__ = ["Slots"]

@@ -15,26 +15,24 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 
 from pywebmcp.core.text import to_json
-from pywebmcp.site.answers import Answer, from_http_error
-from pywebmcp.site.asgi import COOKIES
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.held_answers import hold_answers, settle
-from pywebmcp.site.hosts import Host, Keep, ThreadHost, awaited, finish
-from pywebmcp.site.http import Request
-from pywebmcp.site.routes import respond, tool_for
-from pywebmcp.site.site import Site, refuse_dependencies
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.site._asgi import COOKIES, to_starlette
+from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
+from pywebmcp.site._concurrency import Executor, ThreadExecutor, awaited, run_blocking
+from pywebmcp.site._http import SiteRequest
+from pywebmcp.site._router import respond
+from pywebmcp.site._site import Site, refuse_dependencies
+from pywebmcp.site._tool import SiteTool
 
 if TYPE_CHECKING:
-    from pywebmcp.site.dependencies import Dependencies
+    from pywebmcp.site._dependencies import Dependencies
 
 __all__ = ["mount"]
 
 R = TypeVar("R")
 
 
-class _Starlette(Host):
-    def translate(self, error: Exception) -> Answer | None:
+class _Starlette(Executor):
+    def translate(self, error: Exception) -> SiteAnswer | None:
         if not isinstance(error, HTTPException):
             return None
         detail: object = error.detail
@@ -48,7 +46,7 @@ def _is_async(function: Callable[..., Any]) -> bool:
 
 
 class _Headers:
-    """Starlette's own search the list and raise for each header that is missing."""
+    """The headers of an ASGI scope. Starlette's own class is slow for a header that is missing."""
 
     def __init__(self, raw: list[tuple[bytes, bytes]]) -> None:
         self._raw = dict(reversed(raw))
@@ -58,7 +56,7 @@ class _Headers:
         return default if value is None else value.decode("latin-1")
 
 
-class OnLoop(_Starlette):
+class LoopExecutor(_Starlette):
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if _is_async(function):
             return await function(*args, **kwargs)
@@ -69,8 +67,8 @@ class OnLoop(_Starlette):
         await anyio.sleep(seconds)
 
 
-class _ForApp(OnLoop):
-    """Knows the dependencies of the tools on one app."""
+class _ForApp(LoopExecutor):
+    """The executor that knows the dependencies of the tools on one app."""
 
     def __init__(self, app: Starlette, site: Site) -> None:
         self._app, self._prefix = app, site.prefix
@@ -81,13 +79,10 @@ class _ForApp(OnLoop):
         fastapi = sys.modules.get("fastapi")
         if not (tool.dependencies and fastapi and isinstance(self._app, fastapi.FastAPI)):
             return refuse_dependencies(tool)
-        from pywebmcp.site.dependencies import Dependencies
+        from pywebmcp.site._dependencies import Dependencies
 
         self._dependencies[tool] = Dependencies(self._app, self._prefix, tool)
         return None
-
-    async def settle(self, answer: Answer, keep: Keep) -> Answer:
-        return await settle(answer, keep)
 
     async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
         if not tool.dependencies:
@@ -101,7 +96,7 @@ class _ForApp(OnLoop):
         return await self._dependencies[tool].around(caller, work)
 
 
-class _InThread(_Starlette, ThreadHost):
+class _InThread(_Starlette, ThreadExecutor):
     def wait(self, work: Awaitable[R]) -> R:
         return anyio.from_thread.run(awaited, work)
 
@@ -121,11 +116,13 @@ async def _body(request: requests.Request, limit: int) -> bytes | None:
     raise requests.ClientDisconnect
 
 
-async def read_request(site: Site, native: requests.Request, path: str) -> Request:
-    """Raises `ClientDisconnect`."""
+async def read_request(site: Site, executor: Executor, native: requests.Request, path: str) -> SiteRequest:
+    """Read the whole request. Raises `ClientDisconnect`."""
     scope, body = native.scope, await _body(native, site.max_body)
     query, root = scope["query_string"].decode("latin-1"), scope.get("root_path", "").rstrip("/")
-    return Request(native, scope["method"], path, query, _Headers(scope["headers"]), body, root)
+    return SiteRequest(
+        site, executor, native, scope["method"], path, query, _Headers(scope["headers"]), body, root
+    )
 
 
 @cache
@@ -141,21 +138,15 @@ def mount(app: Starlette, site: Site) -> None:
     async def endpoint(native: requests.Request) -> responses.Response:
         path = native.scope["path_params"]["path"]
         try:
-            request = await read_request(site, native, path)
+            request = await read_request(site, on_loop, native, path)
         except requests.ClientDisconnect:
             return responses.Response(status_code=400)
-        tool = tool_for(site, path)
-        cookies: list[tuple[bytes, bytes]] = native.scope.setdefault(COOKIES, [])
+        tool, cookies = request.tool, native.scope.setdefault(COOKIES, [])
         if tool and not tool.is_async and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.
-            response = await anyio.to_thread.run_sync(finish, respond(site, in_thread, request))
-        else:
-            response = await respond(site, on_loop, request)
-        sent = responses.Response(
-            response.body, response.status, response.headers or None, response.content_type
-        )
-        sent.raw_headers += cookies
-        return sent
+            request.executor = in_thread
+            return to_starlette(await anyio.to_thread.run_sync(run_blocking, respond(request)), cookies)
+        return to_starlette(await respond(request), cookies)
 
     # `FastAPI(dependencies=...)` guards every route of the app, and only an API route runs them.
     router: Any = app.router
@@ -164,4 +155,6 @@ def mount(app: Starlette, site: Site) -> None:
     add(site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False)
     router.routes.insert(0, router.routes.pop())
     if guarded:
+        from pywebmcp.site._dependencies import hold_answers
+
         hold_answers(app, router.routes[0], on_loop)

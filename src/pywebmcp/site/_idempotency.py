@@ -1,4 +1,4 @@
-"""One effect for one key.
+"""Idempotency keys, which make a repeated write run only once.
 
 A write claims its key before it runs and stores its answer afterwards. A claim is never given up:
 a slow worker cannot be told from a dead one, so a key with no answer stays `unknown` until it expires.
@@ -8,7 +8,6 @@ Only the tool's own word that it changed nothing lets another call take the key 
 from __future__ import annotations
 
 import json
-import logging
 import secrets
 import threading
 import time
@@ -22,17 +21,15 @@ from pydantic_core import to_jsonable_python
 
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.site.answers import Answer, refused
-from pywebmcp.site.hosts import Host, ThreadHost
-from pywebmcp.site.http import Request
-from pywebmcp.site.idempotency_stores import Store
-from pywebmcp.site.tools import KEY, Arguments
-
-log = logging.getLogger("pywebmcp.site")
+from pywebmcp.site._call import SiteAnswer, log, refused
+from pywebmcp.site._concurrency import Executor, ThreadExecutor, after_commit
+from pywebmcp.site._http import SiteRequest
+from pywebmcp.site._stores import Store
+from pywebmcp.site._tool import KEY, Arguments
 
 _FORMAT = 1
 # A WSGI server has few threads. Once a call has run this many seconds, only one may wait for it.
-_BRIEF = 2.0
+_THREAD_WAIT_TIMEOUT = 2.0
 _long_wait = threading.Lock()
 
 _NO_STORE = refused(
@@ -51,14 +48,14 @@ _NOT_ISSUED = refused(
     f"Another visitor could choose the same {KEY}. Leave it out, or send a WebMCP-Visitor header "
     "with a random id of your own.",
 )
-_UNFINISHED = Answer(
+_UNFINISHED = SiteAnswer(
     "unknown", "unfinished", 409, "The first call with this key is still running, or its worker stopped."
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Owner:
-    """Whose keys a call uses."""
+class KeyOwner:
+    """The user or visitor whose keys a call uses."""
 
     name: str
     credentials: tuple[str, ...] = ()
@@ -70,21 +67,22 @@ class Owner:
     """If not, a key must be one that an earlier call was given."""
 
 
-def visitor(request: Request) -> Owner:
-    """For a caller whom `authenticate` does not know, though the tool may have a login of its own."""
+def visitor(request: SiteRequest) -> KeyOwner:
+    """The owner for a caller whom `authenticate` does not know. The tool may have a login of its own."""
     id = request.header("webmcp-visitor")
     held = [*request.header("cookie").split(";"), request.header("authorization")]
-    return Owner(f"visitor:{id}", tuple(filter(None, map(str.strip, held))), may_choose=bool(id))
+    return KeyOwner(f"visitor:{id}", tuple(filter(None, map(str.strip, held))), may_choose=bool(id))
 
 
 async def once(
-    store: Store,
-    host: Host,
-    owner: Owner,
+    request: SiteRequest,
+    owner: KeyOwner,
     tool: str,
     arguments: Arguments,
-    work: Callable[[], Awaitable[Answer]],
-) -> Answer:
+    work: Callable[[], Awaitable[SiteAnswer]],
+) -> SiteAnswer:
+    """Run `work`, unless the key was used before. Then give the first call's answer."""
+    store, executor = request.site.store, request.executor
     key = arguments.key or secrets.token_urlsafe(16)
     name = _digest(owner.name, key)
     claim = {
@@ -96,33 +94,35 @@ async def once(
         "run": secrets.token_hex(8),
     }
     try:
-        if arguments.key and not owner.may_choose and await host.call(store.get, name) is None:
+        if arguments.key and not owner.may_choose and await executor.call(store.get, name) is None:
             return _NOT_ISSUED
         places = [name]
-        first = _read(await host.call(store.add, name, json.dumps(claim)))
+        first = _read(await executor.call(store.add, name, json.dumps(claim)))
         while _changed_nothing(first):
             # All who saw this refusal compete for one new name, so only one of them runs.
             places = [name, _digest(name, first["run"])]
-            first = _read(await host.call(store.add, places[-1], json.dumps(claim)))
+            first = _read(await executor.call(store.add, places[-1], json.dumps(claim)))
         if first["run"] == claim["run"] and len(places) > 1:
-            await host.call(store.put, name, json.dumps(claim))
+            await executor.call(store.put, name, json.dumps(claim))
     except Exception:
         log.exception("The idempotency store failed, so %s was not run", tool)
         return _NO_STORE
     if first["call"] != claim["call"]:
         return _REUSED
     if first["run"] != claim["run"]:
-        return replace(_naming(key, await _first_answer(store, host, places[-1], first, claim)), repeat=True)
+        return replace(
+            _naming(key, await _first_answer(store, executor, places[-1], first, claim)), repeat=True
+        )
 
-    async def keep(answer: Answer) -> Answer:
+    async def keep(answer: SiteAnswer) -> SiteAnswer:
         try:
             for place in places:  # the key first, before the other name can lead a later call to take it
-                await host.call(store.put, place, json.dumps(claim | {"answer": asdict(answer)}))
+                await executor.call(store.put, place, json.dumps(claim | {"answer": asdict(answer)}))
         except Exception:
             log.exception("The answer of %s was not stored, so a repeat will be told it is unknown", tool)
         return _naming(key, answer)
 
-    return await host.settle(await work(), keep)
+    return await after_commit(await work(), keep)
 
 
 def _changed_nothing(record: Json) -> bool:
@@ -130,21 +130,21 @@ def _changed_nothing(record: Json) -> bool:
     return (answer.get("status"), answer.get("reason")) == ("refused", "tool_error")
 
 
-async def _first_answer(store: Store, host: Host, name: str, record: Json, claim: Json) -> Answer:
+async def _first_answer(store: Store, executor: Executor, name: str, record: Json, claim: Json) -> SiteAnswer:
     # The claim may come from a machine whose clock is ahead.
-    started, pause, rationed = min(record["started"], time.time()), 0.01, isinstance(host, ThreadHost)
+    started, pause, rationed = min(record["started"], time.time()), 0.01, isinstance(executor, ThreadExecutor)
     with ExitStack() as stack:
         while "answer" not in record:
             if (age := time.time() - started) > store.wait:
                 return _UNFINISHED
-            if rationed and age > _BRIEF:
+            if rationed and age > _THREAD_WAIT_TIMEOUT:
                 if not _long_wait.acquire(blocking=False):
                     return _UNFINISHED
                 stack.callback(_long_wait.release)
                 rationed = False
-            await host.sleep(pause := min(pause * 2, 0.25))
+            await executor.sleep(pause := min(pause * 2, 0.25))
             try:
-                if (text := await host.call(store.get, name)) is None:
+                if (text := await executor.call(store.get, name)) is None:
                     return _UNFINISHED
                 if (record := _read(text))["call"] != claim["call"]:
                     return _REUSED
@@ -156,11 +156,11 @@ async def _first_answer(store: Store, host: Host, name: str, record: Json, claim
             "This key was used for the same call under other cookies, perhaps by someone else. That call's "
             f"status was {record['answer']['status']}, but its answer is not shown. Nothing ran this time."
         )
-        return Answer("unknown", "answer_withheld", 409, text)
-    return Answer(**record["answer"])
+        return SiteAnswer("unknown", "answer_withheld", 409, text)
+    return SiteAnswer(**record["answer"])
 
 
-def _naming(key: str, answer: Answer) -> Answer:
+def _naming(key: str, answer: SiteAnswer) -> SiteAnswer:
     if answer.status != "unknown" and answer.http_status < 500:
         return answer
     advice = (

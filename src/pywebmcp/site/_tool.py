@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from pydantic_core import from_json
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.limits import MAX_DEPTH, too_deep
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Hints, Json
-from pywebmcp.site.answers import Answer
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.docstrings import describe
-from pywebmcp.site.results import BadResult, load_fields
-from pywebmcp.site.schemas import inline, portable, without_null_defaults
-from pywebmcp.site.supplied import find_supplied, for_fastapi, is_caller
+from pywebmcp.site._call import Caller, SiteAnswer
+from pywebmcp.site._schema import describe, inline, portable, without_null_defaults
+from pywebmcp.site._supplied import find_supplied, for_fastapi, is_caller
 
 KEY = "idempotency_key"
 MAX_PROBLEMS = 50
@@ -171,7 +170,7 @@ class SiteTool:
         )
         return Arguments(values, given["key"], identity)
 
-    def divert(self, caller: Caller, arguments: Arguments) -> Answer | None:
+    def divert(self, caller: Caller, arguments: Arguments) -> SiteAnswer | None:
         """What to answer in place of running, if the call has to come another way."""
         return None
 
@@ -230,3 +229,41 @@ def _field(parameter: inspect.Parameter, annotation: Any, note: str | None) -> t
     title = Field(title=parameter.name.replace("_", " ").strip().capitalize())
     annotated = Annotated[(base, title, *described, *metadata, Field(alias=parameter.name))]  # type: ignore[valid-type]
     return annotated, ... if parameter.default is parameter.empty else parameter.default
+
+
+_PLAIN = frozenset((str, int, float, bool, type(None)))
+
+
+class BadResult(Exception):
+    """The tool ran, but its result does not match its return type."""
+
+
+@cache
+def _written_fields(kind: type[Any]) -> tuple[str, ...]:
+    if issubclass(kind, BaseModel):
+        return tuple(name for name, field in kind.model_fields.items() if not field.exclude)
+    return tuple(each.name for each in dataclasses.fields(kind)) if dataclasses.is_dataclass(kind) else ()
+
+
+def load_fields(result: object) -> None:
+    """Read each field of each model in the result. Raises if one has no value.
+
+    Pydantic trusts a model's instance, and writes only what its `__dict__` holds. A commit empties that of
+    a SQLModel row. Reading a field loads the row again, if its session is still open.
+    """
+    left: list[Any] = [result]
+    seen: dict[int, object] = {}
+    while left:
+        if (kind := type(each := left.pop())) in _PLAIN or id(each) in seen:
+            continue
+        seen[id(each)] = each
+        if names := _written_fields(kind):  # type: ignore[arg-type]
+            values: Any = [getattr(each, name) for name in names]
+        elif isinstance(each, dict):
+            values = each.values()
+        elif isinstance(each, (list, tuple, set, frozenset, deque)):
+            values = each
+        else:
+            continue
+        if not _PLAIN.issuperset(map(type, values)):
+            left += values

@@ -1,7 +1,7 @@
-"""What the core needs from a framework in order to run the app's own functions.
+"""The executors, which run the app's own functions on an event loop or in a thread.
 
 The core is written once, as coroutines. On an event loop they are awaited. In a request's thread
-they are driven by `finish`, with a host whose every step completes at once.
+they are driven by `run_blocking`, with an executor whose every step completes at once.
 """
 
 from __future__ import annotations
@@ -9,21 +9,34 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import anyio
 
-from pywebmcp.site.answers import Answer
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.site._call import Caller, SiteAnswer
+from pywebmcp.site._tool import SiteTool
 
 R = TypeVar("R")
 
-Keep = Callable[[Answer], Awaitable[Answer]]
-"""Stores a write's answer, and returns it as the caller should see it."""
+Keep = Callable[[SiteAnswer], Awaitable[SiteAnswer]]
+"""Stores or logs a write's answer, and returns it as the caller should see it."""
+
+uncommitted: ContextVar[list[tuple[SiteAnswer, Keep]] | None] = ContextVar("uncommitted", default=None)
+"""The writes of this request that wait for the app's commit. None if the app does not commit later."""
 
 
-class Host:
+async def after_commit(answer: SiteAnswer, keep: Keep) -> SiteAnswer:
+    """Keep a write's answer, once nothing more can undo the write."""
+    if answer.status != "ok" or (waiting := uncommitted.get()) is None:
+        return await keep(answer)
+    waiting.append((answer, keep))
+    return answer
+
+
+class Executor:
+    """Runs the app's own functions in the way that its framework needs."""
+
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function of either kind, in the request's context and without blocking a loop."""
         raise NotImplementedError
@@ -31,10 +44,6 @@ class Host:
     async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
         """The result as JSON. A transaction goes around both steps, so that a bad result is rolled back."""
         return tool.write(await self.call(tool.function, **values))
-
-    async def settle(self, answer: Answer, keep: Keep) -> Answer:
-        """Keep a write's answer, once nothing more can undo the write."""
-        return await keep(answer)
 
     async def sleep(self, seconds: float) -> None:
         raise NotImplementedError
@@ -46,13 +55,13 @@ class Host:
             raise cancelled
         return result
 
-    def translate(self, error: Exception) -> Answer | None:
+    def translate(self, error: Exception) -> SiteAnswer | None:
         """The answer for one of the framework's own exceptions."""
         return None
 
 
-class ThreadHost(Host):
-    """For a thread that may block."""
+class ThreadExecutor(Executor):
+    """The executor for a thread that may block."""
 
     def wait(self, work: Awaitable[R]) -> R:
         raise NotImplementedError
@@ -89,10 +98,10 @@ async def awaited(work: Awaitable[R]) -> R:
     return await work
 
 
-def finish(work: Coroutine[Any, Any, R]) -> R:
+def run_blocking(work: Coroutine[Any, Any, R]) -> R:
     try:
         work.send(None)
     except StopIteration as stop:
         result: R = stop.value
         return result
-    raise RuntimeError("The core awaited something other than its ThreadHost")
+    raise RuntimeError("The core awaited something other than its ThreadExecutor")

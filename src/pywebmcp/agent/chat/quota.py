@@ -6,7 +6,7 @@ import secrets
 import time
 from bisect import bisect_left
 
-from pywebmcp.site.idempotency_stores import Store
+from pywebmcp.site._stores import Store
 
 
 def claim(store: Store, owner: str, limit: int, seconds: int) -> int:

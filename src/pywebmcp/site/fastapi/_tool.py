@@ -2,7 +2,7 @@
 
 Guards outside the app, such as a proxy's path rules, cannot be seen from inside it. So a page's call is
 answered with the request that it stands for, which tools.js sends to the route's own address. There
-`route_gate` takes it up again.
+`_middleware` takes it up again.
 """
 
 from __future__ import annotations
@@ -18,28 +18,33 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import RouteContext, iter_route_contexts
 from pydantic import Field, WithJsonSchema, create_model
+from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.site.answers import Answer, refused
-from pywebmcp.site.asgi import Reply
-from pywebmcp.site.caller import Caller, ToolError
-from pywebmcp.site.dependencies import may_yield, refuse_caller
-from pywebmcp.site.openapi import Operation, RouteRequest
-from pywebmcp.site.results import BadResult
-from pywebmcp.site.running import log
-from pywebmcp.site.schemas import portable
-from pywebmcp.site.subrequests import Subrequests
-from pywebmcp.site.tools import KEY, MAX_PROBLEMS, Arguments, InvalidArguments, SiteTool, ToolOptions
+from pywebmcp.site._asgi import AsgiResponse, exchange, lifespan_state, pass_cookies_on
+from pywebmcp.site._call import Caller, SiteAnswer, ToolError, log, refused
+from pywebmcp.site._dependencies import may_yield, refuse_caller
+from pywebmcp.site._schema import portable
+from pywebmcp.site._tool import (
+    KEY,
+    MAX_PROBLEMS,
+    Arguments,
+    BadResult,
+    InvalidArguments,
+    SiteTool,
+    ToolOptions,
+)
+from pywebmcp.site.fastapi._openapi import Operation, RouteRequest
 
 MARK = "webmcp-call"
 """Has `PREFIX/TOOL,KEY`. It is a header and a query parameter too, since a CDN may drop either."""
 
-Send = Callable[[Caller, RouteRequest], Awaitable[Reply]]
+Send = Callable[[Caller, RouteRequest], Awaitable[AsgiResponse]]
 
 # With any of these, a response may differ from the schema that FastAPI declares for it.
 _TRIMMINGS = ("include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
@@ -49,7 +54,7 @@ _NEEDS_SCRIPT = refused("page_only", 403, "This tool can be called only from the
 
 
 class RouteTool(SiteTool):
-    """Checks which arguments are there. Their values are the route's to judge, with its own validators."""
+    """A route as a tool. It checks which arguments are there, and the route validates their values."""
 
     def __init__(
         self,
@@ -125,7 +130,7 @@ class RouteTool(SiteTool):
     def arguments(self, request: RouteRequest, key: str, send: Send | None) -> Arguments:
         return Arguments({"request": request, "send": send}, key, request.identity())
 
-    def divert(self, caller: Caller, arguments: Arguments) -> Answer | None:
+    def divert(self, caller: Caller, arguments: Arguments) -> SiteAnswer | None:
         if caller.request.app is not self._app:
             raise ConfigError(f"Mount the site on the app that has the route {self._operation}.")
         if caller.via != "page_agent":
@@ -149,7 +154,7 @@ class RouteTool(SiteTool):
             "cache": "no-store",
         }
         # Not a success to any client, and not a redirect that a browser would follow with the same method.
-        return Answer("waiting", "sent_to_route", 300, to_json(fetch))
+        return SiteAnswer("waiting", "sent_to_route", 300, to_json(fetch))
 
     async def _call(self, caller: Caller, request: RouteRequest, send: Send) -> Any:
         reply = await send(caller, request)
@@ -193,10 +198,56 @@ def _validator(schema: Json) -> jsonschema_rs.Validator:
         return jsonschema_rs.validator_for(True)
 
 
-def _content(reply: Reply) -> Any:
+def _content(reply: AsgiResponse) -> Any:
     media_type, _, parameters = reply.headers.get("content-type", "").partition(";")
     try:
         text = reply.body.decode(parameters.partition("charset=")[2].strip('" ') or "utf-8")
     except (UnicodeError, LookupError):
         raise ToolError("The route ran, but its answer is not text, which a tool cannot pass on.") from None
     return json.loads(text) if text and media_type.endswith("json") else text or None
+
+
+# The rest of a scope is what middleware concluded about another path, or from a cookie.
+_CONNECTION = ("type", "asgi", "http_version", "scheme", "client", "server")
+_ABOUT_THE_MESSAGE = (b"content-", b"if-", b"transfer-encoding", b"accept-encoding", b"range", b"expect")
+_METHOD_OVERRIDES = (b"x-http-method", b"x-method-override")
+
+
+class Subrequests:
+    """Calls a route where no browser can: in process, through the app that `through` names."""
+
+    def __init__(self, app: FastAPI, through: ASGIApp, operation: Operation, prefix: str) -> None:
+        self._app, self._through, self._operation, self._prefix = app, through, operation, prefix
+        self._state = lifespan_state(through if isinstance(through, Starlette) else app)
+
+    async def send(self, caller: Caller, request: RouteRequest) -> AsgiResponse:
+        reply = await exchange(self._through, self._scope(caller, request), request.body)
+        pass_cookies_on(reply, caller)
+        return reply
+
+    def _scope(self, caller: Caller, request: RouteRequest) -> Scope:
+        outer, body = caller.request.scope, request.body
+        if self._through is self._app and outer["router"] is not self._app.router:
+            raise ConfigError(
+                f"The app of {self._operation} is mounted in another, whose middleware would be skipped. "
+                "Pass the outermost app as publish(..., through=...)."
+            )
+        dropped: tuple[bytes, ...] = _ABOUT_THE_MESSAGE + _METHOD_OVERRIDES
+        if caller.via == "server_agent":
+            dropped += (b"cookie",)
+        headers = [each for each in outer["headers"] if not each[0].startswith(dropped)]
+        headers = [each for each in headers if each[0] != b"accept"] + [(b"accept", b"application/json")]
+        if body:
+            headers.append((b"content-type", self._operation.media_type.encode()))
+            headers.append((b"content-length", b"%d" % len(body)))
+        base = outer["path"].removesuffix(f"{self._prefix}/{outer['path_params']['path']}")
+        path = base + request.path
+        return {key: outer[key] for key in _CONNECTION if key in outer} | {
+            "method": self._operation.method,
+            "root_path": outer.get("app_root_path", outer.get("root_path", "")),
+            "path": path,
+            "raw_path": quote(path).encode(),
+            "query_string": request.query,
+            "headers": headers,
+            "state": self._state.copy(),
+        }

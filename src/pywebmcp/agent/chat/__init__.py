@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from pywebmcp import js
+from pywebmcp.agent.chat.quota import claim
+from pywebmcp.agent.chat.relay import ChatRequest, for_panel
 from pywebmcp.agent.models import TIMEOUT, ModelError, require_extra, resolve_model
-from pywebmcp.agent.quota import claim
-from pywebmcp.agent.relay import Asked, for_panel
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.site.answers import CROSS_SITE, Answer, refused
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.hosts import Host
-from pywebmcp.site.http import JSON, PRIVATE, Request, Response, answer_as_json
-from pywebmcp.site.routes import static
-from pywebmcp.site.running import explain, identify
-from pywebmcp.site.site import Site
-from pywebmcp.site.tab_user import user_digest
+from pywebmcp.site._call import CROSS_SITE, Caller, SiteAnswer, refused
+from pywebmcp.site._execute import answer_for_error, identify, user_digest
+from pywebmcp.site._http import JSON, SiteRequest, SiteResponse, answer_as_json, method_not_allowed
+from pywebmcp.site._router import static
+from pywebmcp.site._site import Site
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -40,7 +36,9 @@ _FORBIDDEN = refused("forbidden", 403, "The assistant is not available to you.")
 _TOO_LARGE = refused("too_large", 413, "This conversation is too long. Start a new chat.")
 _MALFORMED = refused("invalid_input", 422, "This conversation cannot be read. Start a new chat.")
 _OTHER_USER = refused("other_user", 409, "Someone else has signed in since this chat began, so it has ended.")
-_NO_ANSWER = Answer("failed", "model_error", 502, "The assistant could not answer. Try again in a moment.")
+_NO_ANSWER = SiteAnswer(
+    "failed", "model_error", 502, "The assistant could not answer. Try again in a moment."
+)
 
 
 def add_chat(
@@ -74,68 +72,53 @@ def add_chat(
         raise ConfigError("Give the model's name, or a function that makes it, such as lambda: MyModel(...).")
     make = model if callable(model) else lambda: resolve_model(model, base_url)
     make()  # a wrong name or a missing key shows at start-up
-    limits = ((per_minute, 60), (per_day, _DAY))
-    site.routes["chat"] = _Chat(site, make, instructions, allow, limits, max_tokens, timeout).respond
 
-
-@dataclass(frozen=True, slots=True)
-class _Chat:
-    site: Site
-    make_model: Callable[[], Model]
-    instructions: str
-    allow: Callable[[Caller], Any] | None
-    limits: tuple[tuple[int, int], ...]
-    max_tokens: int
-    timeout: float
-
-    async def respond(self, host: Host, request: Request) -> Response:
+    async def respond(request: SiteRequest) -> SiteResponse:
         if file := _FILES.get(request.path):
             return static(request, file)
         if request.path != "chat":
-            return Response(404)
+            return SiteResponse(404)
         if request.method not in ("GET", "POST"):
-            return Response(405, headers=PRIVATE | {"Allow": "GET, POST"})
+            return method_not_allowed("GET, POST")
         try:
-            answer = await self._answer(host, request)
+            answer = await checked(request)
         except ModelError:
             log.exception("The chat's model gave no answer")
             answer = _NO_ANSWER
         except Exception as error:
-            answer = explain(host, error, "chat")
-        return (
-            answer_as_json(answer)
-            if isinstance(answer, Answer)
-            else Response(200, to_json(answer).encode(), JSON)
-        )
+            answer = answer_for_error(request.executor, error, "chat")
+        if isinstance(answer, SiteAnswer):
+            return answer_as_json(answer)
+        return SiteResponse(200, to_json(answer).encode(), JSON)
 
-    async def _answer(self, host: Host, request: Request) -> Answer | Json:
-        posted = request.method == "POST"
+    async def checked(request: SiteRequest) -> SiteAnswer | Json:
+        executor, posted = request.executor, request.method == "POST"
         if request.is_cross_site or (posted and request.media_type != JSON):
             return CROSS_SITE
-        if (user := await identify(host, self.site.authenticate, request.native)) is None:
+        if (user := await identify(executor, site.authenticate, request.native)) is None:
             return _SIGN_IN
-        if self.allow and not await host.call(self.allow, Caller(user, request.native, "page_agent")):
+        if allow and not await executor.call(allow, Caller(user, request.native, "page_agent")):
             return _FORBIDDEN
-        owner = user_digest(self.site, user)
+        owner = user_digest(site, user)
         if not posted:
             return {"owner": owner}
         if len(body := request.body or b"") > MAX_BODY:
             return _TOO_LARGE
         try:
-            asked = Asked.model_validate_json(body)
+            asked = ChatRequest.model_validate_json(body)
         except ValidationError:
             return _MALFORMED
         if asked.owner not in ("", owner):
             return _OTHER_USER
-        for limit, seconds in self.limits:
-            if wait := await host.call(claim, self.site.store, owner, limit, seconds):
+        for limit, seconds in (per_minute, 60), (per_day, _DAY):
+            if wait := await executor.call(claim, site.store, owner, limit, seconds):
                 when = f"{wait} s" if wait <= 60 else f"{wait // 3600} h {wait % 3600 // 60} min"
                 return refused("rate_limited", 429, f"You have reached the limit. Try again in {when}.")
-        model = await host.call(self.make_model)
-        reply: Json = await host.call(self._relay, model, asked)
+        model = await executor.call(make)
+        reply: Json = await executor.call(relay, model, asked)
         return reply | {"owner": owner}
 
-    async def _relay(self, model: Model, asked: Asked) -> Json:
+    async def relay(model: Model, asked: ChatRequest) -> Json:
         from pywebmcp.agent.step import step
 
         async with model:
@@ -144,9 +127,11 @@ class _Chat:
                 model,
                 history,
                 tools,
-                instructions=self.instructions,
+                instructions=instructions,
                 unsent=asked.unsent,
-                settings={"max_tokens": self.max_tokens},
-                timeout=self.timeout,
+                settings={"max_tokens": max_tokens},
+                timeout=timeout,
             )
         return for_panel(turn)
+
+    site.routes["chat"] = respond

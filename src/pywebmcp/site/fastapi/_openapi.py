@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Json
-from pywebmcp.site.schemas import inline
+from pywebmcp.site._schema import inline
 
 _JSON, _FORM = "application/json", "application/x-www-form-urlencoded"
 
@@ -59,7 +59,7 @@ class RouteRequest:
 
 
 class Operation:
-    """Header and cookie parameters are left out: they come from the caller's request, never from a model."""
+    """A route's parameters and body. Headers and cookies are left out, so that no model can choose them."""
 
     def __init__(self, document: Json, path: str, method: str) -> None:
         self.path, self.method = path, method
@@ -76,7 +76,8 @@ class Operation:
 
         for each in operation.get("parameters", ()):
             if each["in"] in self.places:
-                self._add(each["in"], each["name"], self._inline(each["schema"]), each.get("required", False))
+                schema = self._inline(each["schema"])
+                self._found.append((each["in"], each["name"], schema, each.get("required", False)))
         if body := operation.get("requestBody"):
             self._add_body(body)
         self._name_arguments()
@@ -89,9 +90,6 @@ class Operation:
 
     def _inline(self, schema: Json) -> Json:
         return inline(schema | {"$defs": self._definitions})
-
-    def _add(self, place: str, name: str, schema: Json, required: bool) -> None:
-        self._found.append((place, name, schema, required))
 
     def _name_arguments(self) -> None:
         """`PUT /tags/{name}` with a `name` in its body too has the arguments `name` and `body_name`."""
@@ -119,9 +117,10 @@ class Operation:
         schema, self._body_required = self._inline(content["schema"]), body.get("required", False)
         self._whole_body = "properties" not in schema
         if self._whole_body:
-            self._add("body", "body", schema, self._body_required)
+            self._found.append(("body", "body", schema, self._body_required))
         for name, field in schema.get("properties", {}).items():
-            self._add("body", name, field, self._body_required and name in schema.get("required", ()))
+            required = self._body_required and name in schema.get("required", ())
+            self._found.append(("body", name, field, required))
 
     def _given(self, place: str, values: Json) -> Json:
         return {name: values[argument] for argument, name in self.places[place].items() if argument in values}

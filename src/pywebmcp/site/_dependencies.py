@@ -1,4 +1,4 @@
-"""FastAPI's `Depends` in `@site.tool`. FastAPI resolves it, for a route that no request can reach."""
+"""FastAPI's dependencies: `Depends` in `@site.tool`, and an app's commit after the response."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from fastapi.exceptions import FastAPIError, RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.routing import Match
-from starlette.types import Scope
+from starlette.types import Message, Receive, Scope, Send
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Json
-from pywebmcp.site.asgi import exchange, pass_cookies_on
-from pywebmcp.site.caller import Caller, ToolError
-from pywebmcp.site.subrequests import lifespan_state
-from pywebmcp.site.supplied import parts
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.site._asgi import exchange, lifespan_state, pass_cookies_on, to_starlette
+from pywebmcp.site._call import CRASHED, Caller, SiteAnswer, ToolError, log
+from pywebmcp.site._concurrency import Executor, Keep, uncommitted
+from pywebmcp.site._http import answer_as_json
+from pywebmcp.site._supplied import parts
+from pywebmcp.site._tool import SiteTool
 
 _WORK = "pywebmcp.work"
 
@@ -41,7 +42,7 @@ def _inputs(dependant: Dependant) -> list[Any]:
 
 
 def refuse_caller(dependant: Dependant, where: str) -> None:
-    """FastAPI does not know `Caller`, and would read one from the request."""
+    """Raise if a dependency takes a `Caller`, which FastAPI would read from the request."""
     kinds = [field.field_info for field in _inputs(dependant)] + [each.call for each in _tree(dependant)]
     if any(isinstance(each, type) and issubclass(each, Caller) for each in parts(*kinds)):
         raise ConfigError(
@@ -70,7 +71,7 @@ class _Unreachable(APIRoute):
 
 
 class Dependencies:
-    """Those of one tool, on one app."""
+    """The dependencies of one tool. FastAPI resolves them for a route that no request can reach."""
 
     def __init__(self, app: FastAPI, prefix: str, tool: SiteTool) -> None:
         async def endpoint(**values: Any) -> None:
@@ -117,8 +118,7 @@ class Dependencies:
             raise ToolError(f"The request lacks a valid {names}.", refused=not results) from error
         if reply.error:
             raise reply.error
-        if caller.via != "server_agent":
-            pass_cookies_on(reply, caller.request.scope)
+        pass_cookies_on(reply, caller)
         return results[0]
 
     def _scope(self, caller: Caller) -> Json:
@@ -132,3 +132,42 @@ class Dependencies:
             scope = {key: value for key, value in scope.items() if key not in ("user", "auth")}
             scope |= {"session": {}, "state": self._state.copy()}
         return scope | {"headers": [each for each in scope["headers"] if not each[0].startswith(dropped)]}
+
+
+def hold_answers(app: Any, route: Any, executor: Executor) -> None:
+    """Send the responses of the site's route, and store its answers, after its dependencies have ended.
+
+    A dependency of the whole app may commit after the response. Until it has, no write is `ok`.
+    """
+    inner = route.app
+
+    async def run_route(scope: Scope, receive: Receive) -> list[Message]:
+        messages: list[Message] = []
+        held: list[tuple[SiteAnswer, Keep]] = []
+        uncommitted.set(held)
+
+        async def collect(message: Message) -> None:
+            messages.append(message)
+
+        try:
+            await inner(scope, receive, collect)
+        except Exception:
+            failures = [await keep(CRASHED) for _, keep in held]
+            if not (failures and scope["path_params"]["path"].startswith("call/")):
+                raise
+            log.exception("A dependency of the app failed after a tool had run")
+            messages.clear()
+            await to_starlette(answer_as_json(failures[0]))(scope, receive, collect)
+        else:
+            for answer, keep in held:
+                await keep(answer)
+        return messages
+
+    async def holding(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST" and may_yield(app, route.dependant):
+            for message in await executor.protect(run_route(scope, receive)):
+                await send(message)
+        else:
+            await inner(scope, receive, send)
+
+    route.app = holding

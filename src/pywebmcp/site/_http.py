@@ -9,19 +9,22 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from pywebmcp.core.text import to_json
-from pywebmcp.site.answers import Answer
+from pywebmcp.site._call import SiteAnswer
+from pywebmcp.site._concurrency import Executor
+from pywebmcp.site._site import Site
+from pywebmcp.site._tool import SiteTool
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 JSON = "application/json"
 
 
-class Headers(Protocol):
+class HeaderLookup(Protocol):
     def get(self, name: str, default: str, /) -> str:
         """`name` is in lower case."""
 
 
 class EnvironHeaders:
-    """Read straight from a WSGI environ: the frameworks' own views of it show in a small tool's speed."""
+    """The headers in a WSGI environ. The frameworks' own classes would slow a small tool down."""
 
     def __init__(self, environ: dict[str, Any]) -> None:
         self._environ = environ
@@ -38,13 +41,17 @@ def _environ_key(header: str) -> str:
 
 
 @dataclass(slots=True)
-class Request:
+class SiteRequest:
+    """A request under a site's prefix, with the site and the executor that answer it."""
+
+    site: Site
+    executor: Executor
     native: Any
     method: str
     path: str
     """What follows the site's prefix and its slash."""
     query: str
-    headers: Headers
+    headers: HeaderLookup
     body: bytes | None
     """None if it is past the limit."""
     root: str
@@ -52,6 +59,10 @@ class Request:
 
     def header(self, name: str) -> str:
         return self.headers.get(name, "")
+
+    @property
+    def tool(self) -> SiteTool | None:
+        return self.site.tool_at(self.path)
 
     @property
     def media_type(self) -> str:
@@ -72,18 +83,22 @@ class Request:
 
 
 @dataclass(slots=True)
-class Response:
+class SiteResponse:
     status: int
     body: bytes = b""
     content_type: str = "text/plain"
     headers: dict[str, str] = field(default_factory=PRIVATE.copy)
 
 
-def answer_as_json(answer: Answer) -> Response:
+def method_not_allowed(allowed: str) -> SiteResponse:
+    return SiteResponse(405, headers=PRIVATE | {"Allow": allowed})
+
+
+def answer_as_json(answer: SiteAnswer) -> SiteResponse:
     """The result itself, or an MCP-style error. What the page should do next goes in a header."""
     if answer.status != "ok":
         text = answer.text if answer.status == "waiting" else to_json(answer.as_error())
-        return Response(answer.http_status, text.encode(), JSON)
+        return SiteResponse(answer.http_status, text.encode(), JSON)
     effects = {"WebMCP-Page": json.dumps(answer.effects)} if answer.effects else {}
     # No cache keeps the reply to a POST unasked, and each header costs a small tool 2% of its speed.
-    return Response(200, answer.text.encode(), JSON, effects)
+    return SiteResponse(200, answer.text.encode(), JSON, effects)

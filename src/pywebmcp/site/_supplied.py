@@ -1,4 +1,4 @@
-"""Which parameters of a tool the server supplies. None of them may become an argument.
+"""The parameters of a tool that the server supplies. None of them may become an argument.
 
 Frameworks' classes are known by name, so that no framework has to be imported.
 """
@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, NewType, TypeVar, Union, get_args, g
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from pywebmcp.site.caller import Caller
+from pywebmcp.site._call import Caller
 
 _FASTAPI_MARKS = {"fastapi.Depends", "fastapi.Security", "fastapi.Header", "fastapi.Cookie"}
 _FASTAPI_TYPES = {"starlette.HTTPConnection", "starlette.BackgroundTasks"}

@@ -15,15 +15,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from pywebmcp.core.results import STATUS_KEY
 from pywebmcp.core.tools import Json
-from pywebmcp.site import answers
-from pywebmcp.site.answers import Answer
-from pywebmcp.site.asgi import exchange
-from pywebmcp.site.caller import Caller
-from pywebmcp.site.hosts import Host, ThreadHost, awaited, finish
-from pywebmcp.site.http import JSON, Request, Response
-from pywebmcp.site.running import offered, record, run
-from pywebmcp.site.site import Site
-from pywebmcp.site.tools import SiteTool
+from pywebmcp.site._asgi import exchange
+from pywebmcp.site._call import NO_SUCH_TOOL, Caller, SiteAnswer
+from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
+from pywebmcp.site._execute import offered, record, run
+from pywebmcp.site._http import JSON, SiteRequest, SiteResponse
+from pywebmcp.site._tool import SiteTool
 
 Work = Coroutine[Any, Any, Any]
 Perform = Callable[[Work], Awaitable[Any]]
@@ -56,22 +53,22 @@ def _definition(tool: SiteTool) -> types.Tool:
     )
 
 
-def _success(tool: SiteTool, answer: Answer) -> Json:
+def _success(tool: SiteTool, answer: SiteAnswer) -> Json:
     value = json.loads(answer.text)
     structured = {"result": value} if _is_wrapped(tool) else value
     result = {"content": [{"type": "text", "text": answer.text}], "_meta": {STATUS_KEY: "ok"}}
     return result | ({"structuredContent": structured} if isinstance(structured, dict) else {})
 
 
-async def _serve(site: Site, host: Host, request: Request, caller: Caller, perform: Perform) -> Response:
+async def _run_server(request: SiteRequest, caller: Caller, perform: Perform) -> SiteResponse:
     async def list_tools(ctx: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[*map(_definition, await perform(offered(site, host, caller)))])
+        return types.ListToolsResult(tools=[*map(_definition, await perform(offered(request, caller)))])
 
     async def call_tool(ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if not (tool := site.tools.get(params.name)):
-            record(site, None, caller, answers.NO_SUCH_TOOL)
-            return types.CallToolResult.model_validate(answers.NO_SUCH_TOOL.as_error())
-        answer = await perform(run(site, host, tool, caller, json.dumps(params.arguments or {})))
+        if not (tool := request.site.tools.get(params.name)):
+            record(request.site, None, caller, NO_SUCH_TOOL)
+            return types.CallToolResult.model_validate(NO_SUCH_TOOL.as_error())
+        answer = await perform(run(request, tool, caller, json.dumps(params.arguments or {})))
         result = _success(tool, answer) if answer.status == "ok" else answer.as_error()
         return types.CallToolResult.model_validate(result)
 
@@ -83,7 +80,7 @@ async def _serve(site: Site, host: Host, request: Request, caller: Caller, perfo
         get_tool_input_schema=lambda name: None,  # or every call would list the tools first
     )
     manager = StreamableHTTPSessionManager(
-        server, json_response=True, stateless=True, max_request_body_size=site.max_body
+        server, json_response=True, stateless=True, max_request_body_size=request.site.max_body
     )
     headers = [
         (name.encode(), value.encode("latin-1")) for name in _HEADERS if (value := request.header(name))
@@ -91,10 +88,10 @@ async def _serve(site: Site, host: Host, request: Request, caller: Caller, perfo
     scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers}
     async with manager.run():
         reply = await exchange(manager.handle_request, scope, request.body or b"")
-    return Response(reply.status, bytes(reply.body), JSON)
+    return SiteResponse(reply.status, bytes(reply.body), JSON)
 
 
-def _in_this_thread(serve: Callable[[Perform], Coroutine[Any, Any, Response]]) -> Response:
+def _in_this_thread(serve: Callable[[Perform], Coroutine[Any, Any, SiteResponse]]) -> SiteResponse:
     """Run the SDK on a loop that pauses for the app's code, which needs this thread and no running loop."""
     jobs: asyncio.Queue[tuple[Work, asyncio.Future[Any]] | None] = asyncio.Queue()
 
@@ -109,10 +106,12 @@ def _in_this_thread(serve: Callable[[Perform], Coroutine[Any, Any, Response]]) -
         serving.add_done_callback(lambda _: jobs.put_nowait(None))
         while job := loop.run_until_complete(jobs.get()):
             work, result = job
-            result.set_result(finish(work))
+            result.set_result(run_blocking(work))
         return serving.result()
 
 
-async def serve(site: Site, host: Host, request: Request, caller: Caller) -> Response:
-    serving = partial(_serve, site, host, request, caller)
-    return _in_this_thread(serving) if isinstance(host, ThreadHost) else await serving(awaited)
+async def serve(request: SiteRequest, caller: Caller) -> SiteResponse:
+    serving = partial(_run_server, request, caller)
+    return (
+        _in_this_thread(serving) if isinstance(request.executor, ThreadExecutor) else await serving(awaited)
+    )

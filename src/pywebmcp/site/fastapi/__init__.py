@@ -10,11 +10,11 @@ from fastapi.routing import APIRoute, RouteContext, iter_route_contexts
 from starlette.types import ASGIApp
 
 from pywebmcp.core.errors import ConfigError
-from pywebmcp.site.route_gate import add_gate
-from pywebmcp.site.route_tools import RouteTool
-from pywebmcp.site.site import Site
+from pywebmcp.site._site import Site
+from pywebmcp.site._tool import ToolOptions
+from pywebmcp.site.fastapi._middleware import add_middleware
+from pywebmcp.site.fastapi._tool import RouteTool
 from pywebmcp.site.starlette import mount
-from pywebmcp.site.tools import ToolOptions
 
 __all__ = ["mount", "publish"]
 
@@ -50,5 +50,5 @@ def publish(
     the outermost ASGI app, which their calls enter in process, behind any reverse proxy.
     """
     tool = RouteTool(app, *_find(app, route), site.prefix, through, options)
-    add_gate(app, site)
+    add_middleware(app, site)
     site.add(tool)

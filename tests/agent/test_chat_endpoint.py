@@ -13,8 +13,7 @@ from starlette.testclient import TestClient
 from support.model import ScriptedModel, call
 
 from pywebmcp import ConfigError
-from pywebmcp.agent import quota
-from pywebmcp.agent.chat import add_chat
+from pywebmcp.agent.chat import add_chat, quota
 from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.starlette import mount
 

@@ -10,13 +10,11 @@ from uuid import UUID
 from pydantic import PydanticUserError
 
 from pywebmcp.core.errors import ConfigError
-from pywebmcp.site import forms
+from pywebmcp.site._forms import SUBMIT, initial_texts, render_form
+from pywebmcp.site._stores import SqliteStore, Store
+from pywebmcp.site._tool import SiteTool, ToolOptions
 from pywebmcp.site.headers import secure_origins
-from pywebmcp.site.hosts import Host
-from pywebmcp.site.http import Request, Response
-from pywebmcp.site.idempotency_stores import SqliteStore, Store
 from pywebmcp.site.markup import Html
-from pywebmcp.site.tools import SiteTool, ToolOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,7 +33,7 @@ def _user_id(user: Any) -> object:
 
 
 def refuse_dependencies(tool: SiteTool) -> None:
-    """For every framework but FastAPI."""
+    """Raise if the tool uses `Depends`. Every framework but FastAPI calls this."""
     if tool.dependencies:
         raise ConfigError(
             f"The tool {tool.name!r} takes {tool.dependencies[0].name!r}, which only FastAPI can supply. "
@@ -44,7 +42,9 @@ def refuse_dependencies(tool: SiteTool) -> None:
 
 
 class Site:
-    """Each function given here may be synchronous or a coroutine function, except `user_id`.
+    """The tools of one web app, and the settings that they share.
+
+    Each function given here may be synchronous or a coroutine function, except `user_id`.
 
     `authenticate` is the app's own login: it takes the framework's request and returns the user, or
     None. `verify_token` does the same for a bearer token, and switches the server MCP endpoint on.
@@ -76,8 +76,8 @@ class Site:
         self.prefix = "/" + prefix.strip("/")
         self.max_body = max_body
         self.tools: dict[str, SiteTool] = {}
-        self.routes: dict[str, Callable[[Host, Request], Awaitable[Response]]] = {}
-        """What else answers under the prefix, by the first part of the path."""
+        self.routes: dict[str, Callable[..., Awaitable[Any]]] = {}
+        """More handlers of a `SiteRequest`, such as the chat's, by the first part of the path."""
         self._preparers: list[Callable[[SiteTool], None]] = []
 
     @overload
@@ -128,8 +128,12 @@ class Site:
                 f"A form's post would not pass what guards the route of {found.name!r}. "
                 "Name what the server runs, as publish(..., through=...)."
             )
-        texts = forms.initial(found, values or {}) | {forms.SUBMIT: [str(submit)]}
-        return forms.render(found, self.form_action(found, root), texts, autosubmit=autosubmit)
+        texts = initial_texts(found, values or {}) | {SUBMIT: [str(submit)]}
+        return render_form(found, self.form_action(found, root), texts, autosubmit=autosubmit)
+
+    def tool_at(self, path: str) -> SiteTool | None:
+        """The tool that a path such as `call/NAME` or `form/NAME` names."""
+        return self.tools.get(path.partition("/")[2])
 
     def form_action(self, tool: SiteTool, root: str) -> str:
         return f"{root.rstrip('/')}{self.prefix}/form/{tool.name}"

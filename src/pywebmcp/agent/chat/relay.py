@@ -43,8 +43,8 @@ class _Tool(BaseModel):
     input_schema: Json | None = Field(default=None, alias="schema")
 
 
-class Asked(BaseModel):
-    """Only text: the browser can name no model, system prompt, setting or file."""
+class ChatRequest(BaseModel):
+    """What the panel sends. It is only text, so a browser can name no model, system prompt or file."""
 
     messages: list[_Message] = Field(min_length=1, max_length=200)
     tools: list[_Tool] = Field(max_length=120)

@@ -1,21 +1,165 @@
-"""A tool as an HTML form, for a person and for a browser's agent."""
+"""A tool as an HTML form: its fields, and their markup."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from secrets import token_hex
+from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic_core import to_jsonable_python
 
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.results import parse_json
+from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
-from pywebmcp.site.answers import Answer
-from pywebmcp.site.fields import Field, Texts, fields_of, leaves, write
+from pywebmcp.site._call import SiteAnswer
+from pywebmcp.site._tool import KEY, SiteTool
 from pywebmcp.site.markup import Html, join, tag
-from pywebmcp.site.tools import KEY, SiteTool
+
+Kind = Literal["text", "number", "checkbox", "choice", "choices", "lines", "json", "group"]
+Texts = dict[str, list[str]]
+"""What a form holds or sends, by control name."""
+
+_ABSENT: Any = object()
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def _options(schema: Json) -> list[Any]:
+    options = schema.get("enum") or [schema.get("const")]
+    return [option for option in options if option is not None]
+
+
+def _kind(schema: Json, nullable: bool) -> Kind:
+    if _options(schema):
+        return "choice"
+    match schema.get("type"), schema.get("items") or {}:
+        case "string", _:
+            return "text"
+        case "integer", _:
+            return "number"
+        case "boolean", _:
+            return "choice" if nullable else "checkbox"
+        case "array", dict(items) if _options(items):
+            return "choices"
+        case "array", {"type": "string" | "integer" | "number"}:
+            return "lines"
+        case "object", _ if schema.get("properties"):
+            return "group"
+    return "json"
+
+
+@dataclass(frozen=True, slots=True)
+class FormField:
+    """One parameter of a tool in a form: its kind of control, and its value as text and back."""
+
+    key: str
+    name: str
+    """With dots inside a nested model, as in validation errors."""
+    schema: Json
+    kind: Kind
+    required: bool
+    nullable: bool
+    in_optional_group: bool
+
+    @property
+    def label(self) -> str:
+        return str(self.schema.get("title") or self.key)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        options = _options(self.schema["items"] if self.kind == "choices" else self.schema) or [True, False]
+        return {as_text(option): option for option in options}
+
+    @property
+    def members(self) -> list[FormField]:
+        return fields_of(self.schema, f"{self.name}.", self.in_optional_group or not self.required)
+
+    def texts(self, value: Any) -> list[str]:
+        if value is None:
+            return []
+        if self.kind in ("choices", "lines") and isinstance(value, list):
+            each = [as_text(item) for item in value]
+            return each if self.kind == "choices" else ["\n".join(each)]
+        return [to_json(value) if self.kind == "json" else as_text(value)]
+
+    def read(self, sent: Texts) -> Any:
+        if self.kind == "group":
+            blank = not any(any(sent.get(leaf.name, ())) for leaf in leaves(self.members))
+            return self._blank() if blank and not self.required else read_fields(self.members, sent)
+        texts = sent.get(self.name, [])
+        text = texts[-1].replace("\r\n", "\n") if texts else ""
+        if self.kind == "checkbox":
+            return text or False
+        if self.kind == "choices":
+            return [self.options.get(each, each) for each in texts] or (None if self.nullable else [])
+        if not texts:
+            return _ABSENT
+        if not text.strip():
+            return self._blank()
+        if self.kind == "choice":
+            return self.options.get(text, text)
+        if self.kind == "lines":
+            return [line.strip() for line in text.split("\n") if line.strip()]
+        if self.kind == "json":
+            with suppress(ValueError, RecursionError):
+                return parse_json(text)
+        return text
+
+    def _blank(self) -> Any:
+        """A field that was emptied is empty where its type can be, and otherwise left out."""
+        if self.nullable:
+            return None
+        if self.kind == "lines":
+            return []
+        is_words = self.kind == "text" and self.schema.get("format") != "decimal"
+        return "" if is_words and self.schema.get("default") else _ABSENT
+
+
+def fields_of(schema: Json, prefix: str = "", optional: bool = False) -> list[FormField]:
+    fields = []
+    for key, declared in schema.get("properties", {}).items():
+        union = declared.get("anyOf", [])
+        types = [each for each in union if each.get("type") != "null"]
+        nullable = len(types) < len(union)
+        own = types[0] | declared if len(types) == 1 else declared
+        is_decimal = [each.get("type") for each in types] == ["number", "string"]
+        if is_decimal or (own.get("type") == "number" and not _options(own)):
+            # Chromium rounds a fraction that an agent puts into a number input.
+            own = own | {"type": "string", "format": "decimal"}
+        required = key in schema.get("required", ()) and not nullable
+        fields.append(FormField(key, prefix + key, own, _kind(own, nullable), required, nullable, optional))
+    return fields
+
+
+def leaves(fields: list[FormField]) -> Iterator[FormField]:
+    for field in fields:
+        yield from leaves(field.members) if field.kind == "group" else [field]
+
+
+def read_fields(fields: list[FormField], sent: Texts) -> Json:
+    """The arguments that a submission stands for. The tool's own validation converts and judges them."""
+    return {field.key: value for field in fields if (value := field.read(sent)) is not _ABSENT}
+
+
+def _write_fields(fields: list[FormField], values: Json) -> Texts:
+    """What the controls show for these JSON values, and for the defaults of the rest."""
+    texts: Texts = {}
+    for field in fields:
+        value = values.get(field.key, field.schema.get("default"))
+        if field.kind != "group":
+            texts[field.name] = field.texts(value)
+        elif value is not None or not field.nullable:
+            texts |= _write_fields(field.members, value or {})
+    return texts
+
 
 # No Python parameter has a hyphen.
 SUBMIT, PAGE = "webmcp-submit", "webmcp-page"
@@ -46,22 +190,22 @@ def tool_attributes(
     }
 
 
-def visible_fields(tool: SiteTool) -> list[Field]:
+def visible_fields(tool: SiteTool) -> list[FormField]:
     return [field for field in fields_of(tool.full_schema) if field.name != KEY]
 
 
-def initial(tool: SiteTool, values: Mapping[str, object]) -> Texts:
+def initial_texts(tool: SiteTool, values: Mapping[str, object]) -> Texts:
     fields = visible_fields(tool)
     if unknown := sorted(values.keys() - {field.key for field in fields}):
         known = ", ".join(field.key for field in fields)
         raise ConfigError(f"The tool {tool.name!r} has no parameter {unknown[0]!r}. It has: {known}.")
-    return write(fields, to_jsonable_python(dict(values)))
+    return _write_fields(fields, to_jsonable_python(dict(values)))
 
 
-def render(
-    tool: SiteTool, action: str, texts: Texts, *, autosubmit: bool = False, answer: Answer | None = None
+def render_form(
+    tool: SiteTool, action: str, texts: Texts, *, autosubmit: bool = False, answer: SiteAnswer | None = None
 ) -> Html:
-    """`texts` also holds our own hidden fields. `answer` is the error that brought the form back."""
+    """The form as HTML. `texts` has our hidden fields too. `answer` is the error that brought it back."""
     fields = visible_fields(tool)
     controls = _Controls(fields, texts, answer.fields if answer else {})
     hidden = [{"name": name, "value": texts[name][-1]} for name in (SUBMIT, PAGE) if texts.get(name)]
@@ -87,7 +231,7 @@ def render(
 
 
 class _Controls:
-    def __init__(self, fields: list[Field], texts: Texts, problems: dict[str, str]) -> None:
+    def __init__(self, fields: list[FormField], texts: Texts, problems: dict[str, str]) -> None:
         self.texts = texts
         self.prefix = f"webmcp-{token_hex(4)}-"
         self.errors: dict[str, str] = {}
@@ -99,10 +243,10 @@ class _Controls:
             else:
                 self.items.append(join(f"{place}: {problem}"))
 
-    def id(self, field: Field) -> str:
+    def id(self, field: FormField) -> str:
         return self.prefix + "_".join(field.name.split())
 
-    def summary(self, answer: Answer) -> Html:
+    def summary(self, answer: SiteAnswer) -> Html:
         listed = tag("ul", {}, *(tag("li", {}, item) for item in self.items)) if self.items else ""
         heading = tag("p", {}, "Correct these, then submit again." if self.items else answer.text)
         return tag(
@@ -112,7 +256,7 @@ class _Controls:
             listed,
         )
 
-    def block(self, field: Field) -> Html:
+    def block(self, field: FormField) -> Html:
         id, error = self.id(field), self.errors.get(field.name)
         hint = f"{field.schema.get('description', '')} {_HOW_TO_WRITE.get(field.kind, '')}".strip()
         texts = {kind: text for kind, text in (("hint", hint), ("error", error)) if text}
@@ -142,11 +286,11 @@ class _Controls:
         return tag("div", box, tag("label", {"for": id}, field.label), *notes, control)
 
 
-def _checkbox(field: Field, value: str, checked: bool, more: Json) -> Html:
+def _checkbox(field: FormField, value: str, checked: bool, more: Json) -> Html:
     return tag("input", {"type": "checkbox", "name": field.name, "value": value, "checked": checked} | more)
 
 
-def _control(field: Field, text: str, shared: Json) -> Html:
+def _control(field: FormField, text: str, shared: Json) -> Html:
     schema, shared = field.schema, {"name": field.name} | shared
     if field.kind == "choice":
         labels = {"true": "Yes", "false": "No"} if schema.get("type") == "boolean" else {}
