@@ -54,7 +54,7 @@ def milliseconds_per_frame(runner: Any, polyfill: bool, form: str) -> float:
 
 def main(rounds: int = 7) -> None:
     sys.path.append(str(ROOT / "tests"))
-    polyfill = (ROOT / "src/pywebmcp/js/polyfill.min.js").read_text()
+    polyfill = (ROOT / "src/pywebmcp/js/dist/polyfill.js").read_text()
     runner = import_module("support.runners").Runner("chromium", polyfill)
     cases = {"plain": False, "plain again": False, "polyfill": True}
     order = Random(0)

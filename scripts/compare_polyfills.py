@@ -15,7 +15,7 @@ from support.runners import BEHAVIOURS, ROOT, Runner, behaviour_names
 from pywebmcp.js import source
 
 SECONDS_PER_CASE = 3
-OURS = source("polyfill.min")
+OURS = source("polyfill")
 THEIRS = (ROOT / "node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js").read_text()
 # It takes arguments only as JSON text, and that one difference would hide everything else about calls.
 AS_TEXT = """

@@ -12,7 +12,7 @@ from pywebmcp import js
 
 MODULES = Path(__file__).parent.parent / "node_modules"
 POLYFILLS = {
-    "ours": lambda: js.source("polyfill.min"),
+    "ours": lambda: js.source("polyfill"),
     "@mcp-b/webmcp-polyfill": lambda: (MODULES / "@mcp-b/webmcp-polyfill/dist/index.iife.js").read_text(),
     "@mcp-b/global": lambda: (MODULES / "@mcp-b/global/dist/index.iife.js").read_text(),
 }

@@ -11,7 +11,6 @@ import pytest
 from click.testing import CliRunner
 
 import pywebmcp
-from pywebmcp import js
 from pywebmcp.adapters.format import json_schema
 from pywebmcp.adapters.loader import load_adapter, parse_adapter
 from pywebmcp.adapters.url_patterns import Pattern
@@ -146,12 +145,10 @@ def test_patterns(pattern, good, bad):
     assert (parsed.matches(good), parsed.matches(bad)) == (True, False)
 
 
-def test_the_published_schema_and_the_bundle_are_current(tmp_path):
+def test_the_published_schema_is_current():
     assert (ROOT / "docs/adapter.schema.json").read_text() == json_schema(), "Run `webmcp adapter schema`."
     for text in (MANUAL, Path(__file__).with_name("steps.yaml").read_text()):
         jsonschema_rs.validate(json.loads(json_schema()), json.loads(json.dumps(Source(text, ROOT).data)))
-    subprocess.run([ROOT / "scripts/build-js", tmp_path / "a.js", "adapter"], check=True)
-    assert js.source("adapter.min") == (tmp_path / "a.js").read_text(), "Run scripts/build-js."
 
 
 def test_list_needs_no_browser_and_never_reads_the_current_folder(folder, monkeypatch):

@@ -1,7 +1,7 @@
-import subprocess
-
 import pytest
-from support.runners import ROOT, RUNNERS, Runner
+from support.runners import RUNNERS, Runner
+
+from pywebmcp import js
 
 # Firefox now and then drops the message that a cross-origin frame posts as it navigates away.
 LAST_WORDS = ("a cross-origin caller navigates", "a cross-origin frame navigates during a call")
@@ -13,11 +13,8 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(scope="session")
-def bundle(tmp_path_factory):
-    """The polyfill, built from the sources as they are now."""
-    path = tmp_path_factory.mktemp("bundle") / "polyfill.js"
-    subprocess.run([ROOT / "scripts/build-js", path], check=True)
-    return path.read_text()
+def bundle():
+    return js.source("polyfill")
 
 
 @pytest.fixture(scope="package")

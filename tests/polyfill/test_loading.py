@@ -12,14 +12,10 @@ HELPERS = "<script src=/harness.js></script>"
 ROUND_TRIP = "async () => document.modelContext.executeTool(await offer('a'))"
 
 
-def test_the_committed_bundle_is_up_to_date(bundle):
-    assert source("polyfill.min") == bundle, "Run scripts/build-js."
-
-
 def test_the_command_prints_a_script_that_can_be_inlined():
     command = [sys.executable, "-m", "pywebmcp", "polyfill"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert printed == source("polyfill.min")
+    assert printed == source("polyfill")
     assert printed.isascii()
     assert "</script" not in printed.lower()
 

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -241,7 +240,7 @@ class TestInABrowser:
             hotel = Hotel(web, exposed_to=exposed)
             tell = f'import {{ sync }} from "{ROOT}/webmcp/tools.js"; await sync(); parent.postMessage("ready", "*");'
             hotel.page("/", lambda tell=tell: f"<script type=module>{tell}</script>", headers={})
-            site.respond("/polyfill.js", body=js.source("polyfill.min"), Content_Type="text/javascript")
+            site.respond("/polyfill.js", body=js.source("polyfill"), Content_Type="text/javascript")
             site.page(
                 "<script src=/polyfill.js></script><script>ready = new Promise((done) => "
                 'addEventListener("message", ({data}) => data === "ready" && done()))</script>'
@@ -256,10 +255,8 @@ class TestInABrowser:
             assert bool(listed) == expected
 
 
-def test_the_bundle_is_current_and_small(tmp_path):
-    subprocess.run([REPOSITORY / "scripts/build-js", tmp_path / "tools.js", "site"], check=True)
-    assert js.source("tools.min") == (tmp_path / "tools.js").read_text(), "Run scripts/build-js."
-    assert len(gzip.compress(js.source("tools.min").encode())) < 3300
+def test_the_bundle_is_small():
+    assert len(gzip.compress(js.source("tools").encode())) < 3300
 
 
 def test_header_helpers():

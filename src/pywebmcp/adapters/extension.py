@@ -16,7 +16,7 @@ from pywebmcp.core.text import shorten
 _MARKER = "pywebmcp-export.json"
 _FORMAT = 1
 
-# What js/check-input.js checks, then what is only annotation.
+# What js/extension/check-input.js checks, then what is only annotation.
 _KEYWORDS = {
     *("type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "items"),
@@ -87,10 +87,7 @@ def hosts(adapter: Adapter) -> list[str]:
 def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
     origins = [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns]
     here = f"{json.dumps(origins)}.some((origin) => new RegExp(origin).test(location.origin))"
-    check = js.source("check-input").rstrip("; \n")
-    parts = script_parts(
-        adapters, "runner", guards=f"{{check: {check}, approve: ({js.source('approver')})()}}"
-    )
+    parts = script_parts(adapters, "runner", guards=js.source("extension"))
     names = ", ".join(dict.fromkeys(adapter.name for adapter in adapters))
     content = {
         "matches": sorted({host for adapter in adapters for host in hosts(adapter)}),
@@ -107,7 +104,7 @@ def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
     }
     return {
         _MARKER: json.dumps({"version": _FORMAT}) + "\n",
-        "tools.js": "\n".join([f"if ({here}) {{", js.source("polyfill.min"), *parts, "}\n"]),
+        "tools.js": "\n".join([f"if ({here}) {{", js.source("polyfill"), *parts, "}\n"]),
         "manifest.json": json.dumps(manifest, indent=2) + "\n",
     }
 

@@ -27,8 +27,7 @@ def script_parts(
         "tools": [_tool(adapter, tool) for adapter, tool in tools],
         "signIn": {"path": SIGN_IN_PATH.pattern, "title": SIGN_IN_TITLE.pattern},
     }
-    start = f"return pywebmcpAdapters.install({json.dumps(json.dumps(plan))}, {bridge}, {guards});"
-    runner = js.with_builtins(f"(() => {{{js.source('labels')}\n{js.source('adapter.min')}\n{start}}})()")
+    runner = js.with_builtins(f"{js.source('adapter')}({json.dumps(json.dumps(plan))}, {bridge}, {guards})")
     return [
         f"const {name} = {runner};",
         *(

@@ -34,7 +34,10 @@ log = logging.getLogger("pywebmcp.chat")
 MAX_BODY = 500_000
 _DAY = 24 * 3600
 
-_FILES = {f"chat/{file.name}": file for file in Path(js.__file__).with_name("chat").iterdir()}
+_FILES = {
+    "chat/panel.js": js.path("panel"),
+    "chat/panel.css": Path(js.__file__).with_name("chat") / "panel.css",
+}
 _SIGN_IN = refused("sign_in_required", 401, "Sign in to use the assistant.")
 _FORBIDDEN = refused("forbidden", 403, "The assistant is not available to you.")
 _TOO_LARGE = refused("too_large", 413, "This conversation is too long. Start a new chat.")

@@ -15,13 +15,11 @@ AGENT = f"a{os.urandom(12).hex()}"
 SUPPLIED = f"s{os.urandom(12).hex()}"
 CHANNEL = f"c{os.urandom(12).hex()}"
 
-_PARTS = ("runtimes", "controls", "attribution", "observer", "prompts", "requests", "forms")
-
 
 @cache
 def polyfill_source() -> str:
     """Our polyfill, for a document that has run no script yet. It stands down where WebMCP is on."""
-    polyfill = js.with_builtins(f"(() => {{{js.source('polyfill.min')}}})()")
+    polyfill = js.with_builtins(f"(() => {{{js.source('polyfill')}}})()")
     return f"const {SUPPLIED} = true; {polyfill}"
 
 
@@ -35,8 +33,8 @@ def agent_source() -> str:
         "secrets": [each.pattern for each in (SECRET_NAME, NOT_SECRET_NAME, SECRET_AUTOCOMPLETE)],
     }
     first = f"typeof {SUPPLIED} !== 'undefined'"
-    parts = ", ".join(f"{name}: {js.source(name)}" for name in _PARTS)
-    agent = js.with_builtins(f"{js.source('agent')}({json.dumps(settings)}, {first}, builtIns, {{{parts}}})")
+    scope = f"{{...{json.dumps(settings)}, first: {first}}}"
+    agent = js.with_builtins(f"((settings) => {js.source('injected')})({scope})")
     return f"'use strict'; const {AGENT} = {agent};"
 
 
@@ -52,5 +50,4 @@ def scan_source(name: str) -> str:
 
 def actions_source() -> str:
     """A function that gives the agent the scripts for reading and acting."""
-    parts = ", ".join(map(js.source, ("fallback", "outline", "aim")))
-    return _late(f"() => {{{js.source('labels')}\nreturn {AGENT}.equip({parts})}}")
+    return _late(f"() => {AGENT}.equip((injected) => {js.source('actions')})")

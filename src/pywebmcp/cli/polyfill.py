@@ -13,4 +13,4 @@ def command() -> None:
 
     Save it with your site's static files, and load it before any script that registers tools.
     """
-    click.echo(source("polyfill.min"), nl=False)
+    click.echo(source("polyfill"), nl=False)

@@ -29,7 +29,7 @@ _KEPT_ADDRESSES = 200
 
 @dataclass(frozen=True, slots=True)
 class Initiator:
-    """Who began the work that sent a request, as far as `js/attribution.js` could follow it."""
+    """Who began the work that sent a request, as far as `js/injected/attribution.js` could follow it."""
 
     calls: tuple[str, ...] = ()
     person: bool = False

@@ -116,7 +116,7 @@ class SentForm(Form):
 
 @dataclass(frozen=True, slots=True)
 class PageState:
-    """A document or an HTML response, as `js/observer.js` describes it."""
+    """A document or an HTML response, as `js/injected/observer.js` describes it."""
 
     summary: Summary
     shown: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A page's forms as `js/survey.js` describes them, and what can be told from that."""
+"""A page's forms as `js/scans/survey.js` describes them, and what can be told from that."""
 
 from __future__ import annotations
 

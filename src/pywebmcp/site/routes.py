@@ -24,8 +24,8 @@ from pywebmcp.site.tab_user import USER, other_user, user_digest
 from pywebmcp.site.tools import SiteTool
 
 _FILES = {
-    "tools.js": Path(js.__file__).with_name("tools.min.js"),
-    "polyfill.js": Path(js.__file__).with_name("polyfill.min.js"),
+    "tools.js": js.path("tools"),
+    "polyfill.js": js.path("polyfill"),
     "form.css": Path(__file__).with_name("form.css"),
 }
 _TYPES = {".js": "text/javascript", ".css": "text/css"}

@@ -3,25 +3,19 @@
  * refusal has no effects.
  * @import {Values} from "./plan"
  */
+import { isSubmitter, violations } from "../dom/forms.js";
+import { hasAttribute, member } from "../dom/members.js";
+import { enabledOptions, selectOptions, setValue } from "../dom/values.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { plain } from "./find.js";
 import { asText } from "./template.js";
 
-// A field can hide its form's methods.
-const { hasAttribute } = Element.prototype;
-
 /** @param {Element} element @param {string} wanted */
 const wrongKind = (element, wanted) => new Drift(`it found <${element.localName}>, which is not ${wanted}`);
 
-/** @param {Element} element */
-function announce(element) {
-  element.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true }));
-  element.dispatchEvent(new Event("change", { bubbles: true }));
-}
-
 /** @param {HTMLSelectElement} select @param {unknown} value */
 export function optionsFor(select, value) {
-  const options = [...select.options].filter((each) => !each.matches(":disabled"));
+  const options = enabledOptions(select);
   const wanted = [value].flat().map(asText);
   if (!select.multiple && wanted.length !== 1) throw new Fault("that list takes exactly one choice");
   return wanted.map((text) => {
@@ -36,20 +30,10 @@ export function optionsFor(select, value) {
 
 /** @param {HTMLFormElement} form @param {Element | null} button */
 function requireValid(form, button) {
-  if (hasAttribute.call(form, "novalidate") || button?.hasAttribute("formnovalidate")) return;
-  const bad = /** @type {HTMLInputElement[]} */ ([
-    ...form.querySelectorAll(":is(input, select, textarea):invalid"),
-  ]);
-  if (bad.length)
-    throw new Fault(
-      `the form is not valid. ${bad.map((each) => `${each.name || each.id}: ${each.validationMessage}`).join(" ")}`,
-    );
+  if (hasAttribute(form, "novalidate") || button?.hasAttribute("formnovalidate")) return;
+  const problems = violations(form);
+  if (problems) throw new Fault(`the form is not valid. ${problems}`);
 }
-
-/** @param {Element} element @returns {element is HTMLButtonElement} */
-export const isSubmitter = (element) =>
-  (element instanceof HTMLButtonElement || element instanceof HTMLInputElement) &&
-  /submit|image/.test(element.type);
 
 /** @param {Element} element */
 export function formOf(element) {
@@ -100,9 +84,7 @@ export const actions = {
     if (element.value === trial.value) return undefined;
     return () => {
       element.focus();
-      // React watches the element's own setter, and would take the event for an echo.
-      Reflect.set(typed ? HTMLInputElement.prototype : HTMLTextAreaElement.prototype, "value", text, element);
-      announce(element);
+      setValue(element, text);
       element.dispatchEvent(new KeyboardEvent("keyup", { bubbles: true, composed: true }));
     };
   },
@@ -111,11 +93,7 @@ export const actions = {
     if (!(element instanceof HTMLSelectElement)) throw wrongKind(element, "a <select>");
     const chosen = optionsFor(element, value);
     if ([...element.options].every((each) => each.selected === chosen.includes(each))) return undefined;
-    return () => {
-      element.selectedIndex = -1;
-      for (const option of chosen) option.selected = true;
-      announce(element);
-    };
+    return () => selectOptions(element, (option) => chosen.includes(option));
   },
 
   check(element, value) {
@@ -140,6 +118,6 @@ export const actions = {
     const form = formOf(element);
     const button = isSubmitter(element) ? element : null;
     requireValid(form, button);
-    return () => HTMLFormElement.prototype.requestSubmit.call(form, button);
+    return () => member(form, "requestSubmit", button);
   },
 };

@@ -2,10 +2,10 @@
  * Watches what the page does, so that a step knows when the work that it set off is over, and stops
  * the writes of a read-only tool. Work that an older timer starts is the page's own, and is left alone.
  */
+import { submitAttribute } from "../dom/forms.js";
+import { hookFetch, hookTimers, hookXhr, isWrite, TIMERS, wrap } from "../dom/hooks.js";
+import { getAttribute } from "../dom/members.js";
 import { Fault } from "./faults.js";
-
-// A field can hide its form's methods.
-const { getAttribute } = Element.prototype;
 
 export const { fetch, setTimeout } = globalThis;
 
@@ -85,16 +85,6 @@ export function endTrace(ended) {
   observer.disconnect();
 }
 
-/** @param {any} owner @param {string} name @param {(call: () => any, args: any[], self: any) => any} around */
-export function wrap(owner, name, around) {
-  owner[name] = new Proxy(owner[name], {
-    apply: (inner, self, args) => around(() => Reflect.apply(inner, self, args), args, self),
-  });
-}
-
-/** @param {string} method */
-const isWrite = (method) => !/^(GET|HEAD|OPTIONS)$/i.test(method);
-
 /** Whether what the page tries must be stopped. @param {string} deed */
 function stops(deed) {
   const now = current();
@@ -130,9 +120,7 @@ function track(owner, method, url) {
 }
 
 function watchRequests() {
-  wrap(globalThis, "fetch", (call, [input, init]) => {
-    const given = input instanceof Request ? input : undefined;
-    const [method, url] = [init?.method ?? given?.method ?? "GET", given?.url ?? `${input}`];
+  hookFetch((call, { method, url }, init) => {
     const beacon = init?.keepalive || init?.mode === "no-cors";
     if (forbids(method, url, beacon)) return Promise.reject(new TypeError("Failed to fetch"));
     const owner = current();
@@ -154,17 +142,11 @@ function watchRequests() {
     );
   });
 
-  /** @type {WeakMap<XMLHttpRequest, [string, string]>} */
-  const opened = new WeakMap();
-  wrap(XMLHttpRequest.prototype, "open", (call, [method, url], request) => {
-    opened.set(request, [`${method}`, `${url}`]);
-    return call();
-  });
-  wrap(XMLHttpRequest.prototype, "send", (call, _, request) => {
-    const [owner, target] = [current(), opened.get(request)];
-    if (!owner || !target) return call();
-    if (forbids(...target)) throw new DOMException("The tool is read-only", "NetworkError");
-    const end = track(owner, ...target);
+  hookXhr((call, { method, url }, request) => {
+    const owner = current();
+    if (!owner || url === undefined) return call();
+    if (forbids(method, url)) throw new DOMException("The tool is read-only", "NetworkError");
+    const end = track(owner, method, url);
     let aborted = false;
     request.addEventListener("abort", () => (aborted = true), { once: true });
     request.addEventListener("loadend", () => end(aborted ? undefined : request.status), { once: true });
@@ -185,40 +167,28 @@ function watchRequests() {
   });
 }
 
-function watchTimers() {
-  for (const name of ["setTimeout", "setInterval"]) {
-    wrap(globalThis, name, (call, args) => {
-      const [callback, delay] = args;
-      if (typeof callback !== "function") return call();
-      const owner = current();
-      args[0] = /** @this {unknown} @param {unknown[]} given */ function (...given) {
-        owner?.timers.delete(id);
-        if (owner) owner.noticed = true;
-        inBackground = owner !== trace;
-        try {
-          return callback.apply(this, given);
-        } finally {
-          inBackground = false;
-        }
-      };
-      const id = call();
-      owner?.timers.set(id, performance.now() + (Number(delay) || 0));
-      return id;
-    });
-  }
-  for (const name of ["clearTimeout", "clearInterval"]) {
-    wrap(globalThis, name, (call, [id]) => {
-      trace?.timers.delete(id);
-      return call();
-    });
-  }
+/** @type {Parameters<typeof hookTimers>[1]} */
+function onTimer(schedule, delay) {
+  const owner = current();
+  const id = schedule((callback) => {
+    owner?.timers.delete(id);
+    if (owner) owner.noticed = true;
+    inBackground = owner !== trace;
+    try {
+      callback();
+    } finally {
+      inBackground = false;
+    }
+  });
+  owner?.timers.set(id, performance.now() + delay);
+  return id;
 }
 
 function watchForms() {
   /** @param {Element} form @param {Element | null} [button] */
   function forbidden(form, button) {
-    const method = button?.getAttribute("formmethod") ?? getAttribute.call(form, "method") ?? "";
-    return /^post$/i.test(method) && forbids("POST", getAttribute.call(form, "action") ?? "");
+    const method = submitAttribute(form, button, "method") ?? "";
+    return /^post$/i.test(method) && forbids("POST", getAttribute(form, "action") ?? "");
   }
   addEventListener("submit", (event) => {
     if (trace) trace.noticed = true;
@@ -242,7 +212,7 @@ function watchForms() {
 
 export function watchPage() {
   watchRequests();
-  watchTimers();
+  hookTimers(TIMERS, onTimer, (id) => trace?.timers.delete(id));
   watchForms();
   const load = beginTrace();
   addEventListener("DOMContentLoaded", () => {

@@ -1,7 +1,8 @@
 /** Reading values out of a document. @import {Extract, Values} from "./plan" */
+import { isShown } from "../dom/visibility.js";
 import { encodingFor, linked, percentDecoded } from "./encoding.js";
 import { Drift, quote } from "./faults.js";
-import { describe, findAll, findOne, isPlace, isShown, textOf } from "./find.js";
+import { describe, findAll, findOne, isPlace, textOf } from "./find.js";
 
 /**
  * @typedef {object} Reading

@@ -1,20 +1,17 @@
 /** Finding elements, in the page or in HTML that was fetched. @import {Place, Plan, Values} from "./plan" */
+import { getAttribute, matches } from "../dom/members.js";
+import { labelOf, wordsOf } from "../dom/names.js";
+import { ariaRole, hasOutlineRole, isImpliedRole } from "../dom/roles.js";
+import { queryDeep } from "../dom/shadow.js";
+import { isLive, isShown, UNRENDERED } from "../dom/visibility.js";
 import { Drift, Fault, quote } from "./faults.js";
-import { roleOf } from "./roles.js";
 import { text } from "./template.js";
 
-// A field can hide its form's methods.
-const { getAttribute, matches } = Element.prototype;
-
-const SILENT = "script, style, template, noscript, [hidden]";
 const BLOCKS =
   "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6, section, article, header, footer, ul, ol, table, form";
 const NAMED_BY_CONTENT =
   /^(button|link|heading|cell|gridcell|row|rowheader|columnheader|option|tab|menuitem\w*|treeitem|checkbox|radio|switch|tooltip)$/;
-const { labelOf, wordsOf } = labels();
 
-/** @param {Element} element */
-const isLive = (element) => element.ownerDocument === document;
 /** @param {string} words */
 export const plain = (words) =>
   words
@@ -24,60 +21,37 @@ export const plain = (words) =>
     .trim()
     .toLowerCase();
 
-/** @param {Element} element @returns {boolean} */
-export function isShown(element) {
-  if (!isLive(element)) return !element.closest(`${SILENT}, head, input[type=hidden]`);
-  if (element.checkVisibility({ visibilityProperty: true })) return true;
-  // A styled checkbox hides behind its label.
-  if (element instanceof HTMLInputElement && /checkbox|radio/.test(element.type)) {
-    return [...(element.labels ?? [])].some((label) => label.checkVisibility());
-  }
-  const boxless =
-    matches.call(element, "option, optgroup") || getComputedStyle(element).display === "contents";
-  return boxless && !!element.parentElement && isShown(element.parentElement);
-}
-
 /** @param {Node} node @returns {string} */
 function unrendered(node) {
   if (node instanceof Text)
     return node.parentElement?.closest("pre") ? node.data : node.data.replace(/\s+/g, " ");
-  if (!(node instanceof Element) || matches.call(node, SILENT)) return "";
+  if (!(node instanceof Element) || matches(node, UNRENDERED)) return "";
   if (node instanceof HTMLImageElement) return node.alt;
   const inner = [...node.childNodes].map(unrendered).join("");
-  return matches.call(node, BLOCKS)
-    ? `\n${inner}\n`
-    : matches.call(node, "td, th, option")
-      ? `${inner} `
-      : inner;
+  return matches(node, BLOCKS) ? `\n${inner}\n` : matches(node, "td, th, option") ? `${inner} ` : inner;
 }
 
 /** @param {Element} element */
 export function textOf(element) {
   const shown = isLive(element) && element instanceof HTMLElement ? element.innerText : unrendered(element);
   return (
-    element.querySelector("pre") || matches.call(element, "pre")
+    element.querySelector("pre") || matches(element, "pre")
       ? shown.replace(/\n\s*\n/g, "\n")
       : shown.replace(/\s*\n\s*/g, "\n")
   ).trim();
 }
 
-/** @param {ParentNode} root @param {string} css @returns {Element[]} */
-function query(root, css) {
-  const hosts = [root, ...root.querySelectorAll("*")].flatMap(
-    (each) => (each instanceof Element && each.shadowRoot) || [],
-  );
-  return [...root.querySelectorAll(css), ...hosts.flatMap((shadow) => query(shadow, css))];
-}
-
 /** @param {Element} element */
 function nameOf(element) {
-  const caption = matches.call(element, "fieldset, table, figure")
+  const caption = matches(element, "fieldset, table, figure")
     ? element.querySelector(":scope > :is(legend, caption, figcaption)")
-    : NAMED_BY_CONTENT.test(roleOf(element)) && element;
-  return (
-    labelOf(element) || (caption && wordsOf(caption).trim()) || (getAttribute.call(element, "title") ?? "")
-  );
+    : NAMED_BY_CONTENT.test(ariaRole(element)) && element;
+  return labelOf(element) || (caption && wordsOf(caption).trim()) || (getAttribute(element, "title") ?? "");
 }
+
+/** The outline names any element by its content. @param {Element} element */
+const outlineName = (element) =>
+  nameOf(element) || wordsOf(element).trim() || (getAttribute(element, "name") ?? "");
 
 /** @param {Place} place */
 export const isPlace = (place) => !!(place.css || place.role || place.label || place.text);
@@ -96,28 +70,37 @@ export function describe({ css, role, label, text, within }) {
 export function findAll(place, root, values, hidden = false) {
   const scope = place.within ? findOne(place.within, root, values) : root;
   const css = text(place.css ?? "*", values, CSS.escape);
-  let found;
+  /** @type {Element[]} */
+  let candidates;
   try {
-    found = query(scope, css);
+    candidates = queryDeep(scope, css);
   } catch {
     throw new Fault(`${quote(place.css)} is not a CSS selector`);
   }
   const [role, label, words] = [place.role, place.label, place.text].map(
     (each) => each && plain(text(each, values)),
   );
-  if (place.role) found = found.filter((each) => roleOf(each) === role);
-  if (place.text)
-    found = found.filter(
-      (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),
-    );
-  const shown = found.filter(isShown);
-  found = hidden && !shown.length ? found : shown;
-  if (place.label)
-    found = found.filter((each) => !matches.call(each, "label, legend") && plain(nameOf(each)) === label);
+  /** @param {(element: Element) => boolean} hasRole @param {(element: Element) => string} name */
+  function narrow(hasRole, name) {
+    let found = place.role ? candidates.filter(hasRole) : candidates;
+    if (place.text)
+      found = found.filter(
+        (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),
+      );
+    const shown = found.filter(isShown);
+    found = hidden && !shown.length ? found : shown;
+    if (place.label)
+      found = found.filter((each) => !matches(each, "label, legend") && plain(name(each)) === label);
+    return found;
+  }
+  let found = narrow((each) => ariaRole(each) === role, nameOf);
+  // ARIA's meaning comes first. The outline's `img` also covers every icon, so such a word needs a label.
+  if (role && !found.length && (label || !isImpliedRole(role)))
+    found = narrow((each) => hasOutlineRole(each, role), outlineName);
   if (place.css || place.role) return found;
   // A cell or heading takes its name from the control or label inside it.
   const controls = place.label
-    ? found.filter((each) => matches.call(each, "input, select, textarea, button, a"))
+    ? found.filter((each) => matches(each, "input, select, textarea, button, a"))
     : [];
   const all = controls.length ? controls : found;
   // In document order, whatever an element holds comes right after it.

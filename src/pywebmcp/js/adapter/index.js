@@ -1,4 +1,4 @@
-/** The adapters' runner. `scripts/build-js` bundles it as adapter.min.js. @import {Guards, Plan, Progress, Tool, Values} from "./plan" */
+/** The adapters' runner. @import {Guards, Plan, Progress, Tool, Values} from "./plan" */
 import { watchPage } from "./activity.js";
 import { errorResult } from "./faults.js";
 import { register } from "./registration.js";
@@ -6,10 +6,10 @@ import { Run } from "./run.js";
 
 /**
  * @param {string} json the plan
- * @param {Bridge} [bridge]
+ * @param {typeof import("../injected/main.js").adapters} [bridge]
  * @param {Guards} [guards] where there is no bridge
  */
-export function install(json, bridge, guards) {
+export default function install(json, bridge, guards) {
   const { parse, stringify } = JSON;
   /** @type {Plan} */
   const { origins, tools, signIn } = parse(json);

@@ -1,8 +1,8 @@
 /** Keeps adapters' tools registered where their URLs match, and out of the way of the site's own. @import {Tool, Values} from "./plan" */
-import { setTimeout, wrap } from "./activity.js";
-
-// A field can hide its form's methods.
-const { getAttribute, removeAttribute, setAttribute } = Element.prototype;
+import { TOOL_FORMS } from "../dom/forms.js";
+import { wrap } from "../dom/hooks.js";
+import { getAttribute, removeAttribute, setAttribute } from "../dom/members.js";
+import { setTimeout } from "./activity.js";
 
 /** @param {Tool[]} tools @param {(tool: Tool, input: Values, signal?: AbortSignal) => Promise<unknown>} execute */
 export function register(tools, execute) {
@@ -74,12 +74,12 @@ export function register(tools, execute) {
     );
     const taken = new Set([...theirs].map(({ name }) => name));
     for (const form of forms()) {
-      const name = getAttribute.call(form, "toolname") ?? "";
+      const name = getAttribute(form, "toolname") ?? "";
       taken.add(name);
       if (withdraw(name)) {
         // The form may have lost the name to us already, and tries again only when it changes.
-        removeAttribute.call(form, "toolname");
-        setAttribute.call(form, "toolname", name);
+        removeAttribute(form, "toolname");
+        setAttribute(form, "toolname", name);
       }
     }
     for (const [name, { tool, calls }] of ours) {
@@ -89,15 +89,15 @@ export function register(tools, execute) {
       if (!ours.has(tool.definition.name) && !taken.has(tool.definition.name)) add(context, tool);
   }
 
-  const forms = () => [...document.querySelectorAll("form[toolname][tooldescription]")];
+  const forms = () => [...document.querySelectorAll(TOOL_FORMS)];
   let formNames = "";
   const observer = new MutationObserver(() => {
     const before = formNames;
-    formNames = `${forms().map((form) => getAttribute.call(form, "toolname"))}`;
+    formNames = `${forms().map((form) => getAttribute(form, "toolname"))}`;
     if (formNames !== before) update();
   });
   function start() {
-    formNames = `${forms().map((form) => getAttribute.call(form, "toolname"))}`;
+    formNames = `${forms().map((form) => getAttribute(form, "toolname"))}`;
     observer.observe(document, {
       subtree: true,
       childList: true,

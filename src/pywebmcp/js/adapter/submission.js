@@ -1,12 +1,11 @@
 /** What a browser would send for a form in a fetched page. @import {Fetched, Http, Scope, Values} from "./plan" */
-import { formOf, isSubmitter, optionsFor } from "./actions.js";
+import { elements, isSubmitter, submitAttribute } from "../dom/forms.js";
+import { getAttribute } from "../dom/members.js";
+import { formOf, optionsFor } from "./actions.js";
 import { encodingFor, linked, urlEncoded } from "./encoding.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findOne } from "./find.js";
 import { asText, data, sameOrigin } from "./template.js";
-
-// A field can hide its form's methods.
-const { getAttribute } = Element.prototype;
 
 /** @param {URLSearchParams | FormData} target @param {Values | undefined} values */
 export function overlay(target, values) {
@@ -44,11 +43,11 @@ export function submission(spec, page, answer, { values, link }, chosen) {
   const element = findOne(spec.submit ?? {}, page, values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
   /** @param {string} name */
-  const setting = (name) => button?.getAttribute(`form${name}`) ?? getAttribute.call(form, name);
+  const setting = (name) => submitAttribute(form, button, name);
   const method = /^post$/i.test(setting("method") ?? "") ? "POST" : "GET";
   if (method !== (spec.method ?? "GET"))
     throw new Drift(`the form's method is ${method}, and the step's is not`);
-  const controls = [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+  const controls = elements(form);
   const given = Object.entries(data(spec.form, values) ?? {}).map(([name, value]) => {
     const named = controls.filter(
       (each) =>
@@ -64,7 +63,7 @@ export function submission(spec, page, answer, { values, link }, chosen) {
   const target = action ? linked(action, answer.base, encodingFor(answer.encoding)) : new URL(answer.url);
   if (!target) throw new Drift(`the form's action ${quote(action)} is no URL`);
   const url = sameOrigin(target);
-  const wanted = getAttribute.call(form, "accept-charset")?.match(/[\w-]+/)?.[0] ?? answer.encoding;
+  const wanted = getAttribute(form, "accept-charset")?.match(/[\w-]+/)?.[0] ?? answer.encoding;
   const encoding = encodingFor(chosen ?? wanted);
   if (method === "POST" && /multipart/i.test(setting("enctype") ?? "")) {
     if (encoding !== "utf-8" && /\P{ASCII}/u.test([...fields].join()))

@@ -1,5 +1,7 @@
 // The tab's tools, through the standard page API alone.
 
+import { getAttribute, hasAttribute } from "../dom/members.js";
+
 /** @typedef {{status: "ok" | "failed" | "refused" | "unknown", text: string}} Result */
 
 const MAX_RESULT = 24_000;
@@ -51,11 +53,9 @@ export function isSame(a, b) {
 export function waitsForPerson(tool) {
   if (tool.origin !== origin) return false;
   const forms = (tool.window ?? window).document.querySelectorAll("form[toolname][tooldescription]");
-  // A field can hide its form's methods.
-  const { getAttribute, hasAttribute } = Element.prototype;
-  const form = [...forms].find((each) => getAttribute.call(each, "toolname") === tool.name);
+  const form = [...forms].find((each) => getAttribute(each, "toolname") === tool.name);
   // A script's tool may hold the form's name, but a form's tool has no annotations.
-  return form !== undefined && !hasAttribute.call(form, "toolautosubmit") && !tool.annotations;
+  return form !== undefined && !hasAttribute(form, "toolautosubmit") && !tool.annotations;
 }
 
 /** A runtime that drops `consequentialHint` leaves it undefined, so only `false` spares the question.

@@ -1,4 +1,4 @@
-// The polyfill's entry. `scripts/build-js` bundles it into ../polyfill.min.js.
+// The polyfill's entry. `scripts/build-js` bundles it into ../dist/polyfill.js.
 
 import { contextOf, hooks, ModelContext } from "./context.js";
 import { fire, ToolActivatedEvent, ToolCancelEvent } from "./events.js";

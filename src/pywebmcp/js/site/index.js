@@ -1,4 +1,4 @@
-// The entry of /webmcp/tools.js. `scripts/build-js` bundles it into ../tools.min.js.
+// The entry of /webmcp/tools.js. `scripts/build-js` bundles it into ../dist/tools.js.
 
 import { answerForms } from "./forms.js";
 import { follow, register, sync } from "./list.js";

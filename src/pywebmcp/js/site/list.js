@@ -1,11 +1,9 @@
 // Keeps the registered tools equal to the server's list for this page and this user.
 
+import { getAttribute, removeAttribute, setAttribute } from "../dom/members.js";
 import { announce, update } from "./page.js";
 import { asksSignIn, base, KEY, post } from "./request.js";
 import { listedFor, noteUser, USER } from "./user.js";
-
-// A field can hide its form's methods.
-const { getAttribute, removeAttribute, setAttribute } = Element.prototype;
 
 const BURST_MS = 100;
 
@@ -74,14 +72,14 @@ const caller = (tool) => async (input, call) => {
 function reconcile() {
   const wanted = new Map(list.tools.map((tool) => [tool.name, tool]));
   for (const form of document.querySelectorAll("form[toolname][tooldescription]")) {
-    const name = `${getAttribute.call(form, "toolname")}`;
+    const name = `${getAttribute(form, "toolname")}`;
     wanted.delete(name);
     if (!registered.has(name)) continue;
     registered.get(name)?.registration.abort();
     registered.delete(name);
     // Chromium does not try again by itself for a form whose name was taken.
-    removeAttribute.call(form, "toolname");
-    setAttribute.call(form, "toolname", name);
+    removeAttribute(form, "toolname");
+    setAttribute(form, "toolname", name);
   }
   for (const [name, { text, registration }] of registered) {
     if (text === JSON.stringify(wanted.get(name))) wanted.delete(name);
@@ -136,6 +134,7 @@ function read() {
 }
 
 export function follow() {
+  // biome-ignore lint/correctness/noUnusedVariables: `||=` reads it
   let timer = 0;
   function syncSoon() {
     timer ||= setTimeout(() => {
@@ -175,7 +174,7 @@ export function follow() {
   let forms;
   new MutationObserver(() => {
     moved();
-    const now = `${[...document.forms].map((form) => getAttribute.call(form, "toolname"))}`;
+    const now = `${[...document.forms].map((form) => getAttribute(form, "toolname"))}`;
     if (now !== forms) reconcile();
     forms = now;
   }).observe(document, { subtree: true, childList: true, attributeFilter: ["toolname"] });

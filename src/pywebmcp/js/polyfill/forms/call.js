@@ -1,5 +1,6 @@
 import { AbortController, failure, NAVIGATED, nextTask, Promise, Set } from "../shared.js";
-import { isTool, member } from "./dom.js";
+import { member } from "../../dom/members.js";
+import { isTool } from "./dom.js";
 import { nameOf } from "./parameters.js";
 
 /**

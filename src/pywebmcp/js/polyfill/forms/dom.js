@@ -1,16 +1,4 @@
-/**
- * Reads a form's property, or calls its method, through the prototype: a field named `elements` or
- * `getAttribute` hides the member of that name on the form itself.
- *
- * @param {Element} form
- * @param {keyof HTMLFormElement} key
- * @param {...unknown} args
- * @returns {any}
- */
-export function member(form, key, ...args) {
-  const value = Reflect.get(HTMLFormElement.prototype, key, form);
-  return typeof value === "function" ? value.apply(form, args) : value;
-}
+import { member } from "../../dom/members.js";
 
 /** @param {Element} form @returns {boolean} */
 export const isTool = (form) => member(form, "matches", "form[toolname][tooldescription]");

@@ -2,7 +2,7 @@ import { add, hooks, remove } from "../context.js";
 import { fire } from "../events.js";
 import { failure, nextTask, Set } from "../shared.js";
 import { begin, calls, submits } from "./call.js";
-import { member } from "./dom.js";
+import { member } from "../../dom/members.js";
 import { fill } from "./fill.js";
 import { schemaOf } from "./schema.js";
 import { extendSubmission } from "./submission.js";

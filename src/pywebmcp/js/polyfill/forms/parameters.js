@@ -1,4 +1,4 @@
-import { member } from "./dom.js";
+import { member } from "../../dom/members.js";
 
 /**
  * @typedef {HTMLInputElement & Pick<HTMLSelectElement, "options">} Control

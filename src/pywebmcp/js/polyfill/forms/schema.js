@@ -1,5 +1,5 @@
 import { stringify } from "../shared.js";
-import { member } from "./dom.js";
+import { member } from "../../dom/members.js";
 import { parametersOf, strip } from "./parameters.js";
 
 /** @import { Control, Parameter } from "./parameters.js" */

@@ -1,0 +1,143 @@
+/**
+ * Knows which controls hold secrets, and fills and restores controls for a call.
+ */
+import { fieldsOf, isTick, nameOf, stateOf } from "../dom/forms.js";
+import { watchShadowRoots } from "../dom/shadow.js";
+import { setState } from "../dom/values.js";
+/** @import {Control} from "../dom/forms.js" */
+
+const { parse, stringify } = JSON;
+const MASK = "********";
+const [SECRET_NAME, NOT_SECRET_NAME, SECRET_AUTOCOMPLETE] = settings.secrets.map(
+  (each) => new RegExp(each, "i"),
+);
+
+/** What our calls wrote over. @type {WeakMap<Control, {before: string, after: string}>} */
+const written = new WeakMap();
+
+/** A "show password" switch changes a field's type, but not what it holds. @type {WeakSet<object>} */
+const passwords = new WeakSet();
+const switches = new MutationObserver((records) => {
+  for (const { target, oldValue } of records) if (oldValue === "password") passwords.add(target);
+});
+/** @param {Node} root */
+const watchPasswords = (root) =>
+  switches.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+watchPasswords(document);
+
+export const shadowOf = watchShadowRoots(watchPasswords);
+
+/** @param {Element} element */
+export function isPassword(element) {
+  if (!(element instanceof HTMLInputElement)) return false;
+  if (element.type === "password" || element.autocomplete.includes("password")) passwords.add(element);
+  return passwords.has(element);
+}
+
+/** @param {string} name */
+function isSecretName(name) {
+  const words =
+    name
+      .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
+      .match(/\d+|\p{L}+/gu)
+      ?.join(" ") ?? "";
+  return SECRET_NAME.test(words) && !NOT_SECRET_NAME.test(words);
+}
+
+/** Whether it takes a password, a key, a code or a card's details. @param {Element} element @param {string} [label] */
+export function isSecret(element, label) {
+  if (isPassword(element)) return true;
+  const takesText = element instanceof HTMLInputElement && /^(text|tel|number)$/.test(element.type);
+  if (!takesText && !(element instanceof HTMLTextAreaElement)) return false;
+  const names = [
+    element.name,
+    element.id,
+    label ?? element.ariaLabel ?? element.labels?.[0]?.textContent ?? "",
+  ];
+  return SECRET_AUTOCOMPLETE.test(element.autocomplete) || names.some(isSecretName);
+}
+
+/** What the control held before a call of ours, unless someone has changed it since. @param {Control} control */
+export function original(control) {
+  const state = stateOf(control);
+  const record = written.get(control);
+  return record?.after === state ? record.before : state;
+}
+
+/** @param {Control[]} some */
+export function restore(some) {
+  const states = some.map(original);
+  some.forEach((control, index) => {
+    written.delete(control);
+    if (stateOf(control) !== states[index]) setState(control, states[index]);
+  });
+}
+
+/** The values that a submission sends, as a person would read them. @param {HTMLFormElement} form */
+export function valuesOf(form) {
+  /** @type {Map<string, Control[]>} */
+  const groups = new Map();
+  for (const control of fieldsOf(form)) {
+    const hidden = control.type === "hidden" && !control.hasAttribute("toolparamdescription");
+    if (hidden || control.matches(":disabled")) continue;
+    const name = nameOf(control);
+    groups.get(name)?.push(control) ?? groups.set(name, [control]);
+  }
+  /** @param {Control[]} group */
+  function valueOf(group) {
+    const [first] = group;
+    if (group.some((each) => isSecret(each))) return first.value && MASK;
+    if (first.type === "select-multiple") return parse(stateOf(first));
+    if (first.type === "checkbox" && group.length === 1) return stateOf(first) === "true";
+    const sent = group.filter((each) => !isTick(each) || each.checked).map((each) => each.value);
+    return first.type === "radio" || group.length === 1 ? (sent[0] ?? null) : sent;
+  }
+  return Object.fromEntries([...groups].map(([name, group]) => [name, valueOf(group)]));
+}
+
+/** The runtime selects a disabled option, and the form then leaves it out.
+ * @param {Control[]} fields @param {Record<string, unknown>} input */
+export function disabledChoice(fields, input) {
+  for (const field of fields) {
+    if (!(field instanceof HTMLSelectElement) || !Object.hasOwn(input, nameOf(field))) continue;
+    const wanted = [input[nameOf(field)]].flat().map(String);
+    const option = [...field.options].find(
+      (each) => each.matches(":disabled") && wanted.includes(each.value),
+    );
+    if (option) return `${nameOf(field)}: the option ${stringify(option.value)} is disabled.`;
+  }
+}
+
+/**
+ * Fills in what Chromium would get wrong, and returns the input that is left to it. It rounds
+ * numbers to six digits, miscounts the options of a multiple select that has groups, and ticks
+ * boxes without the click that React listens for.
+ * @param {Control[]} given @param {Record<string, unknown>} input
+ */
+export function prefill(given, input) {
+  const rest = new Map(Object.entries(input));
+  for (const field of given) {
+    const value = input[nameOf(field)];
+    const wanted = [value].flat().map(String);
+    if (field.matches(":disabled")) continue;
+    if (field.type === "select-multiple") {
+      setState(field, stringify(wanted));
+      rest.delete(nameOf(field));
+    } else if (isTick(field)) {
+      const lone = field.type === "checkbox" && !Array.isArray(value);
+      const ticked = lone ? /^(true|1)$/i.test(wanted[0]) : wanted.includes(field.value);
+      if (ticked !== field.checked && (ticked || field.type === "checkbox")) field.click();
+    } else if (typeof value === "number") {
+      rest.set(nameOf(field), wanted[0]);
+    }
+  }
+  return stringify(Object.fromEntries(rest));
+}
+
+/** @param {Control} control @param {string} before */
+export const noteWritten = (control, before) =>
+  void written.set(control, { before, after: stateOf(control) });
+
+/** @param {Control} control @param {string} state */
+export const isTyped = (control, state) =>
+  !isTick(control) && "defaultValue" in control && state !== control.defaultValue;
