@@ -77,7 +77,7 @@ def shop():
         site.page(path="/elsewhere")
         site.respond(
             "/shop/strict",
-            body="<p>Strict",
+            body="<meta charset=utf-8><p>Strict",
             Content_Security_Policy="script-src 'none'; require-trusted-types-for 'script'",
         )
         yield site

@@ -19,8 +19,8 @@ from pywebmcp.site._http import JSON, PRIVATE, SiteRequest, SiteResponse, answer
 from pywebmcp.site._submit import reject, show_refusal, submit
 
 _FILES = {
-    "tools.js": Path(js.__file__).with_name("tools.min.js"),
-    "polyfill.js": Path(js.__file__).with_name("polyfill.min.js"),
+    "tools.js": js.path("tools"),
+    "polyfill.js": js.path("polyfill"),
     "form.css": Path(__file__).with_name("form.css"),
 }
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
