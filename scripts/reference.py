@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from pywebmcp.cli import main
+from pywebmcp.core.fixed_tools import FIXED_TOOLS, INSTRUCTIONS
 from pywebmcp.core.tools import Json
-from pywebmcp.mcp.fixed import FIXED_TOOLS, INSTRUCTIONS
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 SHARED_BY = 6
@@ -60,7 +60,9 @@ def option_table(records: Iterable[tuple[str, str]]) -> str:
 def command_section(ctx: click.Context, shared: list[tuple[str, str]]) -> Iterator[str]:
     yield f"### {ctx.command_path}"
     yield f"`{ctx.command_path} {' '.join(ctx.command.collect_usage_pieces(ctx))}`"
-    for paragraph in inspect.cleandoc(ctx.command.help or "").split("\n\n"):
+    for (
+        paragraph
+    ) in f"{inspect.cleandoc(ctx.command.help or '')}\n\n{ctx.command.epilog or ''}".strip().split("\n\n"):
         yield f"```text{paragraph[1:]}\n```" if paragraph.startswith("\b") else prose(paragraph)
     if own := [each for each in options(ctx) if each not in shared]:
         yield option_table(own)
@@ -108,7 +110,7 @@ def reference() -> str:
     ]
     parts += [part for ctx in contexts for part in command_section(ctx, shared)]
     parts += ["## MCP tools", "The server's instructions to a model:", f"> {prose(INSTRUCTIONS)}"]
-    parts += [part for tool in FIXED_TOOLS for part in tool_section(tool)]
+    parts += [part for tool in FIXED_TOOLS.values() for part in tool_section(tool)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -16,9 +16,9 @@ def load(tmp_path, monkeypatch):
     monkeypatch.delenv("WEBMCP_BROWSER", raising=False)
     monkeypatch.setenv("WEBMCP_CONFIG", str(tmp_path / "config.toml"))
 
-    def load(text, encoding="utf-8", lasting=False, **options):
+    def load(text, encoding="utf-8", persistent=False, **options):
         (tmp_path / "config.toml").write_bytes(text.encode(encoding))
-        return load_settings(options, lasting=lasting)
+        return load_settings(options, persistent=persistent)
 
     return load
 
@@ -86,10 +86,10 @@ def test_an_argument_beats_a_variable_beats_the_file(load, monkeypatch):
 
 
 def test_the_higher_of_profile_and_isolated_wins(load):
-    assert (load("").profile, load("", lasting=True).profile) == (None, "default")
+    assert (load("").profile, load("", persistent=True).profile) == (None, "default")
     assert load('profile = "work"', isolated=True).profile is None
     assert load("isolated = true", profile="work").profile == "work"
-    assert load("isolated = true", lasting=True, isolated=False).profile == "default"
+    assert load("isolated = true", persistent=True, isolated=False).profile == "default"
 
 
 def test_the_everyday_profile_is_explained_before_anything_starts(tmp_path, monkeypatch):

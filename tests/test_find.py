@@ -66,6 +66,6 @@ def test_windows_lookup(tmp_path, monkeypatch):
 def test_with_no_display_the_default_is_headless_and_a_window_is_an_error(monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
-    assert load_settings({}, lasting=True).headless
+    assert load_settings({}, persistent=True).headless
     with pytest.raises(pywebmcp.BrowserError, match="no display"):
         pywebmcp.launch(headless=False)

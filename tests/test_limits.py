@@ -11,7 +11,7 @@ from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.results import decode
 from pywebmcp.core.schema import encode_input
 from pywebmcp.evals.format import read_cases
-from pywebmcp.mcp.tokens import given_tokens
+from pywebmcp.mcp.http.auth import given_tokens
 
 CALL = {"functionName": "f"}
 

@@ -95,7 +95,7 @@ def _on_callers_thread(confirm: Confirm | None) -> Confirm | None:
     return ask
 
 
-class _Face(Generic[T]):
+class _Wrapper(Generic[T]):
     def __init__(self, inner: T) -> None:
         self._wrapped = inner
         self._pid = os.getpid()
@@ -113,16 +113,16 @@ class _Face(Generic[T]):
         return self._wrapped
 
 
-def unwrap(face: _Face[T]) -> T:
-    """The asynchronous object behind a face. Its coroutines must be given to `run`."""
-    return face._inner
+def unwrap(wrapper: _Wrapper[T]) -> T:
+    """The asynchronous object behind a wrapper. Its coroutines must be given to `run`."""
+    return wrapper._inner
 
 
 def _blocking(
     method: Callable[Concatenate[T, P], Coroutine[Any, Any, R]],
-) -> Callable[Concatenate[_Face[T], P], R]:
+) -> Callable[Concatenate[_Wrapper[T], P], R]:
     @wraps(method)
-    def blocking(self: _Face[T], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def blocking(self: _Wrapper[T], /, *args: P.args, **kwargs: P.kwargs) -> R:
         if "confirm" in kwargs:
             kwargs["confirm"] = _on_callers_thread(kwargs["confirm"])  # type: ignore[arg-type]
         return run(method(self._inner, *args, **kwargs))
@@ -134,11 +134,11 @@ class _Attribute(Generic[T, R]):
     def __init__(self, get: Callable[[T], R]) -> None:
         self._get = get
 
-    def __get__(self, face: _Face[T], owner: type | None = None) -> R:
-        return self._get(face._inner) if face else self  # type: ignore[return-value]
+    def __get__(self, wrapper: _Wrapper[T], owner: type | None = None) -> R:
+        return self._get(wrapper._inner) if wrapper else self  # type: ignore[return-value]
 
 
-class Page(_Face[aio.Page]):
+class Page(_Wrapper[aio.Page]):
     """One tab. It stays the same object as the tab goes from page to page."""
 
     id = _Attribute[aio.Page, str](lambda page: page.id)
@@ -159,12 +159,12 @@ class Page(_Face[aio.Page]):
     close = _blocking(aio.Page.close)
 
 
-class Browser(_Face[aio.Browser]):
+class Browser(_Wrapper[aio.Browser]):
     """Made by `launch` or `connect`. Use it in `with`, or `close` it."""
 
     def __init__(self, inner: aio.Browser) -> None:
         super().__init__(inner)
-        self._faces: WeakValueDictionary[str, Page] = WeakValueDictionary()
+        self._wrappers: WeakValueDictionary[str, Page] = WeakValueDictionary()
 
     def __enter__(self) -> Self:
         return self
@@ -172,8 +172,8 @@ class Browser(_Face[aio.Browser]):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _face(self, page: aio.Page) -> Page:
-        return self._faces.setdefault(page.id, Page(page))
+    def _wrap(self, page: aio.Page) -> Page:
+        return self._wrappers.setdefault(page.id, Page(page))
 
     version = _Attribute[aio.Browser, str](lambda browser: browser.version)
     headless = _Attribute[aio.Browser, bool](lambda browser: browser.headless)
@@ -193,7 +193,7 @@ class Browser(_Face[aio.Browser]):
         async def listed() -> list[aio.Page]:
             return self._inner.pages
 
-        return [self._face(page) for page in run(listed())]
+        return [self._wrap(page) for page in run(listed())]
 
     def take_notices(self) -> tuple[str, ...]:
         """What the user should be told about this browser. Each notice is given once."""
@@ -201,7 +201,7 @@ class Browser(_Face[aio.Browser]):
 
     def open(self, url: str) -> Page:
         """Open a URL in a new tab, and return when it has loaded."""
-        return self._face(run(self._inner.open(url)))
+        return self._wrap(run(self._inner.open(url)))
 
     def new_context(self, confirm: Confirm | None = None) -> Browser:
         """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
@@ -209,7 +209,7 @@ class Browser(_Face[aio.Browser]):
 
     def attach(self, id: str) -> Page:
         """The tab with that id, one of `other_tabs` included. It is not reloaded."""
-        return self._face(run(self._inner.attach(id)))
+        return self._wrap(run(self._inner.attach(id)))
 
 
 def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:

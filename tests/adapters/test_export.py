@@ -18,7 +18,7 @@ from support.real_sites import django_admin
 from support.site import Site
 
 from pywebmcp.adapters.loader import load_adapter, set_trust
-from pywebmcp.cli.adapter import command as adapter
+from pywebmcp.cli.commands.adapter import command as adapter
 
 SHOP = """
 version: 1

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
 from pywebmcp.agent.models import TIMEOUT, resolve_model
-from pywebmcp.agent.operating import Operator
 from pywebmcp.agent.step import step
+from pywebmcp.agent.tools import ToolRunner
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.model_output import Reply, bounded
 
@@ -40,12 +40,12 @@ async def ask(
     `watch` gets each turn that wants calls, each call before it runs, and each result. `timeout` is
     for each request to the model.
     """
-    operator, run = Operator(page, fallback=fallback), Run()
+    runner, run = ToolRunner(page, fallback=fallback), Run()
     messages: list[Message] = [text]
     start = f"The tab started at:\n{Reply({}, {'url': bounded(page.url, 500)}).text()}"
     async with resolve_model(model) if model is None or isinstance(model, str) else model as opened:
         next_turn = partial(step, opened, messages, instructions=start, timeout=timeout)
-        while (turn := await next_turn(await operator.tools())).calls:
+        while (turn := await next_turn(await runner.tools())).calls:
             messages.append(turn)
             watch(turn)
             for call in turn.calls:
@@ -53,7 +53,7 @@ async def ask(
                     return run
                 watch(call)
                 usable = call.tool if not call.malformed else None
-                result = Result(call, await operator.run(usable, call.input) if usable else unusable(call))
+                result = Result(call, await runner.run(usable, call.input) if usable else unusable(call))
                 run.steps.append(result)
                 messages.append(result)
                 watch(result)

@@ -13,9 +13,8 @@ from pydantic_core import SchemaValidator, core_schema
 
 from pywebmcp import aio, sync
 from pywebmcp.agent.messages import for_model
-from pywebmcp.agent.offering import offer
-from pywebmcp.agent.operating import Operator
 from pywebmcp.agent.step import GROUND_RULES
+from pywebmcp.agent.tools import ToolRunner, offer
 from pywebmcp.core.tools import Json, Tool
 
 R = TypeVar("R")
@@ -36,7 +35,7 @@ class PageToolset(AbstractToolset[Any]):
 
     def __init__(self, page: sync.Page | aio.Page, *, fallback: bool = False) -> None:
         self._blocking = isinstance(page, sync.Page)
-        self._operator = Operator(
+        self._runner = ToolRunner(
             sync.unwrap(page) if isinstance(page, sync.Page) else page, fallback=fallback
         )
 
@@ -51,7 +50,7 @@ class PageToolset(AbstractToolset[Any]):
         return GROUND_RULES
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        tools = await self._on_pages_loop(self._operator.tools())
+        tools = await self._on_pages_loop(self._runner.tools())
         return {
             name: _Offered(
                 toolset=self, tool_def=definition, max_retries=2, args_validator=_ANY_OBJECT, page_tool=tool
@@ -63,4 +62,4 @@ class PageToolset(AbstractToolset[Any]):
         self, name: str, tool_args: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
         assert isinstance(tool, _Offered)
-        return for_model(await self._on_pages_loop(self._operator.run(tool.page_tool, tool_args)))
+        return for_model(await self._on_pages_loop(self._runner.run(tool.page_tool, tool_args)))

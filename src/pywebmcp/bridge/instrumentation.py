@@ -9,8 +9,8 @@ from weakref import WeakSet
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.calls.pending import ToolCall
-from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.session import outcome_of
 from pywebmcp.browser import events
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.interception import SOCKET, Judge, Outgoing, SocketGuard
@@ -47,9 +47,9 @@ def probeable(page: Page) -> list[str]:
 
 async def probe(page: Page, name: str, origin: str, input: Json, timeout: float) -> Outcome:
     """The outcome, whatever its status. A call that waits for a person is cancelled."""
-    outcome = await settled(page.probe(name, input, origin, timeout))
+    outcome = await outcome_of(page.probe(name, input, origin, timeout))
     if outcome.status == "waiting" and outcome.call_id:
-        await settled(page.resume(outcome.call_id, "cancel"))
+        await outcome_of(page.resume(outcome.call_id, "cancel"))
     await dismiss_dialogs(page)
     return outcome
 

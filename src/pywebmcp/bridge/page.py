@@ -22,7 +22,7 @@ from pywebmcp.bridge.goto import Stuck, goto
 from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, Act
+from pywebmcp.core.actions import ACT_TOOL, READ_TOOL
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import stuck_page
@@ -250,7 +250,7 @@ class Page:
 
     async def act(
         self,
-        action: Act,
+        action: str,
         ref: str | None = None,
         text: str | None = None,
         *,

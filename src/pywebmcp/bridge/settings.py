@@ -68,9 +68,16 @@ class Settings:
     """Whether the user's own folder of adapters counts."""
 
 
-def load_settings(options: Options, *, lasting: bool = False, personal: bool = True) -> Settings:
-    """With `lasting`, the defaults are a window where there is a display, and the profile `default`.
+def load_settings(
+    options: Options,
+    *,
+    persistent: bool = False,
+    personal: bool = True,
+    environ: Mapping[str, str] = os.environ,
+) -> Settings:
+    """Merge the options, the variables and the file.
 
+    With `persistent`, the defaults are a window where there is a display, and the profile `default`.
     Without `personal`, nothing that the user has set up counts, except WEBMCP_BROWSER.
     """
     given = {key: value for key, value in options.items() if value is not None}
@@ -78,12 +85,12 @@ def load_settings(options: Options, *, lasting: bool = False, personal: bool = T
         raise TypeError(
             f"Unknown option {min(unknown)!r}. The options are: {', '.join(Options.__annotations__)}."
         )
-    named = given.pop("config", None) or (personal and os.environ.get("WEBMCP_CONFIG"))
+    named = given.pop("config", None) or (personal and environ.get("WEBMCP_CONFIG"))
     path = Path(str(named)).expanduser() if named else _default_config()
     from_file, policy = read_config(path) if named or (personal and path.exists()) else ({}, Policy())
 
-    values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if lasting else {}
-    for layer in (from_file, _from_environment(personal), given):
+    values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if persistent else {}
+    for layer in (from_file, _from_environment(environ, personal), given):
         if "profile" in layer:  # it outranks `isolated` in a lower layer
             values["isolated"] = False
         values |= layer
@@ -134,10 +141,10 @@ def _default_config() -> Path:
     return platformdirs.user_config_path("pywebmcp", appauthor=False) / "config.toml"
 
 
-def _from_environment(personal: bool) -> dict[str, Any]:
+def _from_environment(environ: Mapping[str, str], personal: bool) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, kind in KEYS.items() if personal else [("browser", str)]:
-        if text := os.environ.get(variable := f"WEBMCP_{key.upper()}", "").strip():
+        if text := environ.get(variable := f"WEBMCP_{key.upper()}", "").strip():
             if kind is list:
                 values[key] = text.splitlines()
                 continue

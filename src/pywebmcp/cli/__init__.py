@@ -1,4 +1,4 @@
-"""The `webmcp` command. Each subcommand is the `command` of the module with its name."""
+"""The `webmcp` command. It loads only the module of the subcommand that is run."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 
 
 def _command(name: str) -> click.Command:
-    command: click.Command = import_module(f"{__name__}.{name}").command
+    module, member = ("page", f"{name}_command") if name in _GROUPS["Use a page"] else (name, "command")
+    command: click.Command = getattr(import_module(f"{__name__}.commands.{module}"), member)
     return command
 
 

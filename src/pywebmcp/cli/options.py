@@ -145,14 +145,6 @@ wait_option = click.option(
 )
 
 
-def require_one_shot(*names: str) -> None:
-    """Refuse options that only the open browser could honour."""
-    ctx = click.get_current_context()
-    for name in names:
-        if ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"--{name} is for the open browser, and a URL starts another. Drop one.")
-
-
 def browser_options(command: F) -> F:
     """Adds the options of `pywebmcp.launch`, under the same names."""
     for option in reversed(_BROWSER_OPTIONS):

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from pywebmcp import aio
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
-from pywebmcp.bridge.errand import Errand
 from pywebmcp.bridge.page import ToolList
+from pywebmcp.bridge.session import Session
 from pywebmcp.core.errors import PageError, WebMCPError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.reasons import Reason
@@ -35,17 +35,17 @@ _SPARE_CALLS = 10
 class _PageBackend:
     live = True
 
-    def __init__(self, errand: Errand) -> None:
-        self._errand = errand
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def tools(self) -> ToolList:
-        return run(self._errand.past_dialogs(aio.Page.tools))
+        return run(self._session.past_dialogs(aio.Page.tools))
 
     def tool(self, name: str) -> Tool | None:
-        return run(self._errand.past_dialogs(lambda page: page.tool(name)))
+        return run(self._session.past_dialogs(lambda page: page.tool(name)))
 
     def run(self, tool: Tool, input: Json) -> Outcome:
-        return run(self._errand.finish(lambda page: page.call(tool.name, input)))
+        return run(self._session.complete(lambda page: page.call(tool.name, input)))
 
 
 class _MockBackend:
@@ -80,14 +80,14 @@ Opener = Callable[[Case], AbstractContextManager[ToolBackend]]
 CaseRunner = Callable[[Case, ToolBackend], CaseRun]
 
 
-def on_page(browser: Browser, url: str, new_errand: Callable[[aio.Page], Errand]) -> Opener:
+def on_page(browser: Browser, url: str, new_session: Callable[[aio.Page], Session]) -> Opener:
     """Open the page for each run in a new context. It gets the browser's cookies, so a sign-in holds."""
 
     @contextmanager
     def opened(case: Case) -> Iterator[ToolBackend]:
         with browser.new_context() as context:
             context.add_cookies(browser.cookies())
-            backend = _PageBackend(new_errand(unwrap(context.open(url))))
+            backend = _PageBackend(new_session(unwrap(context.open(url))))
             if why := backend.tools().diagnosis:  # or "no call" would always pass
                 raise PageError(f"The page has no tools. {why}", Reason.NO_TOOLS)
             yield backend

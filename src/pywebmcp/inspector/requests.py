@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from pywebmcp.bridge.errand import settled
 from pywebmcp.bridge.page import Page
+from pywebmcp.bridge.session import outcome_of
 from pywebmcp.checks.lint import lint_page
 from pywebmcp.core.errors import ConfigError, PageError
 from pywebmcp.core.filenames import about_download
@@ -18,8 +18,8 @@ from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector import snippets
-from pywebmcp.inspector.session import Session, summary
-from pywebmcp.inspector.suggesting import by_keywords, by_model
+from pywebmcp.inspector.state import InspectorState, summary
+from pywebmcp.inspector.suggestions import by_keywords, by_model
 from pywebmcp.inspector.timeline import MAX_TEXT, as_text, beginning
 
 if TYPE_CHECKING:
@@ -47,10 +47,10 @@ def _remarks(outcome: Outcome) -> list[str]:
 
 
 class Requests:
-    def __init__(self, session: Session, model: Model | None) -> None:
-        self._session = session
-        self._browser = session.browser
-        self._secrets = session.timeline.secrets
+    def __init__(self, state: InspectorState, model: Model | None) -> None:
+        self._state = state
+        self._browser = state.browser
+        self._secrets = state.timeline.secrets
         self._model = model
         self.model_name = model.model_name if model else None
         self._opened: dict[str, tuple[str, str]] = {}
@@ -63,8 +63,8 @@ class Requests:
             "go": self.go,
             "tool": self._describe,
             "call": self._call,
-            "cancel": self._session.cancel,
-            "answer": self._session.answer,
+            "cancel": self._state.cancel,
+            "answer": self._state.answer,
             "dialog": self._answer_dialog,
             "picture": self._picture,
             "findings": self._findings,
@@ -87,7 +87,7 @@ class Requests:
     async def _describe(self, tab: str, name: str, origin: str) -> Json | None:
         if not (tool := self._find(tab, name, origin)):
             return None
-        await self._session.learn_passwords(self._browser.page(tab), name)
+        await self._state.learn_passwords(self._browser.page(tab), name)
         return summary(tool) | {
             "title": inert(shorten(tool.title, 200)),
             "description": inert(shorten(tool.description, MAX_TEXT)),
@@ -97,7 +97,7 @@ class Requests:
         }
 
     async def _call(self, tab: str, name: str, origin: str, input: str) -> Json:
-        outcome = await self._session.call(self._browser.page(tab), name, origin, _read_input(input))
+        outcome = await self._state.call(self._browser.page(tab), name, origin, _read_input(input))
         notes = [outcome.error, *self._unshown.pop(tab, ()), *_remarks(outcome)]
         notes.append(f"HTTP {outcome.http_status}: {outcome.url}" if outcome.http_status else None)
         notes.append(outcome.new_tab and f"It opened the tab {outcome.new_tab}.")
@@ -123,7 +123,9 @@ class Requests:
     async def _answer_dialog(self, tab: str, id: str, accept: bool, text: str | None) -> None:
         # The person's click on this very dialog is the approval.
         page = self._browser.page(tab)
-        await settled(page.resume(id, "accept" if accept else "dismiss", text=text, confirm=lambda _: True))
+        await outcome_of(
+            page.resume(id, "accept" if accept else "dismiss", text=text, confirm=lambda _: True)
+        )
 
     async def _picture(self, tab: str) -> str:
         outcome = await self._browser.page(tab).read(screenshot=True)

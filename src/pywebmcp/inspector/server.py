@@ -21,11 +21,11 @@ from pywebmcp.core.errors import ConfigError, WebMCPError
 from pywebmcp.core.limits import MAX_INPUT_CHARS
 from pywebmcp.core.text import inert, to_json
 from pywebmcp.inspector.requests import Requests
-from pywebmcp.inspector.session import Session
+from pywebmcp.inspector.state import InspectorState
 from pywebmcp.inspector.timeline import KEPT_CALLS
 
-_TO_SHOW_TOKEN = 10
-_BETWEEN_UPDATES = 0.05  # a page that registers in a loop must not redraw the inspector each time
+_TOKEN_TIMEOUT = 10
+_UPDATE_INTERVAL = 0.05  # a page that registers in a loop must not redraw the inspector each time
 _WRONG_TOKEN = 4401
 _MAX_MESSAGE = 8 * MAX_INPUT_CHARS  # JSON spends up to six bytes on a character
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -59,11 +59,11 @@ def listen(port: int) -> socket.socket:
 class App:
     """There is no cookie, since a browser would send it to every other port of this host."""
 
-    def __init__(self, session: Session, requests: Requests, port: int) -> None:
+    def __init__(self, state: InspectorState, requests: Requests, port: int) -> None:
         self.token = secrets.token_urlsafe(32)
         self.ticket: str | None = secrets.token_urlsafe(32)
         """Good for the token once. It goes on a browser's command line, which other users can read."""
-        self._session = session
+        self._state = state
         self._requests = requests
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
         self._files = {f"/{each.name}": each for each in (files(__package__) / "static").iterdir()}
@@ -102,17 +102,17 @@ class App:
         await connection.accept()
         shown = ""
         with suppress(TimeoutError, KeyError):
-            shown = await asyncio.wait_for(connection.receive_text(), _TO_SHOW_TOKEN)
+            shown = await asyncio.wait_for(connection.receive_text(), _TOKEN_TIMEOUT)
         if not self._admits(shown or ""):
             await connection.close(_WRONG_TOKEN)
             return
         model = self._requests.model_name
         hello = {"token": self.token, "model": model, "kept": KEPT_CALLS, "maxInput": MAX_INPUT_CHARS}
         await _send(connection, {"hello": hello})
-        feeds = [self._session.start(feed(connection)) for feed in (self._feed_tabs, self._feed_calls)]
+        feeds = [self._state.start(feed(connection)) for feed in (self._feed_tabs, self._feed_calls)]
         try:
             async for text in connection.iter_text():
-                self._session.start(self._reply(connection, text))
+                self._state.start(self._reply(connection, text))
         finally:
             for feed in feeds:
                 feed.cancel()
@@ -127,24 +127,24 @@ class App:
         finally:
             await _send(connection, {"reply": id, **reply})
 
-    async def _follow(self, state: Callable[[], object], seen: object) -> None:
-        await asyncio.sleep(_BETWEEN_UPDATES)
-        await self._session.condition.until(lambda: state() != seen)
+    async def _follow(self, read: Callable[[], object], seen: object) -> None:
+        await asyncio.sleep(_UPDATE_INTERVAL)
+        await self._state.condition.until(lambda: read() != seen)
 
     async def _feed_tabs(self, connection: WebSocket) -> None:
-        session = self._session
+        state = self._state
         while True:
-            seen = session.changes
-            await _send(connection, {"tabs": await session.tabs()})
-            await self._follow(lambda: session.changes, seen)
+            seen = state.changes
+            await _send(connection, {"tabs": await state.tabs()})
+            await self._follow(lambda: state.changes, seen)
 
     async def _feed_calls(self, connection: WebSocket) -> None:
         """Only what is newest is sent, so nothing queues up for a slow reader."""
-        session, timeline, revision = self._session, self._session.timeline, 0
+        state, timeline, revision = self._state, self._state.timeline, 0
         while True:
-            calls, revision, questions = timeline.since(revision), timeline.revision, session.questions
+            calls, revision, questions = timeline.since(revision), timeline.revision, state.questions
             await _send(connection, {"calls": calls, "questions": list(questions.values())})
-            await self._follow(lambda: (timeline.revision, session.questions), (revision, questions))
+            await self._follow(lambda: (timeline.revision, state.questions), (revision, questions))
 
 
 async def _send(connection: WebSocket, message: object) -> None:
@@ -153,11 +153,11 @@ async def _send(connection: WebSocket, message: object) -> None:
 
 
 async def serve(
-    session: Session, requests: Requests, listener: socket.socket, on_ready: Callable[[str, str], None]
+    state: InspectorState, requests: Requests, listener: socket.socket, on_ready: Callable[[str, str], None]
 ) -> None:
     """Serve until a signal comes. `on_ready` gets a lasting link, and one that works once."""
     port = listener.getsockname()[1]
-    app = App(session, requests, port)
+    app = App(state, requests, port)
     config = uvicorn.Config(
         app,
         lifespan="off",

@@ -1,1 +1,1 @@
-"""The MCP face. It translates and presents, and decides nothing."""
+"""The MCP server. It translates requests for a `Session`, and presents the results."""

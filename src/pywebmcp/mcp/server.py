@@ -1,4 +1,4 @@
-"""The desk's tools on the official SDK, for old and new protocol revisions."""
+"""`McpServer`: a `ToolHandler` on the official SDK, for old and new protocol revisions."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.core.fixed_tools import FIXED_TOOLS, INSTRUCTIONS
 from pywebmcp.core.model_output import Reply
 from pywebmcp.core.tools import Json, Tool
-from pywebmcp.mcp.asking import Asking, is_modern
-from pywebmcp.mcp.desk import Desk
-from pywebmcp.mcp.fixed import FIXED_TOOLS, INSTRUCTIONS
-from pywebmcp.mcp.stdio import stdio_streams
+from pywebmcp.mcp.elicitation import Elicitation, is_modern
+from pywebmcp.mcp.stdio_transport import stdio_streams
+from pywebmcp.mcp.tools import ToolHandler
 
-_BURST = 0.1
-_PROGRESS_EVERY = 2.0
+_DEBOUNCE_DELAY = 0.1
+_PROGRESS_INTERVAL = 2.0
 _NOTIFIED_SESSIONS = 32
 
 
@@ -36,11 +36,11 @@ class _Server(Server[Any]):
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
 
-class DeskServer:
-    def __init__(self, desk: Desk) -> None:
+class McpServer:
+    def __init__(self, handler: ToolHandler) -> None:
         self._changed = asyncio.Event()
-        self._use(desk)
-        self._asking = Asking()
+        self._use(handler)
+        self._elicitation = Elicitation()
         self._bus = InMemorySubscriptionBus()
         self._listeners = ListenHandler(self._bus)
         self._legacy_sessions: dict[str | None, ServerSession] = {}
@@ -55,23 +55,23 @@ class DeskServer:
         )
         self._server.middleware.clear()  # tracing, which costs a tenth of a call
 
-    def _use(self, desk: Desk) -> None:
-        self.desk = desk
-        desk.browser.context.tool_listeners.append(self._changed.set)
+    def _use(self, handler: ToolHandler) -> None:
+        self.handler = handler
+        handler.browser.context.tool_listeners.append(self._changed.set)
         self._changed.set()
 
-    def _desk_of(self, ctx: ServerRequestContext[Any]) -> Desk:
-        """The desk whose tools a client lists."""
-        return self.desk
+    def _handler_of(self, ctx: ServerRequestContext[Any]) -> ToolHandler:
+        """The handler whose tools a client lists."""
+        return self.handler
 
-    def _desks(self) -> Mapping[str | None, Desk]:
-        """Every desk, under its session id if it has one."""
-        return {None: self.desk}
+    def _handlers(self) -> Mapping[str | None, ToolHandler]:
+        """Every handler, under its session id if it has one."""
+        return {None: self.handler}
 
     async def _handle(
         self, ctx: ServerRequestContext[Any], name: str, arguments: Json, confirm: Confirm | None
     ) -> Reply:
-        return await self.desk.handle(name, arguments, confirm)
+        return await self.handler.handle(name, arguments, confirm)
 
     async def serve_stdio(self) -> None:
         options = self._server.create_initialization_options()
@@ -93,10 +93,10 @@ class DeskServer:
 
     async def _list_tools(self, ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         self._note_client(ctx)
-        desk = self._desk_of(ctx)
-        mirrored = [desk.mirror.definition(name, each.tool) for name, each in desk.mirrored().items()]
+        handler = self._handler_of(ctx)
+        mirrored = [handler.mirror.definition(name, each.tool) for name, each in handler.mirrored().items()]
         return types.ListToolsResult(
-            tools=[types.Tool.model_validate(tool) for tool in FIXED_TOOLS + mirrored]
+            tools=[types.Tool.model_validate(tool) for tool in (*FIXED_TOOLS.values(), *mirrored)]
         )
 
     async def _call_tool(
@@ -106,7 +106,7 @@ class DeskServer:
         wants_progress = ctx.meta and ctx.meta.get("progress_token") is not None
         progress = asyncio.create_task(_report_progress(ctx.session)) if wants_progress else None
         try:
-            reply = await self._asking.run(
+            reply = await self._elicitation.run(
                 ctx, params, partial(self._handle, ctx, params.name, params.arguments or {})
             )
         finally:
@@ -123,12 +123,12 @@ class DeskServer:
         """Send one notice for each burst of changes to the mirrored tools."""
         announced: dict[str | None, dict[str, Tool]] = {}
         while await self._changed.wait():
-            await asyncio.sleep(_BURST)
+            await asyncio.sleep(_DEBOUNCE_DELAY)
             self._changed.clear()
-            await asyncio.gather(*(page.discovery.refresh() for page in self.desk.browser.pages))
+            await asyncio.gather(*(page.discovery.refresh() for page in self.handler.browser.pages))
             now = {
-                key: {name: each.tool for name, each in desk.mirrored().items()}
-                for key, desk in self._desks().items()
+                key: {name: each.tool for name, each in handler.mirrored().items()}
+                for key, handler in self._handlers().items()
             }
             changed = [key for key in now | announced if now.get(key, {}) != announced.get(key, {})]
             announced = now
@@ -140,6 +140,6 @@ class DeskServer:
 
 
 async def _report_progress(session: ServerSession) -> None:
-    for seconds in count(_PROGRESS_EVERY, _PROGRESS_EVERY):
-        await asyncio.sleep(_PROGRESS_EVERY)
+    for seconds in count(_PROGRESS_INTERVAL, _PROGRESS_INTERVAL):
+        await asyncio.sleep(_PROGRESS_INTERVAL)
         await session.report_progress(seconds, message=f"Still running after {seconds:g} s")

@@ -1,68 +1,46 @@
-"""The SDK's stdio transport on asyncio's pipes, which saves its three thread hops for each call."""
+"""The server on stdio. It runs for as long as its client lives, and no longer."""
 
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
-import stat
+import signal
 import sys
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any
+from importlib import import_module
 
-from mcp.server.stdio import stdio_server
-from mcp.shared.message import SessionMessage
+from pywebmcp.mcp.tools import ToolHandler
 
-_MAX_LINE = 2**27
+_PARENT_CHECK_INTERVAL = 0.5
 
 
-class _Pipes:
-    """As much of `anyio.AsyncFile` as `stdio_server` uses."""
-
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> None:
-        self._reader = reader
-        self._writer = writer
-
-    async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._reader:
-            yield line.decode(errors="replace")
-
-    async def write(self, text: str) -> None:
-        self._writer.write(text.encode())
-
-    async def flush(self) -> None:
-        pass
+async def _orphaned(parent: int) -> None:
+    """A launcher that is killed may leave our standard input open, and no event tells of it."""
+    while os.getppid() == parent:
+        await asyncio.sleep(_PARENT_CHECK_INTERVAL)
 
 
-class _Outgoing(AbstractAsyncContextManager["_Outgoing"]):
-    """Writes a message at once, where the SDK's own stream hands it to another task first."""
-
-    def __init__(self, pipes: _Pipes) -> None:
-        self._pipes = pipes
-
-    async def send(self, item: SessionMessage) -> None:
-        await self._pipes.write(item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n")
-
-    async def aclose(self) -> None:
-        pass
-
-    async def __aexit__(self, *exception: object) -> None:
-        pass
+async def _serve(handler: ToolHandler) -> None:
+    # The SDK takes as long to import as the browser to start, so the two overlap.
+    gc.disable()  # what it builds lasts as long as the process, so no collection need ever look at it
+    server = await asyncio.to_thread(import_module, "pywebmcp.mcp.server")
+    gc.freeze()
+    gc.enable()
+    await server.McpServer(handler).serve_stdio()
 
 
-def _is_pipe(descriptor: int) -> bool:
-    mode = os.fstat(descriptor).st_mode
-    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
-
-
-@asynccontextmanager
-async def stdio_streams() -> AsyncIterator[tuple[Any, Any]]:
-    pipes: Any = None
-    if sys.platform != "win32" and _is_pipe(0) and _is_pipe(1):
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_MAX_LINE)
-        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb"))
-        writer, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(os.dup(1), "wb"))
-        os.dup2(2, 1)  # a stray print must not reach the client
-        pipes = _Pipes(reader, writer)
-    async with stdio_server(pipes, pipes) as (incoming, outgoing), outgoing:
-        yield incoming, _Outgoing(pipes) if pipes else outgoing
+async def serve(handler: ToolHandler, url: str | None) -> None:
+    if url:
+        handler.open_first(url)
+    serving, orphaned = asyncio.create_task(_serve(handler)), asyncio.create_task(_orphaned(os.getppid()))
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, orphaned.cancel)
+    try:
+        await asyncio.wait([serving, orphaned], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        orphaned.cancel()
+        await handler.close()
+        if not serving.done():
+            os._exit(0)  # where the SDK reads in a thread, a normal exit waits for one more line
+    serving.result()

@@ -1,0 +1,285 @@
+"""The commands that use a page. Each sends the daemon one request, or with a URL runs its own browser."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from pywebmcp.cli.arguments import Pairs, read_input, read_pairs
+from pywebmcp.cli.commands.completion import tool_names
+from pywebmcp.cli.daemon.client import peek, request
+from pywebmcp.cli.options import (
+    SECONDS,
+    Number,
+    browser_options,
+    json_option,
+    name_option,
+    session_option,
+    tab_option,
+    wait_option,
+    wants_json,
+    yes_option,
+)
+from pywebmcp.cli.output import Json, finish, finish_call, note, reporting, show_tools
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL
+from pywebmcp.core.text import inert, shorten
+
+
+def _without_daemon(common: Json) -> Json:
+    """The options of a command that has its own browser. Those that only the daemon honours are refused."""
+    daemons = ("tab", "session", "name", "wait")
+    for name in daemons:
+        if click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} is for the open browser, and a URL starts another. Drop one.")
+    return {key: value for key, value in common.items() if key not in daemons}
+
+
+def _actions_help() -> str:
+    lines = []
+    for name, action in ACTIONS.items():
+        taken = [(word, each) for word, each in (("REF", action.ref), ("TEXT", action.text)) if each]
+        usage = " ".join([name, *(word if each.required else f"[{word}]" for word, each in taken)])
+        lines.append(f"{usage:21}{'; '.join(each.meaning for _, each in taken)}".rstrip())
+    return "\n".join(["\b", *lines])
+
+
+@click.command("open")
+@click.argument("url")
+@click.option("--tab", metavar="ID", help="Open it in this tab, or in a `new` one.")
+@click.option(
+    "--idle", type=SECONDS, metavar="SECONDS", help="Close after this long unused.  [default: 3600]"
+)
+@session_option
+@name_option
+@json_option
+@browser_options
+def open_command(url: str, tab: str | None, **common: Any) -> None:
+    """Open a page in a browser that stays open.
+
+    It has a window where there is a display, and a profile in which a sign-in holds.
+
+    \b
+    webmcp open https://rooms.example/
+    webmcp call search_rooms capacity=4
+    webmcp close
+    """
+    finish(request("open_page", {"url": url, "tab": tab}, start=True, **common), _show_page)
+
+
+def _show_page(page: Json) -> None:
+    status = f" (HTTP {page['http_status']})" if (page["http_status"] or 0) >= 400 else ""
+    click.echo(inert(f"Tab {page['tab']}: {page['url']}{status}"))
+    if session := page.get("session"):
+        click.echo(f"Add `--session {session}` to each later command.")
+    show_tools(page["tools"])
+
+
+@click.command("tools")
+@click.argument("url", required=False)
+@tab_option
+@session_option
+@name_option
+@json_option
+@browser_options
+def tools_command(url: str | None, tab: str | None, **common: Any) -> None:
+    """List the tools of the open page, or of a URL.
+
+    \b
+    webmcp tools
+    webmcp tools https://rooms.example/ --json
+    """
+    if url is None:
+        finish(request("tools", {"tab": tab}, **common), show_tools)
+    from pywebmcp.cli.oneshot import list_tools
+
+    finish(list_tools(url, **_without_daemon(common)), show_tools)
+
+
+@click.command("call")
+@click.argument("tool", shell_complete=tool_names)
+@click.argument("pairs", metavar="[NAME=VALUE]...", nargs=-1, callback=read_pairs)
+@click.option(
+    "--input", metavar="JSON", callback=read_input, help="The input as an object; - reads standard input."
+)
+@click.option("--url", metavar="URL", help="Use this page, in a browser that ends with the command.")
+@tab_option
+@wait_option
+@session_option
+@name_option
+@yes_option
+@json_option
+@browser_options
+def call_command(
+    tool: str, pairs: Pairs, input: Json, url: str | None, tab: str | None, **common: Any
+) -> None:
+    """Call a tool of the open page, or of a URL.
+
+    Values are typed by the tool's schema.
+
+    \b
+    webmcp call search_rooms capacity=4
+    webmcp call search_rooms capacity=4 --url https://rooms.example/
+
+    \b
+    Exit codes: 0 ok, 1 failed, 2 wrong command line, 3 refused (nothing ran),
+    4 waiting (resume it), 5 unknown (it may have run), 6 no browser or no page.
+    """
+    if url is None:
+        arguments = {"name": tool, "input": input, "pairs": pairs, "tab": tab}
+        finish_call(request("call", arguments, acts=True, **common))
+    from pywebmcp.cli.oneshot import call_tool
+
+    call_tool(url, tool, input, pairs, **_without_daemon(common))
+
+
+@click.command("resume")
+@click.argument("call_id")
+@click.argument("action", type=click.Choice(["wait", "cancel", "accept", "dismiss"]), default="wait")
+@click.option("--text", help="The answer to a prompt, with accept.")
+@wait_option
+@session_option
+@name_option
+@yes_option
+@json_option
+def resume_command(call_id: str, action: str, text: str | None, **common: Any) -> None:
+    """Carry on a call that is waiting.
+
+    Wait for it, cancel it, or accept or dismiss its dialog or form. Exit codes are those of `call`.
+
+    \b
+    webmcp resume c1-9f2a
+    webmcp resume c1-9f2a accept --text Mina
+    """
+    arguments = {"call_id": call_id, "action": action, "text": text}
+    finish_call(request("resume_call", arguments, acts=True, **common))
+
+
+@click.command("read")
+@click.argument("url", required=False)
+@click.option("--query", metavar="WORDS", default="", help="Show only the lines with all these words.")
+@click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
+@click.option("--screenshot", type=click.Path(dir_okay=False), help="Save a JPEG instead.")
+@tab_option
+@session_option
+@name_option
+@json_option
+@browser_options
+def read_command(
+    url: str | None, query: str, offset: int, screenshot: str | None, tab: str | None, **common: Any
+) -> None:
+    """Outline the open page, or a URL, where no tool fits.
+
+    \b
+    webmcp read
+    webmcp read https://rooms.example/ --query "sign in"
+    """
+    arguments = {"query": query, "offset": offset, "screenshot": screenshot is not None}
+    if url is None:
+        reply = request(READ_TOOL, arguments | {"tab": tab}, **common)
+    else:
+        from pywebmcp.cli.oneshot import read_page
+
+        reply = read_page(url, arguments, **_without_daemon(common))
+    if screenshot is not None and (images := reply["data"].pop("images", None)):
+        from base64 import b64decode
+
+        try:
+            with open(screenshot, "wb") as file:
+                file.write(b64decode(images[0]["data"]))
+        except OSError as error:
+            raise click.UsageError(f"{screenshot} cannot be written: {error.strerror}.") from error
+        finish(reply, lambda outcome: note(f"Saved {screenshot}."))
+    finish_call(reply)
+
+
+@click.command("act", epilog=_actions_help())
+@click.argument("action", type=click.Choice(list(ACTIONS)))
+@click.argument("ref", required=False)
+@click.argument("text", required=False)
+@tab_option
+@wait_option
+@session_option
+@name_option
+@yes_option
+@json_option
+def act_command(action: str, ref: str | None, text: str | None, tab: str | None, **common: Any) -> None:
+    """Click or type in the open page, where no tool fits.
+
+    REF comes from `webmcp read`. For type, a TEXT of - is read from standard input. Exit codes are
+    those of `call`.
+
+    \b
+    webmcp act type a3 "Mina Kim"
+    webmcp act click a5
+    webmcp act press Enter
+    webmcp act scroll down
+    """
+    # A ref ends in a digit after its letters, as no key or direction does.
+    takes = ACTIONS[action]
+    if takes.ref and not takes.ref.required and ref and text is None and not (ref[1:] and ref[-1].isdigit()):
+        ref, text = None, ref
+    if action == "type" and text == "-":
+        text = sys.stdin.read().rstrip("\r\n")
+    arguments = {"action": action, "ref": ref, "text": text, "tab": tab}
+    finish_call(request(ACT_TOOL, arguments, acts=True, **common))
+
+
+@click.command("tabs")
+@click.argument("tab", required=False)
+@session_option
+@name_option
+@json_option
+@browser_options
+def tabs_command(tab: str | None, **common: Any) -> None:
+    """List the open browser's tabs, or select one.
+
+    A star marks the current tab. With --connect, your own tabs are listed too.
+
+    \b
+    webmcp tabs
+    webmcp tabs t2
+    webmcp tabs --connect auto
+    """
+    finish(request("tabs", {"select": tab}, start=bool(common["connect"]), **common), _show_tabs)
+
+
+def _show_tabs(tabs: list[Json]) -> None:
+    for tab in tabs:
+        whose = "  (the person's)" if tab["persons"] else ""
+        click.echo(inert(f"{'*' if tab['current'] else ' '} {tab['tab']}  {shorten(tab['url'], 300)}{whose}"))
+    if not tabs:
+        note("No tab is open.")
+
+
+@click.command("close")
+@click.option("--tab", metavar="ID", help="Close only this tab.")
+@session_option
+@name_option
+@json_option
+def close_command(tab: str | None, session: str | None, name: str, as_json: bool) -> None:
+    """Close the open browser, or one tab.
+
+    Calls that are not over are cancelled. Your own browser and tabs are only let go of.
+    With --session, only that session's tabs close, and the browser ends if no other tab is open.
+
+    \b
+    webmcp close
+    webmcp close --tab t2
+    """
+    if tab is not None:
+        reply = request("close_tab", {"tab": tab}, name=name, session=session, as_json=as_json)
+    elif session is not None:
+        with reporting(as_json, {}):
+            answer = peek(name, "close_session", session)
+        reply = answer or {"data": {"status": "ok", "closed": False}, "notes": ["No browser was open."]}
+        reply["json"] = wants_json(as_json, {}, lenient=True)
+    else:
+        with reporting(as_json, {}):
+            answer = peek(name, "close")
+        closed = answer is not None
+        reply = {"data": {"status": "ok", "closed": closed}, "json": wants_json(as_json, {}, lenient=True)}
+        said = "Let go of the browser." if answer and answer.get("attached") else "Closed the browser."
+        reply["notes"] = [said if closed else "No browser was open."]
+    finish(reply, lambda data: None)

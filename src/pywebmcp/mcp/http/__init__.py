@@ -1,0 +1,1 @@
+"""The MCP server on Streamable HTTP, for one caller or several."""
