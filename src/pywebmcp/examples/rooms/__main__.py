@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import click
 
-from pywebmcp.cli.program import Program
+from pywebmcp.config.program import Program
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve

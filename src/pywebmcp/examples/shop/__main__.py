@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from pywebmcp.cli.program import Program
+from pywebmcp.config.program import Program
 from pywebmcp.examples.serving import serve
 
 
