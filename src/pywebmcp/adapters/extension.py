@@ -56,8 +56,12 @@ def _obstacle(adapter: Adapter, name: str) -> str | None:
     for number, step in steps:
         if step.navigate:
             return f"loads a page at step {number} (navigate), {fatal}"
+        if step.upload or step.frame or step.popup:
+            return (
+                f"uses a file, a frame or a popup at step {number}, which an extension cannot. Use the bridge"
+            )
     for number, step in steps:
-        if (step.click or step.submit) and tool.loads is None:
+        if (step.click or step.double_click or step.press or step.submit) and tool.loads is None:
             return (
                 f"may load a page at step {number} ({step.kind}), {fatal}, "
                 "or add `loads: false` to the tool if the page stays"

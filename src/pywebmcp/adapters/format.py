@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -10,16 +11,43 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pywebmcp.adapters.queries import parse_query
 from pywebmcp.adapters.roles import known_role
 from pywebmcp.adapters.yaml_source import as_text
+from pywebmcp.core.actions import parse_ref
+from pywebmcp.core.keys import parse_chord, parse_modifiers
 from pywebmcp.core.tools import Json
 
 VERSION = 1
-ACTIONS = ("fill", "select", "check", "click", "submit", "navigate")
+_POINTER = ("click", "double_click", "right_click", "hover", "drag")
+OPERATIONS = ("fill", "select", "check", *_POINTER, "insert", "select_text", "press", "upload", "submit")
+"""The steps that the input engine does."""
+ACTIONS = (*OPERATIONS, "navigate")
 KINDS = (*ACTIONS, "wait", "assert", "extract", "http")
 
 
 def _jmespath(expression: str) -> str:
     parse_query(expression)
     return expression
+
+
+def _position(text: str) -> str:
+    if not (ref := parse_ref(text)) or ref.letters or not ref.at:
+        raise ValueError('a position is two numbers in quotes, such as "10,20" or "50%,0%"')
+    return ",".join(ref.at)
+
+
+def _modifiers(text: str) -> str:
+    if not parse_modifiers(text):
+        raise ValueError("the value of a click is the keys to hold, such as Shift or Control+Shift")
+    return text
+
+
+def _one_parameter(text: str) -> str:
+    if not re.fullmatch(r"\$(\w+|\{\w+\})", text):
+        raise ValueError("the value of an upload is a parameter alone, such as $file")
+    return text
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
 
 
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
@@ -85,11 +113,44 @@ class Fill(Target):
 class Select(Target):
     short = None
     value: Text | list[Text]
-    """An option's value or text."""
+    """An option's value, or else its label."""
 
 
 class Check(Target):
     value: bool | Annotated[str, Field(pattern=r"^\$")] = True
+
+
+class Pointed(Target):
+    at: Annotated[str, AfterValidator(_position)] | None = None
+    """A position from the element's top left corner, such as "10,20" or "50%,0%". Default: its middle."""
+
+
+class Click(Pointed):
+    value: Annotated[str, AfterValidator(_modifiers)] | None = None
+    """The keys to hold, such as Shift."""
+
+
+class Drag(Pointed):
+    short = None
+    to: Pointed
+
+
+class Typed(Locator):
+    """Plain text is the value. With no element, the step is for the one that has the focus."""
+
+    short = "value"
+    value: Words
+
+
+class SelectText(Target):
+    value: Text | None = None
+    """The words to select. Default: all the element's text."""
+
+
+class Upload(Target):
+    short = None
+    value: Annotated[str, AfterValidator(_one_parameter)]
+    """The parameter that holds the paths, one on each line."""
 
 
 class StepCondition(Locator):
@@ -191,13 +252,27 @@ class Step(Model):
     fill: Fill | None = None
     select: Select | None = None
     check: Check | None = None
-    click: Target | None = None
+    click: Click | None = None
+    double_click: Pointed | None = None
+    right_click: Pointed | None = None
+    hover: Pointed | None = None
+    drag: Drag | None = None
+    insert: Typed | None = None
+    select_text: SelectText | None = None
+    press: Typed | None = None
+    upload: Upload | None = None
     submit: Target | None = None
     navigate: Words | None = None
     wait: StepCondition | None = None
     holds: StepCondition | None = Field(None, alias="assert")
     extract: Extract | None = None
     http: Http | None = None
+    frame: Annotated[
+        list[Target], BeforeValidator(_listed, json_schema_input_type=Target | list[Target])
+    ] = []
+    """The frame that the step is for. A list goes from the outer frame to the inner one."""
+    popup: bool = False
+    """Whether the step is for the tab that an earlier step opened."""
     save: Name | None = Field(None, alias="as")
     """Keeps the step's value under this name."""
     when: Name | None = Field(None, alias="if")
@@ -219,6 +294,10 @@ class Step(Model):
             )
         if self.save and not (self.extract or self.http):
             raise ValueError("`as` goes with extract or http")
+        if (self.frame or self.popup) and (self.navigate or self.http):
+            raise ValueError("`frame` and `popup` go with neither navigate nor http")
+        if self.press and "$" not in self.press.value and not parse_chord(self.press.value):
+            raise ValueError("press takes one key, such as Enter, or a chord, such as Control+s")
         if self.encoding and not (self.navigate or self.http):
             raise ValueError("`encoding` goes with navigate or http")
         return self
@@ -343,6 +422,8 @@ class AdapterFile(Model):
     """Where the site is. `--adapter FILE=URL` overrides it."""
     match: Patterns = ["*"]
     """The pages that get the tools: whole URL patterns, or paths relative to url."""
+    origins: list[Words] = []
+    """The other origins that the steps may reach, such as https://api.example."""
     tools: dict[ToolName, AdapterTool] = Field(min_length=1, max_length=500)
 
 

@@ -23,8 +23,7 @@ def script_parts(
     """
     tools = [(adapter, tool) for adapter in adapters for tool in adapter.file.tools]
     plan = {
-        "origins": [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns],
-        "tools": [_tool(adapter, tool) for adapter, tool in tools],
+        "tools": [tool_plan(adapter, tool) for adapter, tool in tools],
         "signIn": {"path": SIGN_IN_PATH.pattern, "title": SIGN_IN_TITLE.pattern},
     }
     runner = js.with_builtins(f"{js.source('adapter')}({json.dumps(json.dumps(plan))}, {bridge}, {guards})")
@@ -38,7 +37,8 @@ def script_parts(
     ]
 
 
-def _tool(adapter: Adapter, name: str) -> Json:
+def tool_plan(adapter: Adapter, name: str) -> Json:
+    """A `Tool` of `js/adapter/plan.d.ts`."""
     tool = adapter.file.tools[name]
     return {
         "definition": {
@@ -54,6 +54,8 @@ def _tool(adapter: Adapter, name: str) -> Json:
         },
         "adapter": adapter.name,
         "base": adapter.base,
+        "origins": adapter.file.origins,
+        "sites": [pattern.origin_regex for pattern in adapter.patterns],
         "match": [[each.regex for each in some] for some in (adapter.patterns, adapter.patterns_of(name))],
         "steps": [_step(step) for step in tool.steps] or [{"kind": "script", "script": tool.script}],
         "output": parse_query(tool.output) if tool.output else None,

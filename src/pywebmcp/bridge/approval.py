@@ -21,7 +21,12 @@ _ASKED = {
     "dialog": "Saying yes to the dialog of {tool}",
     "action": "An action that may pay, order, transfer or delete",
     "write": "What this action writes",
+    "upload": "Uploading a file",
 }
+_HOW_TO_ALLOW_UPLOAD = (
+    "Only the person can allow it: with --yes on the command line, confirm= in Python, or the file's folder "
+    "under upload_folders in their configuration file."
+)
 
 
 def approval_void() -> Refusal:
@@ -68,6 +73,8 @@ class Approvals:
         `beside_denied` names a denied tool that the request may be a way around. `--yes` cannot approve that.
         """
         rule = self._policy.rule_for(request.origin, request.tool)
+        if rule == "allow" and request.kind == "upload":  # a rule says nothing of which files
+            rule = None
         by_rule, by_yes = rule in ("allow", "deny"), (confirm or self._confirm) is approve_all
         if beside_denied and by_yes and not by_rule:
             raise self.denied(request.origin, beside_denied)
@@ -88,7 +95,8 @@ class Approvals:
         if answer is None:
             what = _ASKED[request.kind].format(tool=repr(request.tool))
             cause = f"{what} on {request.origin} needs a person's approval, and nobody could be asked."
-            raise Refusal(Reason.APPROVAL_NEEDED, cause, self.how_to_allow)
+            advice = _HOW_TO_ALLOW_UPLOAD if request.kind == "upload" else self.how_to_allow
+            raise Refusal(Reason.APPROVAL_NEEDED, cause, advice)
         raise Refusal(
             Reason.DECLINED, "The person did not approve it.", "Do not try again unless they ask you to."
         )

@@ -29,7 +29,7 @@ from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import Secrets
 
 if TYPE_CHECKING:
-    from pywebmcp.bridge.calls.adapter import Adapters
+    from pywebmcp.bridge.adapters.loaded import Adapters
 
 _URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
 _KEPT_CLOSED_TABS = 20
@@ -84,7 +84,7 @@ class Browser:
     def _load_adapters(self) -> Adapters | None:
         if not (self.settings.adapter or (self.settings.personal and any(user_folder().glob("[!.]*")))):
             return None
-        from pywebmcp.bridge.calls.adapter import Adapters
+        from pywebmcp.bridge.adapters.loaded import Adapters
 
         return Adapters(self.settings.adapter, self.context.add_notice, self.settings.personal)
 

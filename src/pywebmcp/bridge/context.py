@@ -37,6 +37,8 @@ class BrowserContext:
         self.secrets = secrets
         self.log = CallLog(settings.log, secrets) if settings.log else None
         self.condition = Condition()
+        self.clipboard = ""
+        """What an action last copied. Actions never use the person's clipboard."""
         self.load_timeout = min(settings.timeout, _MAX_LOAD_TIMEOUT)
         self.tool_listeners: list[Callable[[], None]] = []
         """Each is called whenever the tools of some tab may have changed."""

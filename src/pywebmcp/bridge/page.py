@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,7 +22,7 @@ from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import ACT_TOOL, READ_TOOL
+from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, GivenStep, Step, checked_steps
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import stuck_page
@@ -241,12 +241,15 @@ class Page:
                 "call", tab=self.id, url=self.url, tool=name, origin=entry and entry.tool.origin, input=input
             )
 
-    async def read(self, query: str = "", *, offset: int = 0, screenshot: bool = False) -> Outcome:
+    async def read(
+        self, query: str = "", *, ref: str | None = None, offset: int = 0, screenshot: bool = False
+    ) -> Outcome:
         """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
 
+        With `ref`, it gives only that element's part of the page, or all the text of an editor.
         With `screenshot`, `images` holds a picture of what is in view instead.
         """
-        return await self._report(READ_TOOL, self._actions.read(query, offset, screenshot))
+        return await self._report(READ_TOOL, self._actions.read(query, offset, screenshot, ref))
 
     async def act(
         self,
@@ -254,21 +257,27 @@ class Page:
         ref: str | None = None,
         text: str | None = None,
         *,
+        then: Iterable[GivenStep] = (),
         wait: float | None = None,
         confirm: Confirm | None = None,
     ) -> Outcome:
         """Act on the element with a `ref` from `read`. Ends as `call` does, with what changed as `output`.
 
         `text` is what to type, the option to select, the key to press or the direction to scroll.
+        `then` has more actions, each as `(action, ref, text)`. They stop at the first that is not `ok`.
         """
-        if log := self.context.log:
-            if action == "type" and text:
-                log.learn_typed(text)
-            log.write("act", tab=self.id, url=self.url, action=str(action))
         deadline = Deadline(self.context.settings.timeout)
-        return await self._report(
-            ACT_TOOL, self._actions.act(action, ref, text, deadline, wait, confirm), deadline
-        )
+
+        async def perform() -> Outcome:
+            steps = checked_steps(Step(action, ref, text), then)
+            if log := self.context.log:
+                for step in steps:
+                    if step.action in ("type", "insert") and step.text:
+                        log.learn_typed(step.text)
+                    log.write("act", tab=self.id, url=self.url, action=step.action)
+            return await self._actions.act(steps, deadline, wait, confirm)
+
+        return await self._report(ACT_TOOL, perform(), deadline)
 
     async def resume(
         self,

@@ -66,6 +66,8 @@ class Settings:
     adapter: tuple[str, ...] = ()
     personal: bool = True
     """Whether the user's own folder of adapters counts."""
+    local_files: bool = True
+    """Whether a caller may name files of this computer to upload."""
 
 
 def load_settings(

@@ -4,45 +4,33 @@ from __future__ import annotations
 
 import asyncio
 import json
-import re
 from collections.abc import Awaitable
 from contextlib import suppress
 from itertools import count, product
 from string import ascii_lowercase
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.discovery import Discovery
+from pywebmcp.bridge.elements import REPLY_TIMEOUT, answer, enter_frame, stale
 from pywebmcp.browser import input
-from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.document import Document, Element
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import invalid
+from pywebmcp.core.actions import Ref, invalid
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Image, Outcome, Refusal
 from pywebmcp.core.reasons import Reason
-from pywebmcp.core.snapshot import MAX_PART, Line, part, search, wrapped
+from pywebmcp.core.snapshot import MAX_PART, Line, below, part, search, wrapped
 
 T = TypeVar("T")
 
-_REPLY_TIMEOUT = 15.0
 _FRAME_REPLY_TIMEOUT = 3.0
 _MAX_FRAMES = 100
 _MAX_SECRETS = 50
-_REF = re.compile(r"\[?([a-z]+)([1-9]\d{0,8})\]?")
 
 # Each document gets letters of its own, so a reference cannot come to mean an element of another.
 _letters = ("".join(each) for size in count(1) for each in product(ascii_lowercase, repeat=size))
-
-
-class Element(NamedTuple):
-    document: Document
-    number: int
-
-
-def stale() -> Refusal:
-    cause = "That ref is not in this tab now: its element or its page has gone."
-    return Refusal(Reason.STALE_REF, cause, "Nothing was done. Read the page again.")
 
 
 class Snapshots:
@@ -51,24 +39,10 @@ class Snapshots:
         self.discovery = discovery
         self._tab = tab
         self._letters: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
-        self.owners: WeakKeyDictionary[Document, Element] = WeakKeyDictionary()
-        """The element that holds each frame's document."""
         self._repeats_secret = False
 
-    async def answer(self, work: Awaitable[T], seconds: float = _REPLY_TIMEOUT) -> T:
-        """The page's answer, or a refusal if it gives none."""
-        task, condition = asyncio.ensure_future(work), self._context.condition
-        task.add_done_callback(lambda task: condition.notify())
-        try:
-            await condition.until(lambda: task.done() or self._tab.dialog, seconds)
-            with suppress(TargetClosed, ValueError, TypeError, KeyError):
-                if task.done():
-                    return task.result()
-        finally:
-            task.cancel()
-        raise Refusal(
-            Reason.PAGE_BUSY, "The page is changing or does not respond.", "Read it again in a moment."
-        )
+    async def answer(self, work: Awaitable[T], seconds: float = REPLY_TIMEOUT) -> T:
+        return await answer(self._context, self._tab, work, seconds)
 
     def _may_read(self, document: Document) -> bool:
         on_web = document.origin.startswith("http") or document.origin == OPAQUE
@@ -83,17 +57,19 @@ class Snapshots:
             Reason.ORIGIN_NOT_ALLOWED, "The tab shows no page that may be opened.", "Open another page."
         )
 
-    def find(self, ref: str) -> Element:
-        if not (match := _REF.fullmatch(ref.strip())):
-            raise invalid("A ref is letters and a number from the outline, such as a12.")
+    def find(self, ref: Ref) -> Element:
         for document in self._tab.documents.values():
-            if self._letters.get(document) == match[1]:
-                return Element(document, int(match[2]))
+            if self._letters.get(document) == ref.letters:
+                return Element(document, ref.number)
         raise stale()
 
+    def ref_of(self, element: Element) -> str:
+        return f"{self._letters.get(element.document)}{element.number}"
+
     def inside(self, frame: Element) -> Document | None:
+        """The document in a frame element, if the outline showed it."""
         documents = self._tab.documents.values()
-        return next((each for each in documents if self.owners.get(each) == frame), None)
+        return next((each for each in documents if each.owner == frame and self._may_read(each)), None)
 
     async def lines(self) -> list[Line]:
         return (await self._masked())[0]
@@ -134,7 +110,7 @@ class Snapshots:
             return self._without_secrets(lines, document.origin), owners
 
         letters = self._letters[document] = self._letters.get(document) or next(_letters)
-        lines, owners = await self.answer(read(), _REPLY_TIMEOUT if document.top else _FRAME_REPLY_TIMEOUT)
+        lines, owners = await self.answer(read(), REPLY_TIMEOUT if document.top else _FRAME_REPLY_TIMEOUT)
         inner = await asyncio.gather(
             *(
                 self._frame(Element(document, each), lines[at].depth + 1, frames)
@@ -150,14 +126,16 @@ class Snapshots:
             return [Line(indent, "", f"(left out: past {_MAX_FRAMES} frames)")]
         why = "it does not answer"
         with suppress(Refusal):
-            frame = await self.answer(owner.document.frame_in(owner.number), _FRAME_REPLY_TIMEOUT)
-            if (document := self._tab.documents.get(frame)) and self._may_read(document):
-                self.owners[document] = owner
+            document = await self.answer(enter_frame(self._tab, owner), _FRAME_REPLY_TIMEOUT)
+            if document and self._may_read(document):
                 return await self._lines_of(document, indent, frames)
             why = "its origin may not be opened" if document else "it has not loaded"
         return [Line(indent, "", f"(left out: {why})")]
 
-    async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
+    async def read(
+        self, query: str, offset: int, screenshot: bool, region: Ref | None, whole: str
+    ) -> Outcome:
+        """`whole` is all the text of the region, where that is an editor which draws only some."""
         if offset < 0:
             raise invalid("The offset must be 0 or more.")
         lines, repeats_password = await self._masked()
@@ -167,6 +145,11 @@ class Snapshots:
             )
         if screenshot:
             return Outcome("ok", Reason.READ, images=(await self._screenshot(),), advice=self.steer())
+        if region and whole:
+            text = self._context.secrets.hide(whole, self.find(region).document.origin)
+            lines = wrapped([Line(0, "", each) for each in text.splitlines()])
+        elif region and not (lines := below(lines, region.element)):
+            raise stale()
         found = search(lines, query) if query.strip() else lines
         text, more = part(found, offset, MAX_PART)
         if more:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.messages import parse_answer, parse_page
@@ -36,6 +36,26 @@ def _call(function: str, args: tuple[Any, ...]) -> Json:
     return {"functionDeclaration": function, "arguments": [{"value": arg} for arg in args]}
 
 
+def _add_file_parameter(schema: Json, field: Json) -> None:
+    name, about = str(field["name"]), str(field["description"]).rstrip(".")
+    takes = (
+        "The whole paths of local files, one on each line."
+        if field["multiple"]
+        else "A local file's whole path."
+    )
+    parameter = {"type": "string", "description": f"{about}. {takes}".removeprefix(". ")}
+    schema["properties"] = schema.get("properties", {}) | {name: parameter}
+    if field["required"] and name not in schema.setdefault("required", []):
+        schema["required"] += [name]
+
+
+class Element(NamedTuple):
+    """An element, by the number that its document gave it."""
+
+    document: Document
+    number: int
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     registrations: list[Registration]
@@ -55,6 +75,8 @@ class Document:
     top: bool
     gesture_at: float = -_GESTURE_LASTS
     equipped: bool = False
+    owner: Element | None = None
+    """The frame element that holds it, once that is known."""
     clock_offset: float = 0
     """What to add to our clock to get the browser's, in milliseconds. It errs toward too little."""
 
@@ -123,6 +145,17 @@ class Document:
         except (ProtocolError, KeyError) as error:
             raise TargetClosed(str(error)) from error
 
+    async def pass_node(self, node: int, method: str) -> None:
+        """Give one of the fallback's methods the element that has this id in the browser."""
+        try:
+            where = {"backendNodeId": node, "executionContextId": self.context}
+            handle = {"objectId": (await self.session.send("DOM.resolveNode", where))["object"]["objectId"]}
+            function = f"function () {{ {AGENT}.fallback('{method}', this) }}"
+            await self.session.send("Runtime.callFunctionOn", handle | {"functionDeclaration": function})
+            self.session.post("Runtime.releaseObject", handle)
+        except ProtocolError as error:
+            raise TargetClosed(str(error)) from error
+
     async def scripts_mention(self, texts: list[str]) -> set[str]:
         """Which of the texts occur in the script files of this document, which must be the top one."""
         found: set[str] = set()
@@ -149,11 +182,15 @@ class Document:
 
     def _registration(self, listed: Json) -> Registration:
         schema, output = (decode(listed[key] or "") for key in ("input", "output"))
+        input_schema = schema if isinstance(schema, dict) else {"type": "object", "properties": {}}
+        files = listed.get("files") or ()
+        for field in files:
+            _add_file_parameter(input_schema, field)
         tool = Tool(
             name=str(listed["name"]),
             description=str(listed["description"]),
             origin=self.origin,
-            input_schema=schema if isinstance(schema, dict) else {"type": "object", "properties": {}},
+            input_schema=input_schema,
             hints=Hints(
                 *(listed[key] is True for key in ("readOnly", "consequential", "untrusted", "debugging"))
             ),
@@ -169,6 +206,7 @@ class Document:
             passwords=frozenset(map(str, listed.get("passwords") or ())),
             # `decode` leaves an object as text only when it nests too deep.
             oversized=listed["input"] == "" or (isinstance(schema, str) and schema.startswith("{")),
+            files=tuple(str(field["name"]) for field in files),
         )
 
     def start_call(

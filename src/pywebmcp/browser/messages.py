@@ -34,6 +34,15 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
+class StepRequest:
+    """The step with that index wants `ready`, `perform`, `check` or `observe` of the input engine."""
+
+    index: int
+    wants: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class SecretsSent:
     """A form is being submitted with these secret fields, as names and values."""
 
@@ -41,7 +50,7 @@ class SecretsSent:
     fields: tuple[tuple[str, str], ...]
 
 
-Message = ev.Event | Leader | Leaving | Progress | SecretsSent
+Message = ev.Event | Leader | Leaving | Progress | StepRequest | SecretsSent
 
 _PLAIN: dict[str, Message] = {
     "leads": Leader(),
@@ -73,6 +82,8 @@ def parse_message(name: str, values: Json) -> Message | None:
             return ev.Submitted(values)
         case "progress":
             return Progress(values)
+        case "asks":
+            return StepRequest(int(values["at"]), str(values["wants"]), str(values.get("text", "")))
         case "secrets":
             return SecretsSent(
                 str(values["url"]), tuple((str(name), str(value)) for name, value in values["fields"])

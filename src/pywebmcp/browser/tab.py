@@ -14,6 +14,7 @@ from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.cdp.webmcp_domain import parse_response
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.embedding import Embedding
+from pywebmcp.browser.file_chooser import FileChooser
 from pywebmcp.browser.messages import parse_message
 from pywebmcp.browser.navigations import Navigations
 from pywebmcp.browser.network import Network, RequestHandler
@@ -55,6 +56,9 @@ class Tab:
         self.session = session
         self.documents: dict[str, Document] = {}
         self.embedding = Embedding(self.documents)
+        self.file_chooser = FileChooser(self.documents)
+        self.drag_data: Json | None = None
+        """What the HTML drag that our pointer has begun carries."""
         self.dialog: Dialog | None = None
         self.dialog_id: str | None = None
         """Answers the open dialog, whether or not a call is behind it."""
@@ -88,6 +92,8 @@ class Tab:
             "Page.frameDetached": self._on_frame_detached,
             "Page.javascriptDialogOpening": self._on_dialog,
             "Page.javascriptDialogClosed": self._on_dialog_closed,
+            "Page.fileChooserOpened": self.file_chooser.on_opened,
+            "Input.dragIntercepted": self._on_drag,
             "Network.responseReceived": self._on_response,
             "Target.attachedToTarget": self._on_frame_attached,
             "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
@@ -233,6 +239,9 @@ class Tab:
         if navigation.frame == self.id:
             self.startup.on_loaded()
         self.events.emit(events.NavigationFinished(navigation))
+
+    def _on_drag(self, session: CDPSession, event: Json) -> None:
+        self.drag_data = event["data"]
 
     def _on_invoked(self, session: CDPSession, event: Json) -> None:
         self.events.emit(

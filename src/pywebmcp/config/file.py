@@ -45,7 +45,7 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
     if _LONG_KEY.search(text):
         raise ConfigError(f"{path} has a name of more than 100 dotted parts. Is it the right file?")
     try:
-        values, policy = _interpret(tomllib.loads(text))
+        values, policy = _interpret(tomllib.loads(text), path.parent)
     except (ValueError, RecursionError) as error:
         advice = "Fix that line. Text needs straight quotes, and a Windows path single ones."
         raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from error
@@ -58,12 +58,12 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
     return values, policy
 
 
-def _interpret(table: dict[str, Any]) -> tuple[dict[str, Any], Policy]:
+def _interpret(table: dict[str, Any], folder: Path) -> tuple[dict[str, Any], Policy]:
     if (version := _typed({"version": VERSION} | table, "version", float)) != VERSION:
         raise Mistake(
             ("version",), f"this release reads version {VERSION}, not {version!r}. Upgrade pywebmcp"
         )
-    _check_keys(table, [*KEYS, "version", "origins", "trusted", "rule"])
+    _check_keys(table, [*KEYS, "version", "origins", "trusted", "upload_folders", "rule"])
     values = {key: _typed(table, key, kind) for key, kind in KEYS.items() if key in table}
     if not 0 < values.get("timeout", 1) < MAX_TIMEOUT:
         raise Mistake(("timeout",), "timeout must be a number of seconds above 0")
@@ -74,14 +74,22 @@ def _interpret(table: dict[str, Any]) -> tuple[dict[str, Any], Policy]:
         rules=tuple(_rule(rule, ("rule", index)) for index, rule in enumerate(rules)),
         origins=_patterns(table, "origins") if "origins" in table else None,
         trusted=_patterns(table, "trusted") if "trusted" in table else (),
+        upload_folders=_folders(table, "upload_folders", folder) if "upload_folders" in table else (),
     )
     return values, policy
+
+
+def _folders(table: dict[str, Any], key: str, base: Path) -> tuple[Path, ...]:
+    names = _typed(table, key, list)
+    if not all(isinstance(name, str) and name.strip() and "\0" not in name for name in names):
+        raise Mistake((key,), f'{key} is a list of folders in quotes, such as ["~/Uploads"]')
+    return tuple(Path(os.path.realpath(base / os.path.expanduser(name.strip()))) for name in names)
 
 
 def _check_keys(table: dict[str, Any], known: Collection[str], within: KeyPath = ()) -> None:
     for key in table:
         if key not in known:
-            if within and key in (*KEYS, "origins", "trusted"):
+            if within and key in (*KEYS, "origins", "trusted", "upload_folders"):
                 advice = "Move it above the first [[rule]]"
             elif close := get_close_matches(key.lower(), known, 1):
                 advice = f"Did you mean {close[0]!r}? The keys are {', '.join(known)}"

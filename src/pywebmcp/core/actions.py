@@ -5,9 +5,11 @@ Every `webmcp` command for a page loads this module, so keep its imports light.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from pywebmcp.core.keys import NAMED_KEYS, parse_chord, parse_modifiers
 from pywebmcp.core.reasons import Reason
 
 if TYPE_CHECKING:
@@ -16,25 +18,17 @@ if TYPE_CHECKING:
 READ_TOOL = "read_page"
 ACT_TOOL = "act_on_page"
 """The name under which rules and approvals know an action."""
-KEYS = {
-    "Enter": 13,
-    "Space": 32,
-    "Tab": 9,
-    "Escape": 27,
-    "Backspace": 8,
-    "Delete": 46,
-    "ArrowLeft": 37,
-    "ArrowUp": 38,
-    "ArrowRight": 39,
-    "ArrowDown": 40,
-    "PageUp": 33,
-    "PageDown": 34,
-    "End": 35,
-    "Home": 36,
-}
 MAX_TEXT = 100_000
+MAX_STEPS = 50
 
-_DIRECTIONS = ("up", "down", "top", "bottom")
+_DIRECTIONS = ("up", "down", "left", "right", "top", "bottom")
+_NUMBER = r"-?\d{1,6}(?:\.\d+)?%?"
+_REF = re.compile(rf"(?:\[?([a-z]+)([1-9]\d{{0,8}})\]?(?=@|$))?(?:@?({_NUMBER}), ?({_NUMBER}))?", re.ASCII)
+
+
+BAD_REF = "A ref is letters and a number from the outline, such as a12. A position is a12@10,20 or 300,200."
+
+GivenStep = Sequence[str | None] | Mapping[str, str | None]
 
 
 class Argument(NamedTuple):
@@ -49,13 +43,45 @@ class Action(NamedTuple):
     text: Argument | None = None
     check: Callable[[str | None, str], str | None] = lambda ref, text: None
     """Says what else is wrong with the ref and the text."""
+    points: bool = False
+    """Whether its ref may hold a position."""
 
 
-def _check_key(ref: str | None, text: str) -> str | None:
-    key = text.removeprefix("Shift+")
-    if key in KEYS or (len(key) == 1 and key.isprintable() and key != " "):
+class Step(NamedTuple):
+    """One action of a request."""
+
+    action: str
+    ref: str | None = None
+    text: str | None = None
+
+
+class Ref(NamedTuple):
+    """`a12`, `a12@10,20` or `300,200`. The last is a position in the screenshot, and has no letters."""
+
+    letters: str
+    number: int
+    at: tuple[str, str] | None
+
+    @property
+    def element(self) -> str:
+        return f"{self.letters}{self.number}" if self.letters else ""
+
+
+def parse_ref(text: str) -> Ref | None:
+    if not (match := _REF.fullmatch(text.strip())) or not (match[1] or match[3]):
         return None
-    return f"The key must be one character or one of {', '.join(KEYS)}, after Shift+ or not."
+    return Ref(match[1] or "", int(match[2] or 0), (match[3], match[4]) if match[3] else None)
+
+
+def _check_chord(ref: str | None, text: str) -> str | None:
+    if parse_chord(text):
+        return None
+    names = ", ".join(name for name in NAMED_KEYS if not name[-1].isdigit())
+    return f"The key must be one character, F1 to F12 or one of {names}. A chord is written like Control+s."
+
+
+def _check_modifiers(ref: str | None, text: str) -> str | None:
+    return None if parse_modifiers(text) is not None else "click takes no text, except keys to hold: Shift."
 
 
 def _check_direction(ref: str | None, text: str) -> str | None:
@@ -64,13 +90,32 @@ def _check_direction(ref: str | None, text: str) -> str | None:
     return f"scroll needs a ref, or as text one of: {', '.join(_DIRECTIONS)}."
 
 
+def _check_drop(ref: str | None, text: str) -> str | None:
+    return None if parse_ref(text) else "The text of drag is the ref or the position to drop it on."
+
+
+def _check_words(ref: str | None, text: str) -> str | None:
+    return None if ref or text.strip() else "select_text needs a ref, or the words to select."
+
+
+_ELEMENT = Argument("the element")
 ACTIONS = {
-    "click": Action(Argument("the element")),
+    "click": Action(_ELEMENT, Argument("keys to hold (Shift)", False), _check_modifiers, points=True),
+    "double_click": Action(_ELEMENT, points=True),
+    "right_click": Action(_ELEMENT, points=True),
+    "hover": Action(_ELEMENT, points=True),
+    "drag": Action(Argument("what to drag"), Argument("the ref to drop it on"), _check_drop, points=True),
     "type": Action(Argument("the field"), Argument("what to type (it replaces)")),
+    "insert": Action(Argument("the field", False), Argument("what to add at the caret")),
     "select": Action(Argument("the list"), Argument("the option")),
-    "press": Action(Argument("the element", False), Argument("the key (Enter, Tab...)"), _check_key),
+    "select_text": Action(Argument("where to look", False), Argument("the words", False), _check_words),
+    "press": Action(Argument("the element", False), Argument("the key (Enter, Control+s)"), _check_chord),
+    "upload": Action(Argument("the field or its button", False), Argument("file paths, one a line")),
     "scroll": Action(
-        Argument("the element", False), Argument("up, down, top or bottom", False), _check_direction
+        Argument("the element", False),
+        Argument("up, down, left, right, top or bottom", False),
+        _check_direction,
+        points=True,
     ),
     "back": Action(),
 }
@@ -96,5 +141,29 @@ def check_act(name: str, ref: str | None, text: str | None) -> None:
         raise invalid(f"{name} takes no text.")
     if len(text or "") > MAX_TEXT:
         raise invalid(f"The text is past the limit of {MAX_TEXT:,} characters.")
+    if ref and action.ref:
+        if not (parsed := parse_ref(ref)):
+            raise invalid(BAD_REF)
+        if parsed.at and not action.points:
+            raise invalid(f"{name} takes no position. Click there first, and then leave the ref out.")
     if fault := action.check(ref, text or ""):
         raise invalid(fault)
+
+
+def checked_steps(first: Step, more: Iterable[GivenStep]) -> list[Step]:
+    """The actions of one request. A mistake in any of them refuses all."""
+    from pywebmcp.core.outcome import Refusal
+
+    steps = [first]
+    check_act(*first)
+    for number, each in enumerate(more, 2):
+        if number > MAX_STEPS:
+            raise invalid(f"One request takes at most {MAX_STEPS} actions.")
+        try:
+            steps.append(step := Step(**each) if isinstance(each, Mapping) else Step(*each))  # type: ignore[arg-type]
+            check_act(*step)
+        except TypeError:
+            raise invalid(f"Action {number} must have an action, and may have a ref and a text.") from None
+        except Refusal as refusal:
+            raise invalid(f"Action {number}: {refusal.outcome.cause}") from None
+    return steps

@@ -19,6 +19,7 @@ INSTRUCTIONS = (
 
 _TEXT = {"type": "string"}
 _OFFSET = {"type": "integer", "minimum": 0}
+_STEP = {"type": "object", "properties": {"action": _TEXT, "ref": _TEXT, "text": _TEXT}}
 _READS = {"readOnlyHint": True}
 _WRITES = {"destructiveHint": True, "openWorldHint": True}
 
@@ -67,23 +68,26 @@ _TOOLS = [
     ),
     _tool(
         READ_TOOL,
-        "Where no page tool fits: get the page's outline with refs. query: words to find.",
+        "Where no page tool fits: get the page's outline with refs. query: words to find. ref: one part.",
         _READS,
         [],
+        ref=_TEXT,
         query=_TEXT,
         offset=_OFFSET,
         screenshot={"type": "boolean"},
     ),
     _tool(
         ACT_TOOL,
-        "Where no page tool fits: act on a ref from read_page and get what changed. text: "
-        + "; ".join(action.text.meaning for action in ACTIONS.values() if action.text)
+        "Where no page tool fits: act on a ref from read_page and get what changed. A ref may be a position: "
+        "a12@10,20 in an element, 300,200 in the screenshot. then: more actions, until one is not ok. text: "
+        + "; ".join(f"{name}: {action.text.meaning}" for name, action in ACTIONS.items() if action.text)
         + ".",
         _WRITES,
         ["action"],
         action={"type": "string", "enum": list(ACTIONS)},
         ref=_TEXT,
         text=_TEXT,
+        then={"type": "array", "items": _STEP},
     ),
     _tool(
         "manage_tabs",

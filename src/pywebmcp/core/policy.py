@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal
 
 from pywebmcp.core.origins import OriginPattern
@@ -29,8 +30,8 @@ class ApprovalRequest:
     origin: str
     tool: str
     input: Json
-    kind: Literal["call", "form", "dialog", "action", "write"] = "call"
-    """To run a tool, submit a filled form, say yes to a dialog, do an action, or send what one caused."""
+    kind: Literal["call", "form", "dialog", "action", "write", "upload"] = "call"
+    """To run a tool, submit a filled form, say yes to a dialog, act, send what that caused, or upload."""
     subject: object = field(default=None, repr=False)
     """Stands for the document and registration. Requests are equal only while those last."""
 
@@ -42,6 +43,7 @@ class ApprovalRequest:
             "dialog": f"Say yes to this dialog from {self.origin}?",
             "action": f"Do this on {self.origin}? It may pay, order, transfer or delete something.",
             "write": f"Let {self.origin} send these requests? An action of the agent caused them.",
+            "upload": f"Send these files from your computer to {self.origin}?",
         }[self.kind]
         return f"{inert(question)}\n{to_json(self.input, indent=2)}"
 
@@ -58,6 +60,8 @@ class Policy:
     """The only origins that may be opened, or None for all."""
     trusted: tuple[OriginPattern, ...] = ()
     """The origins whose `readOnlyHint` we repeat to an MCP client as our own."""
+    upload_folders: tuple[Path, ...] = ()
+    """The files below these may be uploaded with no approval. Their links are resolved."""
 
     def rule_for(self, origin: str, tool: str) -> Action | None:
         """The strictest rule that matches, so that the order of rules cannot open a hole."""

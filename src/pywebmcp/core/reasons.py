@@ -31,6 +31,7 @@ class Reason(StrEnum):
     REJECTED = auto()
     NOT_SUBMITTED = auto()
     DOWNLOAD_FAILED = auto()
+    NOT_KEPT = auto()
 
     # refused
     INVALID_INPUT = auto()
@@ -48,6 +49,8 @@ class Reason(StrEnum):
     NO_SUCH_CALL = auto()
     STALE_REF = auto()
     NOT_READY = auto()
+    TEXT_UNREAD = auto()
+    FILE_NOT_ALLOWED = auto()
     NO_HISTORY = auto()
     PASSWORD_SHOWN = auto()
     URL_NOT_ALLOWED = auto()

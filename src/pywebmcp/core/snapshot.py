@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, count
+from itertools import compress, count, dropwhile, takewhile
 from operator import ne
 from typing import NamedTuple
 
@@ -32,11 +32,11 @@ def wrapped(lines: Sequence[Line]) -> list[Line]:
 
 
 def _pieces(line: Line) -> Iterator[Line]:
-    text, start = line.text, 0
+    depth, ref, text, start = line.depth, line.ref, line.text, 0
     while len(text) - start > _MAX_LINE:
         end = text.rfind(" ", start + _MAX_LINE // 2, start + _MAX_LINE) + 1 or start + _MAX_LINE
         yield line._replace(text=text[start:end])
-        line, start = line._replace(ref=""), end
+        line, start = line._replace(depth=depth + bool(ref), ref=""), end
     yield line._replace(text=text[start:])
 
 
@@ -49,6 +49,13 @@ def part(lines: Sequence[object], offset: int, limit: int) -> tuple[str, int | N
             return "\n".join(shown), index
         shown.append(text)
     return "\n".join(shown), None
+
+
+def below(lines: Sequence[Line], ref: str) -> list[Line]:
+    """The line with that reference and all that it holds, or nothing if there is no such line."""
+    rest = list(dropwhile(lambda line: line.ref != ref, lines))
+    inner = takewhile(lambda line: line.depth > rest[0].depth, rest[1:])
+    return [line._replace(depth=line.depth - rest[0].depth) for line in (*rest[:1], *inner)]
 
 
 def search(lines: Sequence[Line], query: str) -> list[str]:

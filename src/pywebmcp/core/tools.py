@@ -64,6 +64,8 @@ class Registration:
     """False where the runtime drops `consequentialHint`, so that its absence says nothing."""
     passwords: frozenset[str] = frozenset()
     oversized: bool = False
+    files: tuple[str, ...] = ()
+    """The parameters that take the paths of files."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,18 +5,19 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pywebmcp.bridge.actions.approval import ActionApproval
+from pywebmcp.bridge.actions.engine import Engine, Operation, Place
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.context import BrowserContext
-from pywebmcp.bridge.snapshots import Element, Snapshots, stale
-from pywebmcp.browser import input
-from pywebmcp.browser.document import Document
+from pywebmcp.bridge.elements import frames_around
+from pywebmcp.bridge.snapshots import Snapshots
+from pywebmcp.bridge.uploads import approve_upload
+from pywebmcp.browser.document import Document, Element
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import ACT_TOOL, invalid
+from pywebmcp.core.actions import ACT_TOOL, invalid, parse_ref
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.outcome import Refusal
@@ -33,16 +34,16 @@ _IDLE_LINK = re.compile(r"javascript:\s*(void\s*\(?\s*0?\s*\)?)?\s*;?", re.IGNOR
 
 @dataclass(slots=True)
 class Action:
-    """An action on an element. Number 0 stands for the document itself."""
+    """An operation that an agent asked for, with its approval."""
 
-    element: Element
-    name: str
-    text: str
+    engine: Engine
     approval: ActionApproval
-    point: tuple[float, float] = (0, 0)
     stamp: int | None = None
     """Stands for the form's values that the person approved."""
-    step: Json = field(default_factory=dict)
+
+    @property
+    def operation(self) -> Operation:
+        return self.engine.operation
 
 
 class Actionability:
@@ -51,20 +52,42 @@ class Actionability:
         self._tab = tab
         self._snapshots = snapshots
 
-    async def ask(self, element: Element, method: str, *args: Any) -> Any:
-        return await self._snapshots.answer(element.document.fallback(method, element.number, *args))
+    async def find(self, name: str, ref: str | None) -> Place:
+        """What an action is for: what its ref names, or else what the action takes by default."""
+        top, snapshots = self._snapshots.top(), self._snapshots
+        if parsed := ref and name != "back" and parse_ref(ref):
+            if parsed.letters:
+                return Place(snapshots.find(parsed), parsed.at)
+            return await self._at(top, parsed.at or ())
+        if name in ("press", "insert"):
+            return Place(await self._focused(top))
+        if name == "select_text":
+            return Place(Element(top, await snapshots.answer(top.fallback("root"))))
+        if name == "upload":
+            field = self._tab.file_chooser.field
+            if not field or field.document not in self._tab.documents.values():
+                raise invalid("No file chooser is open. Give the ref of a file field, or of its button.")
+            return Place(Element(field.document, 0))
+        return Place(Element(top, 0))
 
-    async def focused(self) -> Element:
-        document: Document | None = self._snapshots.top()
-        while document:
-            element = Element(document, await self._snapshots.answer(document.fallback("focused")))
-            document = self._snapshots.inside(element)
-        return element
+    async def _focused(self, document: Document) -> Element:
+        element = Element(document, await self._snapshots.answer(document.fallback("focused")))
+        return await self._focused(inner) if (inner := self._snapshots.inside(element)) else element
 
-    def _frames_around(self, document: Document) -> Iterator[Element]:
-        while owner := self._snapshots.owners.get(document):
-            yield owner
-            document = owner.document
+    async def _at(self, document: Document, at: Sequence[str]) -> Place:
+        """A position in the screenshot is one in the innermost document there, whose rules then apply."""
+        found = await self._snapshots.answer(document.fallback("descend", at))
+        if "size" in found:
+            raise invalid(
+                "That position is outside the screenshot, which is {:.0f} by {:.0f}.".format(*found["size"])
+            )
+        at = str(found["x"]), str(found["y"])
+        if "number" in found:
+            return Place(Element(document, found["number"]), at)
+        if inner := self._snapshots.inside(Element(document, found["frame"])):
+            return await self._at(inner, at)
+        cause = "That position is in a frame that the outline leaves out."
+        raise Refusal(Reason.ORIGIN_NOT_ALLOWED, cause, "Nothing was done.")
 
     def require_allowed(self, url: str) -> None:
         if origin_of(url) == OPAQUE:
@@ -77,8 +100,10 @@ class Actionability:
 
     async def obey_rules(self, action: Action, shown: Json, confirm: Confirm | None) -> None:
         """A rule for an origin covers the frames in its pages too."""
-        document, approvals = action.element.document, self._context.approvals
-        origins = [document.origin, *(each.document.origin for each in self._frames_around(document))]
+        document, drop, approvals = action.operation.document, action.operation.drop, self._context.approvals
+        touched = [document, *([drop.element.document] if drop else [])]
+        touched += [frame.document for each in touched for frame in frames_around(each)]
+        origins = [each.origin for each in touched]
         rules = {origin: self._context.settings.policy.rule_for(origin, ACT_TOOL) for origin in origins}
         for origin in (origin for origin, rule in rules.items() if rule == "deny"):
             raise approvals.denied(origin, ACT_TOOL)
@@ -103,15 +128,19 @@ class Actionability:
             raise refusal.with_fields(form=request.input) from None
 
     async def prepare(self, action: Action, shown: Json, confirm: Confirm | None) -> None:
-        document, policy = action.element.document, self._context.settings.policy
+        operation = action.operation
+        document, policy = operation.document, self._context.settings.policy
         allowed = {
             entry.registration.tool.name: policy.decide(entry.registration) == "allow"
             for entry in self._snapshots.discovery.registry.entries.values()
             if entry.document is document
         }
-        free = [name for name in allowed if allowed[name]]
-        action.step = {"action": action.name, "text": action.text, "framed": not document.top, "free": free}
-        if not action.element.number:
+        operation.options["free"] = [name for name in allowed if allowed[name]]
+        if operation.files:
+            if operation.place.element.number:
+                await self._ready(action)
+            await approve_upload(self._context, operation.files, document, ACT_TOOL, confirm)
+        if not operation.place.element.number:
             return
         form, tool, control = found = await self._ready(action)
         risky = control and action.approval.must_ask_first(control, of_free_tool=allowed.get(tool, False))
@@ -142,38 +171,20 @@ class Actionability:
         and what the control that it would set off says.
         """
         deadline = time.monotonic() + min(_READY_TIMEOUT, self._context.settings.timeout)
-        while why := (state := await self._look(action)).get("unready"):
+        while why := (state := await action.engine.look()).get("unready"):
             if time.monotonic() > deadline:
-                why = self._context.secrets.hide(str(why), action.element.document.origin)
+                why = self._context.secrets.hide(str(why), action.operation.document.origin)
                 cause = f"The element is not ready: {shorten(why, 200)}"
                 raise Refusal(
                     Reason.NOT_READY, cause, "Nothing was done. Read the page to see what is in the way."
                 )
             await asyncio.sleep(_POLL_INTERVAL)
+        if problem := state.get("wrong") or state.get("invalid"):
+            raise invalid(f"{action.operation.name} cannot be done here: {problem}.")
+        if state.get("hidesText"):
+            cause = "This editor draws only some of its text, and type would replace all of it."
+            advice = "Nothing was done. Read its ref to get the whole text first, or use insert."
+            raise Refusal(Reason.TEXT_UNREAD, cause, advice)
         if (link := state.get("link")) and not _IDLE_LINK.fullmatch(link):
             self.require_allowed(link)
         return state.get("form"), str(state.get("partOf") or ""), state.get("control")
-
-    async def _look(self, action: Action, *, moved: bool = False) -> Json:
-        document, tab = action.element.document, self._tab
-        if tab.documents.get(document.frame) is not document:
-            raise stale()
-        state: Json = await self.ask(
-            action.element, "ready", action.step, action.name == "click" and not moved
-        )
-        for frame in self._frames_around(document):
-            if "x" in state and "unready" not in state:
-                state |= await self.ask(frame, "through", state["x"], state["y"])
-        if state.get("stale"):
-            raise stale()
-        if "wrong" in state:
-            raise invalid(str(state["wrong"]))
-        if action.name != "click" or "unready" in state:
-            return state
-        # Hovering can bring up a cover, and only a hover proves that the browser finds the same element.
-        if not moved:
-            action.point = state["x"], state["y"]
-            await self._snapshots.answer(input.move(tab, *action.point))
-            return await self._look(action, moved=True)
-        arrived = state["hovered"] and action.point == (state["x"], state["y"])
-        return state if arrived else {"unready": "the pointer does not reach it"}

@@ -45,7 +45,7 @@ class ActionApproval:
         self.approved = True
 
     def must_ask_first(self, control: Json, *, of_free_tool: bool) -> bool:
-        """Weigh what the control says, as `js/actions/actionability.js` describes it. Refuses one that a rule denies."""
+        """Weigh what `js/actions/trigger.js` says of the control. Refuses one that a rule denies."""
         self._label = f"{control['label']} {control['form']}"
         says = consequence_of(control["label"], link=control["isLink"]) or consequence_of(control["form"])
         # The model could call that tool unasked, so it may as well press the form's button.

@@ -8,34 +8,46 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from pywebmcp.bridge.actions.actionability import Action, Actionability
 from pywebmcp.bridge.actions.approval import ActionApproval
+from pywebmcp.bridge.actions.engine import Engine, Operation, Place
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.calls.pending import PendingCall
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.discovery import Discovery
-from pywebmcp.bridge.snapshots import Element, Snapshots
+from pywebmcp.bridge.snapshots import Snapshots
+from pywebmcp.bridge.uploads import local_files
 from pywebmcp.browser import input
-from pywebmcp.browser.document import TargetClosed
+from pywebmcp.browser.document import Element, TargetClosed
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
-from pywebmcp.core.actions import ACT_TOOL, check_act
+from pywebmcp.core.actions import ACT_TOOL, BAD_REF, Step, invalid, parse_ref
 from pywebmcp.core.origins import BLANK
-from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.outcome import Outcome, Refusal, Status
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.snapshot import MAX_CHANGE, Line, difference, part
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
 
-Input = Callable[[str], Awaitable[object]]
-"""Gives the input of the action with that id, or raises `Refusal` if it gave none."""
+Input = Callable[[str], Awaitable[str | None]]
+"""Gives the input of the action with that id, and says what went wrong. Raises `Refusal` if it gave none."""
 
 _TURN_TIMEOUT = 15.0
 _HELD = "The action was done, but what it would have sent to the site was held back."
+_TYPES = ("type", "insert")
+_CHOOSER = "It opened a file chooser. Answer it with upload, which then needs no ref."
+
+
+class Before(NamedTuple):
+    """The outline that an outcome is compared with, and the navigation that brought its page."""
+
+    lines: list[Line]
+    arrival: ev.Navigation
 
 
 class ActionCall(PendingCall):
@@ -50,14 +62,15 @@ class ActionCall(PendingCall):
         snapshots: Snapshots,
         action: Action,
         give: Input,
-        before: list[Line],
+        before: Before,
         deadline: Deadline,
     ) -> None:
         began = ev.Began("action", needs_person=action.approval.holds_writes)
-        entered = {"": action.text} if action.name == "type" else {}
-        super().__init__(context, tab, action.element.document, began, deadline, entered)
-        self._snapshots, self._action, self._give, self._before = snapshots, action, give, before
-        self._arrival = tab.arrival
+        operation = action.operation
+        entered = {"": operation.text} if operation.name in _TYPES else {}
+        super().__init__(context, tab, operation.document, began, deadline, entered)
+        self._snapshots, self._action, self._give, self.before = snapshots, action, give, before
+        self._problem: str | None = None
         self._not_given: Outcome | None = None
 
     @property
@@ -70,12 +83,13 @@ class ActionCall(PendingCall):
     def update(self) -> None:
         if self.state.over or self.state.stopped:
             self.input.cancel()
+            self._tab.file_chooser.release()
         super().update()
 
     async def _give_input(self) -> None:
-        objections, goes_back = None, self._action.name == "back"
+        objections, goes_back = None, self._action.operation.name == "back"
         try:
-            await self._give(self.id)
+            self._problem = await self._give(self.id)
         except Refusal as refusal:
             self._not_given = refusal.outcome
         except TargetClosed:
@@ -111,7 +125,7 @@ class ActionCall(PendingCall):
     async def held_form(self) -> Json | None:
         """The form that the page would have submitted, if that needs approval."""
         if (
-            self._action.name != "back"
+            self._action.operation.name != "back"
             and not self.state.stopped
             and self.document in self._tab.documents.values()
         ):
@@ -130,11 +144,17 @@ class ActionCall(PendingCall):
             return Outcome("refused", Reason.APPROVAL_NEEDED, cause=_HELD, advice=advice, form=values)
         snapshots = self.popup.snapshots if self.popup and not self.popup.tab.gone else self._snapshots
         await snapshots.discovery.catch_up()
-        moved, output, more = self._tab.arrival is not self._arrival, None, None
+        moved, output, more = self._tab.arrival is not self.before.arrival, None, None
         with suppress(Refusal):
             after = await snapshots.lines()
             is_new = moved or snapshots is not self._snapshots
-            output, more = part(after if is_new else difference(self._before, after), 0, MAX_CHANGE)
+            output, more = part(after if is_new else difference(self.before.lines, after), 0, MAX_CHANGE)
+        if not outcome.is_error and not state.navigation and (problem := await self._not_kept()):
+            cause = f"The input was given, but {problem}."
+            status: Status = "unknown" if state.writes() else "failed"
+            return Outcome(
+                status, Reason.NOT_KEPT, output, cause=cause, advice="Read the page before you go on."
+            )
         if outcome.is_error:
             return replace(outcome, output=output, content=None)
         reason = (
@@ -142,11 +162,18 @@ class ActionCall(PendingCall):
             if moved or (state.navigation and state.navigation.committed)
             else Reason.COMPLETED
         )
-        same = "The outline has not changed." if output == "" else ""
+        opened = self._tab.file_chooser.opened.is_set() and self._action.operation.name != "back"
+        same = _CHOOSER if opened else "The outline has not changed." if output == "" else ""
         rest = "Read the page for the rest." if more or output is None else same
         return replace(
             outcome, reason=reason, output=output, content=None, advice=f"{rest} {snapshots.steer()}".strip()
         )
+
+    async def _not_kept(self) -> str:
+        try:
+            return self._problem or await self._action.engine.read_back()
+        except Refusal:
+            return "the value could not be read back"
 
 
 class Actions:
@@ -188,66 +215,93 @@ class Actions:
         finally:
             self._turn.release()
 
-    async def read(self, query: str, offset: int, screenshot: bool) -> Outcome:
+    async def read(self, query: str, offset: int, screenshot: bool, ref: str | None) -> Outcome:
+        region = parse_ref(ref) if isinstance(ref, str) else None
+        if ref and not (region and region.letters):
+            raise invalid(BAD_REF)
         await self._catch_up()
-        return await self._snapshots.read(query, offset, screenshot)
+        whole = await self._whole_text(self._snapshots.find(region)) if region and not screenshot else ""
+        return await self._snapshots.read(query, offset, screenshot, region, whole)
+
+    async def _whole_text(self, editor: Element) -> str:
+        """All the text of an editor that draws only some. Its caret goes to the end."""
+        if not await self._snapshots.answer(editor.document.fallback("isPartlyDrawn", editor.number)):
+            return ""
+        async with self._my_turn(_TURN_TIMEOUT):
+            engine = Engine(self._context, self._tab, Operation("copy_all", Place(editor)))
+            return str((await self._snapshots.answer(engine.perform(""))).get("copied") or "")
 
     async def act(
         self,
-        name: str,
-        ref: str | None,
-        text: str | None,
+        steps: list[Step],
         deadline: Deadline,
         wait: float | None,
         confirm: Confirm | None,
     ) -> Outcome:
-        check_act(name, ref, text)
+        """Do the steps in turn, until one is not `ok`. The outcome has what they changed together."""
         confirm = self._context.approvals.outside(deadline, confirm)
+        done: list[tuple[ActionCall, Outcome]] = []
+        async with self._my_turn(min(_TURN_TIMEOUT, deadline.left)):
+            until = None if wait is None else time.monotonic() + wait
+            for step in steps:
+                try:
+                    call = await self._act(
+                        step, done[0][0].before if done else None, deadline, until, confirm
+                    )
+                    outcome = await self._calls.outcome(call)
+                except Refusal as refusal:
+                    outcome = refusal.outcome
+                if outcome.status != "ok":
+                    break
+                done.append((call, outcome))
+        return outcome if len(steps) == 1 else _together(done, outcome, len(steps))
 
+    async def _act(
+        self, step: Step, since: Before | None, deadline: Deadline, until: float | None, confirm: Confirm
+    ) -> ActionCall:
         async def perform(give: Input) -> ActionCall:
             call = self._last = ActionCall(
-                self._context, self._tab, self._snapshots, action, give, before, deadline
+                self._context, self._tab, self._snapshots, action, give, since or before, deadline
             )
             self._calls.router.start(call)
             await self._calls.follow(call, until, confirm)
             return call
 
-        async with self._my_turn(min(_TURN_TIMEOUT, deadline.left)):
-            until = None if wait is None else time.monotonic() + wait
-            async with deadline.to_start():
-                action, give, before = await self._prepare(name, ref, text, confirm)
-            call = await perform(give)
-            if call.state.over and (form := await call.held_form()):
-                await self._approve_held(action, form, confirm)
-                call = await perform(partial(self._release, action, form["stamp"]))
-            return await self._calls.outcome(call)
+        async with deadline.to_start():
+            action, give, before = await self._prepare(step, confirm)
+        call = await perform(give)
+        if call.state.over and (form := await call.held_form()):
+            await self._approve_held(action, form, confirm)
+            call = await perform(partial(self._release, action, form["stamp"]))
+        return call
 
-    async def _prepare(
-        self, name: str, ref: str | None, text: str | None, confirm: Confirm
-    ) -> tuple[Action, Input, list[Line]]:
+    async def _prepare(self, step: Step, confirm: Confirm) -> tuple[Action, Input, Before]:
+        name, ref, text = step.action, step.ref, step.text or ""
         await self._catch_up()
         if self._last and not self._last.input.done():
             advice = "Nothing was done. Resume or cancel it by this call_id."
             raise Refusal(Reason.PAGE_BUSY, "An earlier action is not over.", advice, call_id=self._last.id)
-        before = await self._snapshots.lines()
-        if ref and name != "back":
-            element = self._snapshots.find(ref)
-        else:
-            element = (
-                await self._actionability.focused() if name == "press" else Element(self._snapshots.top(), 0)
-            )
-        origin, secrets = element.document.origin, self._context.secrets
-        target = next((line for line in before if ref and line.ref == ref.strip(" []")), None)
-        if name == "type":
+        before = Before(await self._snapshots.lines(), self._tab.arrival)
+        operation = Operation(
+            name,
+            await self._actionability.find(name, ref),
+            text,
+            drop=await self._actionability.find(name, text) if name == "drag" else None,
+            files=local_files(self._context, text) if name == "upload" else (),
+        )
+        origin, secrets = operation.document.origin, self._context.secrets
+        own_ref = self._snapshots.ref_of(operation.place.element)
+        target = next((line for line in before.lines if line.ref == own_ref), None)
+        if name in _TYPES:
             secrets.refuse_masked(text, origin)
-        if name == "type" and target and target.password:
-            secrets.learn(text or "", origin)
-        shown = _shown(name, text or "", target)
+        if name in _TYPES and target and target.password:
+            secrets.learn(text, origin)
+        shown = _shown(step, target)
         tools = [entry.registration for entry in self._discovery.registry.entries.values()]
         approval = ActionApproval(
             self._context.approvals, self._context.settings.policy, tools, origin, shown
         )
-        action = Action(element, name, text or "", approval)
+        action = Action(Engine(self._context, self._tab, operation), approval)
         await self._actionability.obey_rules(action, shown, confirm)
         await self._actionability.prepare(action, shown, confirm)
         give = await self._way_back() if name == "back" else partial(self._give, action)
@@ -266,24 +320,23 @@ class Actions:
 
         return go_back
 
-    async def _give(self, action: Action, id: str) -> None:
-        document, number = action.element
-        await document.fallback("arm", id, number, action.step, action.stamp, action.approval.holds_writes)
-        if action.name == "click":
-            await input.click(self._tab, *action.point)
-        elif (left := await document.fallback("begin", number, action.step)) == "keys":
-            await (input.write if action.name == "type" else input.press)(self._tab, action.text)
-        elif left == "lost":
-            raise Refusal(Reason.NOT_READY, "The element does not keep the focus.", "No key was pressed.")
+    async def _give(self, action: Action, id: str) -> str | None:
+        (document, number), step = action.operation.place.element, action.operation.step
+        self._tab.file_chooser.intercept(document)
+        await document.fallback("arm", id, number, step, action.stamp, action.approval.holds_writes)
+        result = await action.engine.perform(id)
+        if why := result.get("refused"):
+            raise Refusal(Reason.NOT_READY, f"The element is not ready: {why}.", "Nothing was done.")
+        return result.get("failed")
 
     async def _release(self, action: Action, stamp: int, id: str) -> None:
         with suppress(TargetClosed):
-            if await action.element.document.fallback("release", id, stamp):
+            if await action.operation.document.fallback("release", id, stamp):
                 return
         raise approval_void()
 
     async def _approve_held(self, action: Action, form: Json, confirm: Confirm) -> None:
-        document = action.element.document
+        document = action.operation.document
         try:
             if form["tool"] is not None:
                 await self._actionability.approve_form(document, form, confirm)
@@ -299,14 +352,33 @@ def _held_back(refusal: Refusal) -> Refusal:
     return refusal.with_fields(cause=f"{_HELD} {refusal.outcome.cause}")
 
 
-def _shown(name: str, text: str, target: Line | None) -> Json:
-    """The action as a person is asked about it. The log gets it too, so a field's value is left out."""
-    secret = name in ("type", "press") and (
-        len(text) == 1 if name == "press" else not target or target.password
+def _together(done: list[tuple[ActionCall, Outcome]], last: Outcome, count: int) -> Outcome:
+    """The outcome of several actions, of which those in `done` were `ok`."""
+    earlier = [outcome for _, outcome in done if outcome is not last]
+    notices = [notice for outcome in earlier for notice in outcome.notices]
+    if last.status == "ok":
+        new_tab = next((outcome.new_tab for _, outcome in reversed(done) if outcome.new_tab), None)
+        return replace(last, new_tab=new_tab, notices=(*notices, *last.notices))
+    how_far = f"It stopped at action {len(done) + 1} of {count}. The actions after that were not done."
+    if done:
+        how_far += f" The {len(done)} before it were ok, and need not be repeated."
+    wrote = any(call.state.writes() or call.state.navigation or call.state.used_socket for call, _ in done)
+    return replace(
+        last,
+        status="failed" if last.status == "refused" and wrote else last.status,
+        output=earlier[-1].output if earlier and last.output is None else last.output,
+        advice=last.advice.removeprefix("Nothing was done.").strip() if done else last.advice,
+        notices=(*notices, *last.notices, how_far),
     )
+
+
+def _shown(step: Step, target: Line | None) -> Json:
+    """The action as a person is asked about it. The log gets it too, so a field's value is left out."""
+    name, text = step.action, step.text or ""
+    secret = len(text) == 1 if name == "press" else name in _TYPES and (not target or target.password)
     shown = {
         "action": name,
-        "element": target and target.text.partition(" = ")[0],
+        "element": target.text.partition(" = ")[0] if target else step.ref,
         "text": MASK if secret else text,
     }
     return {key: each for key, each in shown.items() if each}

@@ -27,7 +27,8 @@ from pywebmcp.core.schema import encode_input
 from pywebmcp.core.secrets import MASK
 
 ResumeAction = Literal["wait", "cancel", "accept", "dismiss"]
-CallType = Callable[[Entry[Document]], type[ToolCall]]
+CallType = Callable[[Entry[Document]], Callable[..., ToolCall]]
+"""Gives what makes the call of a tool, from the arguments of `ToolCall`."""
 
 _ANSWER_DIALOG = 'Resume it with the action "accept" or "dismiss".'
 _ATTEMPTS = 5
@@ -97,6 +98,7 @@ class CallManager:
             call = self._call_type(entry)(
                 context, self._tab, entry, text, deadline, exact=approved is not None
             )
+            await call.take_files(confirm)
             self.router.start(call)
             await self.follow(call, until)
             # A page may take a call for late because its clock has moved. Listing reads that clock again.

@@ -9,12 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.page_facts import summarize
 from pywebmcp.bridge.snapshots import Snapshots
+from pywebmcp.bridge.uploads import LocalFile, approve_upload, local_files, send_files
 from pywebmcp.browser.document import Document, TargetClosed
+from pywebmcp.browser.messages import StepRequest
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
 from pywebmcp.core.attribution import Candidate
@@ -95,6 +97,9 @@ class PendingCall:
 
     def on_progress(self, progress: Json) -> None:
         """Hear how far an adapter's steps have come."""
+
+    def on_step_request(self, request: StepRequest) -> None:
+        """Hear that an adapter's step needs the input engine."""
 
     def on_failure_logged(self, message: str) -> None:
         """Hear what the browser logged about some failing tool."""
@@ -233,6 +238,25 @@ class ToolCall(PendingCall):
         self.name, self.entry, self.input = tool.name, entry, input
         self._exact = exact
         self._logged: list[str] = []
+        self.file_parameters = entry.registration.files
+        self.files: dict[str, list[LocalFile]] = {}
+
+    async def take_files(self, confirm: Confirm | None) -> None:
+        """Have the files that the input names approved. The page learns their names, not their folders."""
+        input = json.loads(self.input) if self.file_parameters else {}
+        if not (given := [name for name in self.file_parameters if name in input]):
+            return
+        self.files = {name: local_files(self._context, input[name]) for name in given}
+        every = [file for files in self.files.values() for file in files]
+        with self.deadline.paused():
+            await approve_upload(self._context, every, self.document, self.name, confirm)
+        self.input = json.dumps(input | {name: self.files[name][0].name for name in given})
+        try:
+            for name in given if self.entry.tool.form else ():
+                await send_files(self.document, name, self.files[name])
+        except TargetClosed:
+            raise approval_void() from None
+        self._begin(self.state.began)
 
     def on_failure_logged(self, message: str) -> None:
         self._logged.append(message)

@@ -9,7 +9,7 @@ from pywebmcp.bridge.calls.pending import PendingCall, Popup
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.browser import events as tab_events
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.messages import PERSON, Leader, Leaving, Progress, SecretsSent
+from pywebmcp.browser.messages import PERSON, Leader, Leaving, Progress, SecretsSent, StepRequest
 from pywebmcp.browser.network import Decision
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
@@ -129,6 +129,9 @@ class Router:
             case Progress(values):
                 if call and call.document is document:
                     call.on_progress(values)
+            case StepRequest():
+                if call and call.document is document:
+                    call.on_step_request(message)
             case _ if call and call.document is document:
                 call.tell(message)
 

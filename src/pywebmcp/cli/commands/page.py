@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from itertools import islice
 from typing import Any
 
 import click
@@ -23,8 +25,10 @@ from pywebmcp.cli.options import (
     yes_option,
 )
 from pywebmcp.cli.output import Json, finish, finish_call, note, reporting, show_tools
-from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, Action, parse_ref
 from pywebmcp.core.text import inert, shorten
+
+_THEN = "pywebmcp.then"
 
 
 def _without_daemon(common: Json) -> Json:
@@ -41,7 +45,7 @@ def _actions_help() -> str:
     for name, action in ACTIONS.items():
         taken = [(word, each) for word, each in (("REF", action.ref), ("TEXT", action.text)) if each]
         usage = " ".join([name, *(word if each.required else f"[{word}]" for word, each in taken)])
-        lines.append(f"{usage:21}{'; '.join(each.meaning for _, each in taken)}".rstrip())
+        lines.append(f"{usage:26}{'; '.join(each.meaning for _, each in taken)}".rstrip())
     return "\n".join(["\b", *lines])
 
 
@@ -159,6 +163,7 @@ def resume_command(call_id: str, action: str, text: str | None, **common: Any) -
 @click.command("read")
 @click.argument("url", required=False)
 @click.option("--query", metavar="WORDS", default="", help="Show only the lines with all these words.")
+@click.option("--ref", metavar="REF", help="Show only this element's part, or all the text of this editor.")
 @click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
 @click.option("--screenshot", type=click.Path(dir_okay=False), help="Save a JPEG instead.")
 @tab_option
@@ -167,7 +172,13 @@ def resume_command(call_id: str, action: str, text: str | None, **common: Any) -
 @json_option
 @browser_options
 def read_command(
-    url: str | None, query: str, offset: int, screenshot: str | None, tab: str | None, **common: Any
+    url: str | None,
+    query: str,
+    ref: str | None,
+    offset: int,
+    screenshot: str | None,
+    tab: str | None,
+    **common: Any,
 ) -> None:
     """Outline the open page, or a URL, where no tool fits.
 
@@ -175,7 +186,7 @@ def read_command(
     webmcp read
     webmcp read https://rooms.example/ --query "sign in"
     """
-    arguments = {"query": query, "offset": offset, "screenshot": screenshot is not None}
+    arguments = {"query": query, "ref": ref, "offset": offset, "screenshot": screenshot is not None}
     if url is None:
         reply = request(READ_TOOL, arguments | {"tab": tab}, **common)
     else:
@@ -194,7 +205,33 @@ def read_command(
     finish_call(reply)
 
 
-@click.command("act", epilog=_actions_help())
+class _ActCommand(click.Command):
+    """Takes out each `--then ACTION [REF] [TEXT]`. Click has no option with a varying number of values."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = {name: each for each in self.get_params(ctx) for name in each.opts if name.startswith("-")}
+        steps: list[list[str]] = [[]]
+        rest, words, literal = list[str](), iter(args), False
+        for word in words:
+            option = None if literal else options.get(word.partition("=")[0])
+            if word == "--then" and not literal:
+                steps.append([])
+            elif word == "--" and not literal:
+                literal = True
+            elif option or (word.startswith("--") and not literal):
+                has_value = option and "=" not in word and not getattr(option, "is_flag", False)
+                rest += [word, *islice(words, 1 if has_value else 0)]
+            else:
+                steps[-1].append(word)
+        if not all(1 <= len(each) <= 3 for each in steps[1:]):
+            raise click.UsageError(
+                "After --then comes ACTION [REF] [TEXT]. Put text with spaces in quotes.", ctx
+            )
+        ctx.meta[_THEN] = steps[1:]
+        return super().parse_args(ctx, [*rest, "--", *steps[0]] if steps[0] else rest)
+
+
+@click.command("act", cls=_ActCommand, epilog=_actions_help())
 @click.argument("action", type=click.Choice(list(ACTIONS)))
 @click.argument("ref", required=False)
 @click.argument("text", required=False)
@@ -207,23 +244,36 @@ def read_command(
 def act_command(action: str, ref: str | None, text: str | None, tab: str | None, **common: Any) -> None:
     """Click or type in the open page, where no tool fits.
 
-    REF comes from `webmcp read`. For type, a TEXT of - is read from standard input. Exit codes are
-    those of `call`.
+    REF comes from `webmcp read`. For the pointer it may be a position: a12@10,20 is in an element, from its
+    top left corner, and 300,200 is in the screenshot. `--then` adds another action. They stop at the first
+    that is not ok. For type and insert, a TEXT of - is read from standard input.
+    Exit codes are those of `call`.
 
     \b
     webmcp act type a3 "Mina Kim"
-    webmcp act click a5
-    webmcp act press Enter
+    webmcp act type a3 Mina --then select a4 Seoul --then click a5
+    webmcp act press Control+s
+    webmcp act drag a7 a9@50%,90%
     webmcp act scroll down
     """
-    # A ref ends in a digit after its letters, as no key or direction does.
-    takes = ACTIONS[action]
-    if takes.ref and not takes.ref.required and ref and text is None and not (ref[1:] and ref[-1].isdigit()):
-        ref, text = None, ref
-    if action == "type" and text == "-":
-        text = sys.stdin.read().rstrip("\r\n")
-    arguments = {"action": action, "ref": ref, "text": text, "tab": tab}
+    steps = [_step(action, ref, text), *(_step(*words) for words in click.get_current_context().meta[_THEN])]
+    arguments = steps[0] | {"tab": tab} | ({"then": steps[1:]} if steps[1:] else {})
     finish_call(request(ACT_TOOL, arguments, acts=True, **common))
+
+
+def _step(action: str, ref: str | None = None, text: str | None = None) -> Json:
+    """Where an action may go without a ref, a single word that is no ref is its text."""
+    takes = ACTIONS.get(action, Action())
+    if takes.ref and not takes.ref.required and ref and text is None:
+        needs_text = takes.text and takes.text.required
+        ref, text = (None, ref) if needs_text or not parse_ref(ref) else (ref, None)
+    if action in ("type", "insert") and text == "-":
+        text = sys.stdin.read().rstrip("\r\n")
+    if action == "upload" and text:  # the open browser runs in another folder
+        text = "\n".join(
+            os.path.abspath(os.path.expanduser(line)) for line in text.splitlines() if line.strip()
+        )
+    return {"action": action, "ref": ref, "text": text}
 
 
 @click.command("tabs")

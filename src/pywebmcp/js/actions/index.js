@@ -1,6 +1,8 @@
-/** What `fallback(method, …)` can call. This bundle is sent only to a document that is read. */
-import * as actionability from "./actionability.js";
+/** What `fallback(method, …)` can call. This bundle is sent only to a document that is read or acted on. */
+import * as elements from "./elements.js";
+import engine from "./engine.js";
 import * as snapshot from "./snapshot.js";
+import steps from "./steps.js";
 import guarded from "./submit-guard.js";
 
-export default { ...snapshot, ...actionability, ...guarded };
+export default { ...elements, ...snapshot, ...engine, ...steps, ...guarded };

@@ -2,8 +2,10 @@
  * Describes a document as lines, and numbers the elements that can be acted on.
  */
 import { getAttribute, hasAttribute, matches, tagOf } from "../dom/members.js";
-import { labelOf, tidy, wordsOf } from "../dom/names.js";
+import { labelOf, tidy } from "../dom/names.js";
 import { ACTIVE, outlineRole } from "../dom/roles.js";
+import { optionName } from "../dom/values.js";
+import { numberOf } from "./elements.js";
 
 /** `number` is 0 for what cannot be acted on, and `role` is empty for plain text.
  * @typedef {[depth: number, number: number, role: string, name: string, details: string]} Line */
@@ -20,19 +22,8 @@ const UNREAD = /^(canvas|video|audio|object|embed)$/;
 const SVG_PARTS = ":is(text, a[href], foreignObject):not(:scope :is(a[href], foreignObject, defs, symbol) *)";
 const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "current", "valuenow"];
 
-/** @type {WeakMap<Element, number>} */
-const numbers = new WeakMap();
-/** @type {WeakRef<Element>[]} */
-const elements = [];
 /** @type {Set<HTMLInputElement>} */
 const passwords = new Set();
-
-/** @param {Element} element */
-export function numberOf(element) {
-  const number = numbers.get(element) ?? elements.push(new WeakRef(element));
-  numbers.set(element, number);
-  return number;
-}
 
 /** @param {any} element @param {string} role @param {string} label */
 function detailsOf(element, role, label) {
@@ -40,7 +31,8 @@ function detailsOf(element, role, label) {
   const tag = tagOf(element);
   if (tag === "select") {
     const options = [...element.options].filter((each) => !each.hidden);
-    const shown = options.map((each) => `${each.selected ? "*" : ""}${tidy(each.label)}`);
+    const name = optionName(element);
+    const shown = options.map((each) => `${each.selected ? "*" : ""}${name(each)}`);
     details.push(`options: ${shown.join(" | ")}`);
   } else if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
     if (element.checked) details.push("checked");
@@ -165,12 +157,6 @@ export function read() {
 /** @type {(() => void)[]} */
 let veils = [];
 
-/** @param {number} number */
-export function element(number) {
-  const found = elements[number - 1]?.deref();
-  return found?.isConnected && found.ownerDocument === document ? found : undefined;
-}
-
 /** Draws dots in the password fields that have been switched to plain text. @param {boolean} on */
 export function veil(on) {
   for (const lift of veils) lift();
@@ -181,11 +167,3 @@ export function veil(on) {
     return () => style.setProperty("-webkit-text-security", before);
   });
 }
-
-/** @param {Element} element */
-export const nameOf = (element) =>
-  labelOf(element) || tidy(wordsOf(element)).slice(0, 300) || tidy(getAttribute(element, "title"));
-
-/** @param {Element} element */
-export const describe = (element) =>
-  `${element.localName} ${labelOf(element) || tidy(wordsOf(element)).slice(0, 2000)}`.trim();

@@ -1,11 +1,13 @@
 /**
  * Runs an action, and holds back a tool's form that its input would submit unapproved.
  */
-/** @import {Step} from "./actionability.js" */
-import { fingerprint, violations } from "../dom/forms.js";
+/** @import {Step} from "../input/ready.js" */
+import { fingerprint, objections, violations } from "../dom/forms.js";
 import { getAttribute, member } from "../dom/members.js";
-import * as actionability from "./actionability.js";
-import * as outline from "./snapshot.js";
+import { fileFieldOf, nextFrame, ready } from "../input/ready.js";
+import { element as numbered } from "./elements.js";
+import { hidesText } from "./engine.js";
+import { controlOf, formAround, triggerOf } from "./trigger.js";
 
 const GUARD_LASTS_MS = 30_000;
 const { attribution, controls, forms, observer, requests } = injected;
@@ -84,16 +86,20 @@ export default {
 
   /** @param {number} number @param {Step} step @param {boolean} glance */
   async ready(number, step, glance) {
-    [free, holding] = [step.free, false];
-    const { element, ...state } = await actionability.ready(number, step, glance);
-    if (!element) return state;
-    const { link, form, button } = actionability.triggerOf(element, step);
-    const owner = actionability.formOf(element);
+    const target = numbered(number);
+    if (!target) return { stale: true };
+    const { element, ...state } = await ready(target, step, glance);
+    if (step.action === "upload" && fileFieldOf(target)) Object.assign(state, { takesFiles: true });
+    if (!element || step.scripted) return state;
+    if (step.action === "type" && hidesText(target)) return { hidesText: true };
+    [free, holding] = [step.free ?? [], false];
+    const { link, form, button } = triggerOf(element, step);
+    const owner = formAround(element);
     return {
       ...state,
       link,
       form: form && needsApproval(form) ? review(form, button) : undefined,
-      control: actionability.controlOf(element, step),
+      control: controlOf(element, step),
       partOf: owner && getAttribute(owner, "toolname"),
     };
   },
@@ -103,31 +109,28 @@ export default {
   arm(id, number, step, approval, holdsWrites) {
     holding = holdsWrites;
     if (holding) requests.hold(id);
-    [free, held, approved] = [step.free, undefined, approval === stamp ? reviewed : undefined];
+    [free, held, approved] = [step.free ?? [], undefined, approval === stamp ? reviewed : undefined];
     called.clear();
-    const element = outline.element(number);
+    const element = numbered(number);
     // A submit event does not leave its shadow tree.
     for (let node = element; node; node = Reflect.get(node.getRootNode(), "host"))
       if (node.getRootNode() !== document)
         node.getRootNode().addEventListener("submit", forms.guardSubmit, true);
-    const { form, button } = element ? actionability.triggerOf(element, step) : { form: null, button: null };
-    const validates = form && button?.type !== "button" && !button?.formNoValidate;
-    invalid = validates && !member(form, "noValidate") && violations(form) ? form : undefined;
+    const { form, button } = element ? triggerOf(element, step) : { form: null, button: null };
+    const submits = form && button?.type !== "button" && /^(click|double_click|press)$/.test(step.action);
+    invalid = submits && objections(form, button) ? form : undefined;
     beginAction(id);
   },
-
-  /** @param {number} number @param {Step} step */
-  begin: (number, step) => attribution.within(acting, () => actionability.begin(number, step)),
 
   /** Ends our input. Gives the browser's objections to the form that it was to submit. @param {string} id */
   async finish(id) {
     [acting, guardUntil] = ["", performance.now() + GUARD_LASTS_MS];
     attribution.act("");
-    const objections = invalid ? violations(invalid) : "";
+    const violated = invalid ? violations(invalid) : "";
     invalid = undefined;
-    await actionability.nextFrame();
+    await nextFrame();
     attribution.answer(id);
-    return objections;
+    return violated;
   },
 
   held: () => held && review(held.form, held.button),

@@ -1,6 +1,6 @@
 /** Finding elements, in the page or in HTML that was fetched. @import {Place, Plan, Values} from "./plan" */
 import { getAttribute, matches } from "../dom/members.js";
-import { labelOf, wordsOf } from "../dom/names.js";
+import { labelOf, plain, wordsOf } from "../dom/names.js";
 import { ariaRole, hasOutlineRole, isImpliedRole } from "../dom/roles.js";
 import { queryDeep } from "../dom/shadow.js";
 import { isLive, isShown, UNRENDERED } from "../dom/visibility.js";
@@ -11,15 +11,6 @@ const BLOCKS =
   "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6, section, article, header, footer, ul, ol, table, form";
 const NAMED_BY_CONTENT =
   /^(button|link|heading|cell|gridcell|row|rowheader|columnheader|option|tab|menuitem\w*|treeitem|checkbox|radio|switch|tooltip)$/;
-
-/** @param {string} words */
-export const plain = (words) =>
-  words
-    .normalize()
-    .replace(/\s+/g, " ")
-    .replace(/[\s:*]+$/, "")
-    .trim()
-    .toLowerCase();
 
 /** @param {Node} node @returns {string} */
 function unrendered(node) {

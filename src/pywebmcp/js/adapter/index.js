@@ -1,4 +1,4 @@
-/** The adapters' runner. @import {Guards, Plan, Progress, Tool, Values} from "./plan" */
+/** The adapters' runner. @import {Guards, Plan, Progress, Reply, Tool, Values} from "./plan" */
 import { watchPage } from "./activity.js";
 import { errorResult } from "./faults.js";
 import { register } from "./registration.js";
@@ -12,11 +12,14 @@ import { Run } from "./run.js";
 export default function install(json, bridge, guards) {
   const { parse, stringify } = JSON;
   /** @type {Plan} */
-  const { origins, tools, signIn } = parse(json);
-  if (window !== top || !origins.some((each) => new RegExp(each).test(origin))) return undefined;
+  const { tools, signIn } = parse(json);
+  const sites = new Set(tools.flatMap((tool) => tool.sites));
+  if (window !== top || ![...sites].some((each) => new RegExp(each).test(origin))) return undefined;
 
   /** The bridge's calls. @type {Map<string, {name?: string, input?: string, stop: AbortController, run?: Run}>} */
   const calls = new Map();
+  /** Who waits for the bridge's input engine, by the call's id. @type {Map<string, (reply: Reply) => void>} */
+  const replies = new Map();
   /** The run whose turn it is to use the page. @type {Run | undefined} */
   let holder;
   /** @type {Promise<unknown>} */
@@ -30,7 +33,21 @@ export default function install(json, bridge, guards) {
     const stop = AbortSignal.any([signal, call?.stop.signal].filter((each) => each !== undefined));
     const link =
       id && bridge && tool.steps[0].kind !== "script"
-        ? { report: bridge.report.bind(null, id), beforeSubmit: bridge.beforeSubmit.bind(null, id) }
+        ? {
+            report: bridge.report.bind(null, id),
+            beforeSubmit: bridge.beforeSubmit.bind(null, id),
+            ask: (/** @type {object} */ request) =>
+              new Promise((resolve, reject) => {
+                stop.throwIfAborted();
+                const giveUp = () => reject(stop.reason);
+                stop.addEventListener("abort", giveUp, { once: true });
+                replies.set(id, (reply) => {
+                  stop.removeEventListener("abort", giveUp);
+                  resolve(reply);
+                });
+                bridge.ask(id, request);
+              }),
+          }
         : undefined;
     const run = new Run(tool, progress, signIn, stop, link);
     const arrived = !!progress.leaving;
@@ -85,7 +102,7 @@ export default function install(json, bridge, guards) {
     addEventListener(
       name,
       (event) => {
-        if (event.isTrusted) touchedAt = performance.now();
+        if (event.isTrusted && !holder?.operating) touchedAt = performance.now();
       },
       true,
     );
@@ -93,7 +110,9 @@ export default function install(json, bridge, guards) {
   navigation.addEventListener("navigate", (event) => {
     // Chromium also calls a form's submission the user's when a step clicked its button.
     const byPerson =
-      event.userInitiated && (!event.sourceElement || touchedAt > (holder?.trace.actedAt ?? 0));
+      event.userInitiated &&
+      !holder?.operating &&
+      (!event.sourceElement || touchedAt > (holder?.trace.actedAt ?? 0));
     const leaves =
       !event.destination.sameDocument && event.downloadRequest === null && !event.defaultPrevented;
     if (leaves && !byPerson && /^(http|about:|blob:)/.test(event.destination.url)) holder?.onLeaving(true);
@@ -132,6 +151,11 @@ export default function install(json, bridge, guards) {
         ),
       );
     },
+    /** @param {string} id @param {Reply} reply */
+    reply(id, reply) {
+      replies.get(id)?.(reply);
+      replies.delete(id);
+    },
     /** The navigation brought no new document. @param {string} id */
     stayed(id) {
       const run = calls.get(id)?.run;
@@ -143,6 +167,7 @@ export default function install(json, bridge, guards) {
     drop(id) {
       calls.get(id)?.stop.abort();
       calls.delete(id);
+      replies.delete(id);
     },
   };
 }

@@ -77,12 +77,18 @@ export interface Step extends Values {
   timeout?: number;
   writes?: false;
   fresh?: false;
+  frame?: Place[];
+  popup?: true;
 }
 
 export interface Tool {
   definition: Omit<ToolDefinition, "execute"> & { inputSchema: { properties: Values; required?: string[] } };
   adapter: string;
   base: string | null;
+  /** Regular expressions for the origins that get the tool. */
+  sites: string[];
+  /** The other origins that its steps may reach. */
+  origins: string[];
   /** The URL must match one regular expression of each list. */
   match: string[][];
   steps: Step[];
@@ -91,7 +97,6 @@ export interface Tool {
 }
 
 export interface Plan {
-  origins: string[];
   tools: Tool[];
   signIn: { path: string; title: string };
 }
@@ -102,7 +107,7 @@ export interface Guards {
   approve(tool: Tool["definition"], input: Values, signal?: AbortSignal): Promise<string | undefined>;
 }
 
-/** All that is needed to carry a call on in another document. `bridge/calls/adapter.py` reads it too. */
+/** All that is needed to carry a call on in another document. `bridge/adapters/call.py` reads it too. */
 export interface Progress {
   tool: number;
   /** The first step that has not begun to act. */
@@ -121,8 +126,22 @@ export interface Progress {
   accepts?: number[];
 }
 
+/** What the input engine says. `drift` and `fault` are whole messages, and the other texts are about the element. */
+export interface Reply {
+  drift?: string;
+  fault?: string;
+  wrong?: string;
+  unready?: string;
+  invalid?: string;
+  refused?: string;
+  failed?: string;
+  same?: boolean;
+  value?: unknown;
+}
+
 /** The bridge's end of one call. */
 export interface Link {
+  ask(request: { at: number; wants: string; text?: string }): Promise<Reply>;
   report(progress: Progress): void;
   beforeSubmit(form: HTMLFormElement, button: HTMLButtonElement | undefined, url: string): void;
 }

@@ -1,14 +1,16 @@
 /** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Link, Plan, Progress, Step, Tool} from "./plan" */
-import { actions } from "./actions.js";
 import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
+import { requireShown } from "./conditions.js";
 import { encodingFor } from "./encoding.js";
 import { extract } from "./extract.js";
 import { Drift, errorResult, Fault, quote } from "./faults.js";
-import { describe, findAll, findOne, isPlace, isSignIn, textOf } from "./find.js";
+import { isSignIn, textOf } from "./find.js";
 import { http, pick } from "./http.js";
+import { accepted, inPage, throughBridge } from "./operate.js";
 import { evaluate, isTrue } from "./query.js";
-import { address, data, lookUp, text } from "./template.js";
+import { address, asText, data, lookUp, text } from "./template.js";
 
+const ENTERS_VALUE = /^(fill|insert|select|check)$/;
 const TICK = 20;
 const STILL = 100;
 const STILL_IF_NOT_REDRAWN = 300;
@@ -25,6 +27,7 @@ export class Run {
   leaving = false;
   stayed = false;
   gone = false;
+  /** Real input is a step's now, and not the person's. */ operating = false;
   /** Milliseconds that the step has taken. A dialog stops this clock. */ spent = 0;
 
   /**
@@ -76,7 +79,7 @@ export class Run {
         // The bridge leaves it to the adapter where a later step checks the result, or this one expects an error.
         const checks =
           step.writes === false || tool.steps.slice(index + 1).some(({ kind }) => /assert|wait/.test(kind));
-        if (!skipped && /http|click|submit|press/.test(step.kind))
+        if (!skipped && /http|click|submit|press|drag|upload/.test(step.kind))
           this.note({ checks, accepts: step.http?.accept });
         const value = skipped ? undefined : await this.perform(step);
         if (step.as && !skipped) progress.values[step.as] = value;
@@ -147,7 +150,7 @@ export class Run {
   async retry(attempt) {
     for (;;) {
       try {
-        return attempt();
+        return await attempt();
       } catch (error) {
         if (!(error instanceof Drift) || this.spent >= this.limit) throw error;
       }
@@ -171,7 +174,6 @@ export class Run {
 
   /** @param {Step} step @returns {Promise<unknown>} */
   async perform(step) {
-    const { values } = this.progress;
     const spec = step[step.kind];
     switch (step.kind) {
       case "script":
@@ -189,7 +191,9 @@ export class Run {
         );
       }
       case "extract":
-        return this.fresh(spec);
+        if (!this.isElsewhere) return this.fresh(spec);
+        await this.settle();
+        return this.retry(() => this.observe());
       case "wait":
         return this.retry(() => this.require(spec));
       case "assert":
@@ -204,20 +208,32 @@ export class Run {
         return undefined;
       }
     }
-    const value = data(spec.value ?? true, values);
+    return this.operate(step);
+  }
+
+  /** A step that uses the mouse or the keyboard. @param {Step} step */
+  async operate(step) {
+    const { values } = this.progress;
+    const value = data(step[step.kind].value ?? (step.kind === "check" ? true : ""), values);
     if (value == null) return undefined;
-    const deed = await this.retry(() => {
-      const element = findOne(spec, document, values);
-      if (element.matches(":disabled, [aria-disabled=true]"))
-        throw new Drift(`${describe(spec)} is disabled`);
-      return actions[step.kind](element, value);
+    if (step.kind === "check" && typeof value !== "boolean")
+      throw new Fault("its value must be true or false");
+    const given = step.kind === "select" ? [value].flat().map(asText).join("\n") : asText(value);
+    const operator = this.link ? throughBridge(this.link, this.at, given) : inPage(step, given, values);
+    if ((await this.retry(async () => accepted(await operator.ready(), step))).same) return undefined;
+    this.operating = true;
+    const done = await this.act(operator.perform).finally(() => {
+      this.operating = false;
     });
-    if (!deed) return undefined;
-    this.act(deed);
     // A form's navigation begins in a later task.
-    await this.tick();
-    const next = this.tool.steps[this.at + 1];
-    if (!next || (/click|submit/.test(step.kind) && !/extract|wait/.test(next.kind))) await this.settle();
+    const next = this.tool.steps[this.at + 1]?.kind;
+    if (!(step.kind === "fill" && next === "fill")) await this.tick();
+    accepted(done, step);
+    // The page may store a value some time after it shows it, so what could save it waits for that.
+    const entersValue = ENTERS_VALUE.test(step.kind);
+    if (!next || !(/extract|wait/.test(next) || (entersValue && ENTERS_VALUE.test(next))))
+      await this.settle();
+    if (entersValue) accepted(await operator.check(), step);
     return undefined;
   }
 
@@ -242,19 +258,18 @@ export class Run {
         ? new Fault(text(condition.message, values))
         : new Drift(`${quote(condition.that.text)} is not true`);
     }
-    const found = isPlace(condition) ? findAll(condition, document, values) : undefined;
-    const atUrl = !condition.url || location.href.includes(text(condition.url, values, encodeURIComponent));
-    if ((atUrl && found?.length !== 0) !== !!condition.absent) return undefined;
-    const what = [found && describe(condition), condition.url && `url ${quote(condition.url)}`]
-      .filter(Boolean)
-      .join(" at ");
-    const shown = condition.absent && found ? `: ${quote(found.map(textOf).join(" "))}` : "";
-    const lead = condition.message
-      ? text(condition.message, values)
-      : `${what} is ${condition.absent ? "" : "not "}there`;
-    throw new (this.step.kind === "assert" && (condition.message || condition.absent) ? Fault : Drift)(
-      lead + shown,
-    );
+    return this.isElsewhere ? this.observe() : requireShown(this.step.kind, condition, values);
+  }
+
+  /** Whether the step is for a frame or a popup. */
+  get isElsewhere() {
+    return !!(this.step.frame || this.step.popup);
+  }
+
+  /** Has the bridge check or extract in another document. */
+  async observe() {
+    if (!this.link) throw new Fault("only the pywebmcp bridge can reach frames and popups");
+    return accepted(await this.link.ask({ at: this.at, wants: "observe" }), this.step).value;
   }
 
   /** Wait for the page's work to end. */

@@ -1,7 +1,7 @@
 /** What a browser would send for a form in a fetched page. @import {Fetched, Http, Scope, Values} from "./plan" */
-import { elements, isSubmitter, submitAttribute } from "../dom/forms.js";
+import { elements, formOf, isSubmitter, submitAttribute } from "../dom/forms.js";
 import { getAttribute } from "../dom/members.js";
-import { formOf, optionsFor } from "./actions.js";
+import { optionsMeant } from "../dom/values.js";
 import { encodingFor, linked, urlEncoded } from "./encoding.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findOne } from "./find.js";
@@ -17,11 +17,22 @@ export function overlay(target, values) {
   }
 }
 
+/** @param {HTMLSelectElement} select @param {unknown} value */
+function optionValues(select, value) {
+  const wanted = [value].flat().map(asText);
+  if (!select.multiple && wanted.length !== 1) throw new Fault("that list takes exactly one choice");
+  return wanted.map((text) => {
+    const found = optionsMeant(select, text);
+    if (found.length === 1) return found[0].value;
+    const labels = [...select.options].map((each) => each.label);
+    throw new Drift(`${quote(text)} matches ${found.length} of the options ${quote(labels)}`);
+  });
+}
+
 /** What a browser would send for a field that was given this value.
  * @param {Element[]} controls those with one name @param {unknown} value */
 function entered(controls, value) {
-  if (controls[0] instanceof HTMLSelectElement)
-    return optionsFor(controls[0], value ?? "").map((each) => each.value);
+  if (controls[0] instanceof HTMLSelectElement) return optionValues(controls[0], value ?? "");
   const boxes = /** @type {HTMLInputElement[]} */ (controls).filter((each) =>
     /checkbox|radio/.test(each.type),
   );
@@ -42,6 +53,7 @@ function entered(controls, value) {
 export function submission(spec, page, answer, { values, link }, chosen) {
   const element = findOne(spec.submit ?? {}, page, values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
+  if (!form) throw new Drift(`it found <${element.localName}>, which is not a form or in one`);
   /** @param {string} name */
   const setting = (name) => submitAttribute(form, button, name);
   const method = /^post$/i.test(setting("method") ?? "") ? "POST" : "GET";

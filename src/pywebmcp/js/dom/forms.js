@@ -66,3 +66,15 @@ export const fingerprint = (form, button) =>
 /** @param {any} each */
 export const isButton = (each) =>
   each.localName === "button" || /^(submit|image|button|reset)$/.test(each.type);
+
+/** Why the browser would not submit the form with that button, or "".
+ * @param {HTMLFormElement} form @param {Element | null | undefined} button */
+export const objections = (form, button) =>
+  member(form, "noValidate") || button?.hasAttribute("formnovalidate") ? "" : violations(form);
+
+/** The form itself, or the form of a control. @param {any} element @returns {HTMLFormElement | null | undefined} */
+export const formOf = (element) => (element instanceof HTMLFormElement ? element : element.form);
+
+/** @param {HTMLFormElement} form @returns {HTMLInputElement[]} */
+export const fileFieldsOf = (form) =>
+  elements(form).filter((each) => each.name && each.type === "file" && !matches(each, ":disabled"));

@@ -75,3 +75,16 @@ export function labelOf(element) {
     tidy(element.localName === "svg" ? element.querySelector("title")?.textContent : "")
   );
 }
+
+/** The name, or else the words, that a person knows a control by. @param {Element} element */
+export const shownName = (element) =>
+  labelOf(element) || tidy(wordsOf(element)).slice(0, 300) || tidy(getAttribute(element, "title"));
+
+/** Text as it is compared: case, spacing and a label's last colon or star do not count. @param {string} words */
+export const plain = (words) =>
+  words
+    .normalize()
+    .replace(/\s+/g, " ")
+    .replace(/[\s:*]+$/, "")
+    .trim()
+    .toLowerCase();

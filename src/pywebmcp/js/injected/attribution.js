@@ -301,6 +301,8 @@ export function act(id) {
   acting = id;
 }
 
+export const isActing = () => !!acting;
+
 /** A write of these calls has been answered. @param {string[]} ids */
 export function wrote(ids) {
   for (const work of ids.map((id) => calls.get(id))) if (work) work.timerLimit = TIMER_LIMIT_AFTER_RESULT_MS;

@@ -1,7 +1,7 @@
 /**
  * Knows which controls hold secrets, and fills and restores controls for a call.
  */
-import { fieldsOf, isTick, nameOf, stateOf } from "../dom/forms.js";
+import { fieldsOf, fileFieldsOf, isTick, nameOf, stateOf } from "../dom/forms.js";
 import { watchShadowRoots } from "../dom/shadow.js";
 import { setState } from "../dom/values.js";
 /** @import {Control} from "../dom/forms.js" */
@@ -92,7 +92,11 @@ export function valuesOf(form) {
     const sent = group.filter((each) => !isTick(each) || each.checked).map((each) => each.value);
     return first.type === "radio" || group.length === 1 ? (sent[0] ?? null) : sent;
   }
-  return Object.fromEntries([...groups].map(([name, group]) => [name, valueOf(group)]));
+  const files = fileFieldsOf(form).filter((each) => each.files?.length);
+  return Object.fromEntries([
+    ...[...groups].map(([name, group]) => [name, valueOf(group)]),
+    ...files.map((each) => [nameOf(each), [...(each.files ?? [])].map((file) => file.name).join("\n")]),
+  ]);
 }
 
 /** The runtime selects a disabled option, and the form then leaves it out.
@@ -141,3 +145,22 @@ export const noteWritten = (control, before) =>
 /** @param {Control} control @param {string} state */
 export const isTyped = (control, state) =>
   !isTick(control) && "defaultValue" in control && state !== control.defaultValue;
+
+/** The files that the bridge has sent ahead, by the name of their field. @type {Map<string, File[]>} */
+const staged = new Map();
+
+/** Takes one piece of a file. @param {string} field @param {number} index of the file, among its field's
+ * @param {{name: string, type: string, lastModified: number, first: boolean}} about @param {string} base64 */
+export function stageFile(field, index, about, base64) {
+  const files = about.first && !index ? [] : (staged.get(field) ?? []);
+  const bytes = /** @type {any} */ (Uint8Array).fromBase64(base64);
+  files[index] = new File(about.first ? [bytes] : [files[index], bytes], about.name, about);
+  staged.set(field, files);
+}
+
+/** @param {string} field */
+export function takeFiles(field) {
+  const files = staged.get(field) ?? [];
+  staged.delete(field);
+  return files;
+}

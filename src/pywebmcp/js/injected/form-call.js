@@ -6,6 +6,7 @@
 import {
   elements,
   fieldsOf,
+  fileFieldsOf,
   fingerprint,
   nameOf,
   submitAttribute,
@@ -15,6 +16,8 @@ import {
 } from "../dom/forms.js";
 import { wrap } from "../dom/hooks.js";
 import { closest, getAttribute, hasAttribute, matches, member, querySelector } from "../dom/members.js";
+import { labelOf } from "../dom/names.js";
+import { setFiles } from "../dom/values.js";
 import { errorText, report, resultText } from "./channel.js";
 import * as attribution from "./attribution.js";
 import * as observer from "./observer.js";
@@ -111,6 +114,7 @@ export function call(id, form, runtime, tool, inputText) {
   const input = parse(inputText);
   const fields = fieldsOf(form);
   const given = fields.filter((field) => Object.hasOwn(input, nameOf(field)));
+  const uploads = fileFieldsOf(form).filter((field) => Object.hasOwn(input, nameOf(field)));
   const automatic = hasAttribute(form, "toolautosubmit");
   const execution = new AbortController();
   const listening = new AbortController();
@@ -128,6 +132,8 @@ export function call(id, form, runtime, tool, inputText) {
     listening.abort();
     // The page may answer the values that we take back with another attempt to submit.
     setTimeout(() => guards.delete(guard), approved || automatic ? 0 : DROP_WRITES_MS);
+    // A later call must not send a file that was approved only for this one.
+    if (/^(not_submitted|returned)$/.test(result[0])) for (const field of uploads) field.value = "";
     if (result[0] === "not_submitted") attribution.within(id, () => restore(given));
     // What the person had typed comes back once the form has been sent and answered.
     else if (result[0] === "returned") restore(given.filter((field) => typed.has(field)));
@@ -237,7 +243,10 @@ export function call(id, form, runtime, tool, inputText) {
     target.addEventListener?.("toolactivated", onActivated, listen);
 
   const problem = controls.disabledChoice(fields, input);
-  const rest = runtime.native && !problem ? controls.prefill(given, input) : inputText;
+  for (const field of problem ? [] : uploads) setFiles(field, controls.takeFiles(nameOf(field)));
+  for (const field of uploads) delete input[nameOf(field)];
+  const others = uploads.length ? JSON.stringify(input) : inputText;
+  const rest = runtime.native && !problem ? controls.prefill(given, input) : others;
   const running = problem ? Promise.reject(problem) : runtime.execute(tool, rest, execution.signal);
   running.then(
     // `form.submit()` completes the call with no submit event.
@@ -302,6 +311,15 @@ export const passwords = (form) =>
   fieldsOf(form)
     .filter((each) => controls.isSecret(each))
     .map(nameOf);
+
+/** The browser leaves these out of a tool's schema. @param {HTMLFormElement} form */
+export const files = (form) =>
+  fileFieldsOf(form).map((each) => ({
+    name: nameOf(each),
+    description: each.getAttribute("toolparamdescription") ?? labelOf(each),
+    multiple: each.multiple,
+    required: each.required,
+  }));
 
 /** The forms of these tools. @param {string[]} names */
 export function find(names) {

@@ -72,7 +72,8 @@ navigation?.addEventListener?.("navigate", (/** @type {any} */ event) => {
     leave(nameLeader());
   }
   // DevTools reports the person's click on a link just as it does a script's.
-  if (calls.size && event.userInitiated && event.sourceElement?.matches("a, area")) {
+  const isOurs = attribution.isActing();
+  if (calls.size && !isOurs && event.userInitiated && event.sourceElement?.matches("a, area")) {
     send(stringify({ clicked: event.destination.url }));
   }
 });
@@ -111,6 +112,7 @@ function offer(listings, hintsKept, form) {
     hintsKept,
     form: form && (hasAttribute(form, "toolautosubmit") ? "auto" : "manual"),
     passwords: form && forms.passwords(form),
+    files: form && forms.files(form),
   };
   const fingerprint = stringify(shown) + (form ? getAttribute(form, "action") : "");
   const old = offers.get(tool.name);
@@ -227,6 +229,8 @@ export const adapters = {
     observer.watch(id);
     report(id, "progress", progress);
   },
+  /** A step needs the bridge's input engine. @param {string} id @param {object} request */
+  ask: (id, request) => report(id, "asks", request),
   /** A step is about to send a form of a page that it has fetched.
    * @param {string} id @param {HTMLFormElement} form @param {HTMLButtonElement | undefined} button @param {string} url */
   beforeSubmit: (id, form, button, url) => observer.beforeSubmit([id], form, button, url),
@@ -294,6 +298,7 @@ export default {
     observer.forget(id);
   },
   release: requests.release,
+  stageFile: controls.stageFile,
   describePage: observer.page,
 
   adapters,

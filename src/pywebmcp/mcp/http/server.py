@@ -98,7 +98,7 @@ async def serve_http(
     def new_browser(name: str) -> Browser:
         own = settings if alone else _with_own_files(settings, name)
         advice = Advice(how_to_add_origin=_HOW_TO_ADD_ORIGIN)
-        return Browser(own, None, shared, advice=advice, quota=quota)
+        return Browser(replace(own, local_files=False), None, shared, advice=advice, quota=quota)
 
     callers = {name: Tenant(new_browser(name), new_handler, quota) for name in tokens.names}
     url = url and callers[tokens.names[0]].handler.browser.context.permitted(url)

@@ -9,38 +9,22 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from pywebmcp.adapters.loader import installed, load_adapters
-from pywebmcp.adapters.script import script_parts
+from pywebmcp.bridge.adapters.steps import Steps
 from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.scripts import AGENT
+from pywebmcp.browser.messages import StepRequest
 from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
-from pywebmcp.core.registry import Entry
 from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
 
-_RUNNER = f"r{os.urandom(12).hex()}"
-
-
-class Adapters:
-    """The named adapters and the user's own, read once for a browser."""
-
-    def __init__(self, specs: Sequence[str], notify: Callable[[str], None], personal: bool = True) -> None:
-        adapters = load_adapters(specs)
-        adapters += installed(adapters, notify) if personal else []
-        self.scripts = script_parts(adapters, _RUNNER, bridge=f"{AGENT}.adapters") if adapters else []
-        self._names = {name for adapter in adapters for name in adapter.file.tools}
-
-    def call_type(self, entry: Entry[Document]) -> type[ToolCall]:
-        """If the site has a tool of the same name, the runner never reports on it, which does no harm."""
-        return AdapterCall if entry.document.top and entry.registration.tool.name in self._names else ToolCall
+RUNNER = f"r{os.urandom(12).hex()}"
 
 
 class AdapterCall(ToolCall):
@@ -49,9 +33,35 @@ class AdapterCall(ToolCall):
     _failure: Outcome | None = None
     """The judge's word on an earlier document's write, which ended the call."""
 
+    def __init__(self, *given: Any, plans: dict[int, Json], exact: bool) -> None:
+        """`plans` has the adapters' tools of this name and site, by their index in the runner."""
+        super().__init__(*given, exact=exact)
+        self._plans = plans
+        self._steps = Steps(self._context, self._tab, self)
+        self._serving: asyncio.Task[None] | None = None
+        uploads = [step["upload"] for plan in plans.values() for step in plan["steps"] if "upload" in step]
+        self.file_parameters += tuple(each["value"].strip("${}") for each in uploads)
+
+    def on_step_request(self, request: StepRequest) -> None:
+        """The step is taken from our own copy of the adapter, since a page could forge the request."""
+
+        async def serve(plan: Json, document: Document) -> None:
+            reply = await self._steps.serve(request, plan, self._progress.get("values"))
+            document.post(f"{RUNNER}.reply", self.id, reply)
+
+        index = self._progress.get("tool")
+        plan = self._plans.get(index) if isinstance(index, int) else None
+        if plan and 0 <= request.index < len(plan["steps"]) and not self.state.stopped:
+            self._stop_serving()
+            self._serving = asyncio.create_task(serve(plan, self.document))
+
+    def _stop_serving(self) -> None:
+        if self._serving:
+            self._serving.cancel()
+
     def _run(self) -> None:
         self._progress: Json = {}
-        self.document.post(f"{_RUNNER}.expect", self.id, self.name, self.input)
+        self.document.post(f"{RUNNER}.expect", self.id, self.name, self.input)
         super()._run()
 
     def on_progress(self, progress: Json) -> None:
@@ -65,10 +75,12 @@ class AdapterCall(ToolCall):
         state, top, progress = self.state, self._tab.top, self._progress
         navigation = state.navigation if state.navigation and state.navigation.frame == self._tab.id else None
         if state.over or state.stopped:
-            self.document.post(f"{_RUNNER}.drop", self.id)
+            self.document.post(f"{RUNNER}.drop", self.id)
+            self._stop_serving()
+            self._steps.finish()
         elif navigation and not (navigation.committed or navigation is self._stayed):
             self._stayed = navigation
-            self.document.post(f"{_RUNNER}.stayed", self.id)
+            self.document.post(f"{RUNNER}.stayed", self.id)
         led_here = navigation and navigation.committed and progress.get("leaving") is True
         ended = state.stopped or state.tab_lost or progress.get("sending") or _answer(state)
         if state.over and led_here and not ended and top and top.origin == self.document.origin:
@@ -87,7 +99,7 @@ class AdapterCall(ToolCall):
         if self._failure or self.state.stopped:
             on_end(ev.Answer("interrupted"))
         else:
-            self.document.post(f"{_RUNNER}.resume", self.id, progress, on_end=on_end)
+            self.document.post(f"{RUNNER}.resume", self.id, progress, on_end=on_end)
 
     def _judge(self, read: ev.PageRead) -> Outcome:
         """A page that loads well is a plain tool's result, but here only the runner knows the result."""

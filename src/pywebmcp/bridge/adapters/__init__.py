@@ -1,0 +1,1 @@
+"""Running adapters in a browser."""
