@@ -14,7 +14,7 @@ from pywebmcp.bridge.actions.perform import Actions
 from pywebmcp.bridge.actions.snapshot import Snapshots
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.calls.deadline import Deadline
-from pywebmcp.bridge.calls.manager import CallManager, CallType, ResumeAction
+from pywebmcp.bridge.calls.manager import CallManager, CallType
 from pywebmcp.bridge.calls.pending import Popup
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.discovery import Discovery
@@ -22,7 +22,7 @@ from pywebmcp.bridge.goto import Stuck, goto
 from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import ACT_TOOL, READ_TOOL
+from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, ResumeAction
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import stuck_page

@@ -11,8 +11,9 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.browser import Browser, OtherTab
-from pywebmcp.bridge.calls.manager import ResumeAction, no_such_call
+from pywebmcp.bridge.calls.manager import no_such_call
 from pywebmcp.bridge.page import Page, ToolList
+from pywebmcp.core.actions import ResumeAction
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Dialog, Outcome, Refusal

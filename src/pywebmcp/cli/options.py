@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -46,7 +47,14 @@ config_option = click.option(
     "--config", metavar="FILE", help="Read this configuration file in place of your own."
 )
 
-_BROWSER_OPTIONS = (
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator that adds the options in this order."""
+    return lambda command: reduce(lambda each, option: option(each), reversed(options), command)
+
+
+# The options of `pywebmcp.launch`, under the same names.
+browser_options = _together(
     click.option(
         "--headless/--headed",
         default=None,
@@ -145,11 +153,8 @@ wait_option = click.option(
 )
 
 
-def browser_options(command: F) -> F:
-    """Adds the options of `pywebmcp.launch`, under the same names."""
-    for option in reversed(_BROWSER_OPTIONS):
-        command = option(command)
-    return command
+daemon_options = _together(session_option, name_option, json_option)
+acting_options = _together(wait_option, session_option, name_option, yes_option, json_option)
 
 
 def wants_json(as_json: bool, options: Options, *, lenient: bool = False) -> bool:
@@ -164,17 +169,17 @@ def wants_json(as_json: bool, options: Options, *, lenient: bool = False) -> boo
         raise
 
 
-def model_options(command: F) -> F:
-    """Adds `model` and `base_url`, for `pywebmcp.agent.resolve_model`."""
-    command = click.option(
-        "--base-url",
-        metavar="URL",
-        envvar="WEBMCP_BASE_URL",
-        help="An OpenAI-compatible server. Its key, if it needs one, goes in WEBMCP_API_KEY.",
-    )(command)
-    return click.option(
+model_options = _together(
+    click.option(
         "--model",
         metavar="NAME",
         envvar="WEBMCP_MODEL",
         help="The model: PROVIDER:NAME, or a name at --base-url.",
-    )(command)
+    ),
+    click.option(
+        "--base-url",
+        metavar="URL",
+        envvar="WEBMCP_BASE_URL",
+        help="An OpenAI-compatible server. Its key, if it needs one, goes in WEBMCP_API_KEY.",
+    ),
+)

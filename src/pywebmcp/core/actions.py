@@ -6,12 +6,14 @@ Every `webmcp` command for a page loads this module, so keep its imports light.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pywebmcp.core.reasons import Reason
 
 if TYPE_CHECKING:
     from pywebmcp.core.outcome import Refusal
+
+ResumeAction = Literal["wait", "cancel", "accept", "dismiss"]
 
 READ_TOOL = "read_page"
 ACT_TOOL = "act_on_page"

@@ -6,8 +6,9 @@ Each is run by the method of `Session` that has its name.
 from __future__ import annotations
 
 from functools import cache
+from typing import get_args
 
-from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, ResumeAction
 from pywebmcp.core.schema import InputCheck, encode_input
 from pywebmcp.core.tools import Json, Tool
 
@@ -60,7 +61,7 @@ _TOOLS = [
         _WRITES,
         ["call_id"],
         call_id=_TEXT,
-        action={"type": "string", "enum": ["wait", "cancel", "accept", "dismiss"]},
+        action={"type": "string", "enum": list(get_args(ResumeAction))},
         text=_TEXT,
         offset=_OFFSET,
         filter=_TEXT,

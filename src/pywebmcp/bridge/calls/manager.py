@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
 
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.calls.deadline import Deadline
@@ -18,6 +17,7 @@ from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab
+from pywebmcp.core.actions import ResumeAction
 from pywebmcp.core.limits import MAX_DEPTH, MAX_SCHEMA_CHARS
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
@@ -26,7 +26,6 @@ from pywebmcp.core.registry import Entry
 from pywebmcp.core.schema import encode_input
 from pywebmcp.core.secrets import MASK
 
-ResumeAction = Literal["wait", "cancel", "accept", "dismiss"]
 CallType = Callable[[Entry[Document]], type[ToolCall]]
 
 _ANSWER_DIALOG = 'Resume it with the action "accept" or "dismiss".'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -13,17 +13,14 @@ from pywebmcp.cli.daemon.client import peek, request
 from pywebmcp.cli.options import (
     SECONDS,
     Number,
+    acting_options,
     browser_options,
-    json_option,
-    name_option,
-    session_option,
+    daemon_options,
     tab_option,
-    wait_option,
     wants_json,
-    yes_option,
 )
 from pywebmcp.cli.output import Json, finish, finish_call, note, reporting, show_tools
-from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, ResumeAction
 from pywebmcp.core.text import inert, shorten
 
 
@@ -51,9 +48,7 @@ def _actions_help() -> str:
 @click.option(
     "--idle", type=SECONDS, metavar="SECONDS", help="Close after this long unused.  [default: 3600]"
 )
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def open_command(url: str, tab: str | None, **common: Any) -> None:
     """Open a page in a browser that stays open.
@@ -79,9 +74,7 @@ def _show_page(page: Json) -> None:
 @click.command("tools")
 @click.argument("url", required=False)
 @tab_option
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def tools_command(url: str | None, tab: str | None, **common: Any) -> None:
     """List the tools of the open page, or of a URL.
@@ -105,11 +98,7 @@ def tools_command(url: str | None, tab: str | None, **common: Any) -> None:
 )
 @click.option("--url", metavar="URL", help="Use this page, in a browser that ends with the command.")
 @tab_option
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 @browser_options
 def call_command(
     tool: str, pairs: Pairs, input: Json, url: str | None, tab: str | None, **common: Any
@@ -136,13 +125,9 @@ def call_command(
 
 @click.command("resume")
 @click.argument("call_id")
-@click.argument("action", type=click.Choice(["wait", "cancel", "accept", "dismiss"]), default="wait")
+@click.argument("action", type=click.Choice(get_args(ResumeAction)), default="wait")
 @click.option("--text", help="The answer to a prompt, with accept.")
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 def resume_command(call_id: str, action: str, text: str | None, **common: Any) -> None:
     """Carry on a call that is waiting.
 
@@ -162,9 +147,7 @@ def resume_command(call_id: str, action: str, text: str | None, **common: Any) -
 @click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
 @click.option("--screenshot", type=click.Path(dir_okay=False), help="Save a JPEG instead.")
 @tab_option
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def read_command(
     url: str | None, query: str, offset: int, screenshot: str | None, tab: str | None, **common: Any
@@ -199,11 +182,7 @@ def read_command(
 @click.argument("ref", required=False)
 @click.argument("text", required=False)
 @tab_option
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 def act_command(action: str, ref: str | None, text: str | None, tab: str | None, **common: Any) -> None:
     """Click or type in the open page, where no tool fits.
 
@@ -228,9 +207,7 @@ def act_command(action: str, ref: str | None, text: str | None, tab: str | None,
 
 @click.command("tabs")
 @click.argument("tab", required=False)
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def tabs_command(tab: str | None, **common: Any) -> None:
     """List the open browser's tabs, or select one.
@@ -255,9 +232,7 @@ def _show_tabs(tabs: list[Json]) -> None:
 
 @click.command("close")
 @click.option("--tab", metavar="ID", help="Close only this tab.")
-@session_option
-@name_option
-@json_option
+@daemon_options
 def close_command(tab: str | None, session: str | None, name: str, as_json: bool) -> None:
     """Close the open browser, or one tab.
 
