@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from pywebmcp.core.outcome import Outcome
+from typing import TYPE_CHECKING
+
 from pywebmcp.core.reasons import Reason
+
+if TYPE_CHECKING:  # a warm command loads this module, and needs no Outcome
+    from pywebmcp.core.outcome import Outcome
 
 
 class WebMCPError(Exception):
