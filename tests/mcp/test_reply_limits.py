@@ -144,16 +144,16 @@ def chat(messages=1, tools=0):
     Asked.model_validate({"messages": [said] * messages, "tools": [{"name": "t"}] * tools})
 
 
-def seat(callers):
-    seats = Quota(callers=20, tabs=10, idle=1)
+def acquire(callers):
+    quota = Quota(browsers=20, tabs=10, idle_timeout=1)
     for caller in range(callers):
-        seats.take(caller)
+        quota.acquire(caller)
 
 
 REFUSED = {
     "chat messages": (200, lambda n: chat(messages=n), ValidationError),
     "chat tools": (120, lambda n: chat(tools=n), ValidationError),
-    "callers": (20, seat, Refusal),
+    "callers": (20, acquire, Refusal),
     "typed text": (100_000, lambda n: check_act("type", "a1", "x" * n), Refusal),
 }
 
