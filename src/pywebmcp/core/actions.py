@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pywebmcp.core.keys import NAMED_KEYS, parse_chord, parse_modifiers
 from pywebmcp.core.reasons import Reason
 
 if TYPE_CHECKING:
     from pywebmcp.core.outcome import Refusal
+
+ResumeAction = Literal["wait", "cancel", "accept", "dismiss"]
 
 READ_TOOL = "read_page"
 ACT_TOOL = "act_on_page"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -15,17 +15,14 @@ from pywebmcp.cli.daemon.client import peek, request
 from pywebmcp.cli.options import (
     SECONDS,
     Number,
+    acting_options,
     browser_options,
-    json_option,
-    name_option,
-    session_option,
+    daemon_options,
     tab_option,
-    wait_option,
     wants_json,
-    yes_option,
 )
 from pywebmcp.cli.output import Json, finish, finish_call, note, reporting, show_tools
-from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, Action, parse_ref
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, Action, ResumeAction, parse_ref
 from pywebmcp.core.text import inert, shorten
 
 _THEN = "pywebmcp.then"
@@ -55,9 +52,7 @@ def _actions_help() -> str:
 @click.option(
     "--idle", type=SECONDS, metavar="SECONDS", help="Close after this long unused.  [default: 3600]"
 )
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def open_command(url: str, tab: str | None, **common: Any) -> None:
     """Open a page in a browser that stays open.
@@ -83,9 +78,7 @@ def _show_page(page: Json) -> None:
 @click.command("tools")
 @click.argument("url", required=False)
 @tab_option
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def tools_command(url: str | None, tab: str | None, **common: Any) -> None:
     """List the tools of the open page, or of a URL.
@@ -109,11 +102,7 @@ def tools_command(url: str | None, tab: str | None, **common: Any) -> None:
 )
 @click.option("--url", metavar="URL", help="Use this page, in a browser that ends with the command.")
 @tab_option
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 @browser_options
 def call_command(
     tool: str, pairs: Pairs, input: Json, url: str | None, tab: str | None, **common: Any
@@ -140,13 +129,9 @@ def call_command(
 
 @click.command("resume")
 @click.argument("call_id")
-@click.argument("action", type=click.Choice(["wait", "cancel", "accept", "dismiss"]), default="wait")
+@click.argument("action", type=click.Choice(get_args(ResumeAction)), default="wait")
 @click.option("--text", help="The answer to a prompt, with accept.")
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 def resume_command(call_id: str, action: str, text: str | None, **common: Any) -> None:
     """Carry on a call that is waiting.
 
@@ -167,9 +152,7 @@ def resume_command(call_id: str, action: str, text: str | None, **common: Any) -
 @click.option("--offset", metavar="LINE", type=Number(int, 0), default=0, help="Start at this line.")
 @click.option("--screenshot", type=click.Path(dir_okay=False), help="Save a JPEG instead.")
 @tab_option
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def read_command(
     url: str | None,
@@ -236,11 +219,7 @@ class _ActCommand(click.Command):
 @click.argument("ref", required=False)
 @click.argument("text", required=False)
 @tab_option
-@wait_option
-@session_option
-@name_option
-@yes_option
-@json_option
+@acting_options
 def act_command(action: str, ref: str | None, text: str | None, tab: str | None, **common: Any) -> None:
     """Click or type in the open page, where no tool fits.
 
@@ -265,8 +244,9 @@ def _step(action: str, ref: str | None = None, text: str | None = None) -> Json:
     """Where an action may go without a ref, a single word that is no ref is its text."""
     takes = ACTIONS.get(action, Action())
     if takes.ref and not takes.ref.required and ref and text is None:
-        needs_text = takes.text and takes.text.required
-        ref, text = (None, ref) if needs_text or not parse_ref(ref) else (ref, None)
+        parsed = parse_ref(ref)
+        is_ref = parsed and action != "press" and (takes.points or not parsed.at)
+        ref, text = (ref, None) if is_ref else (None, ref)
     if action in ("type", "insert") and text == "-":
         text = sys.stdin.read().rstrip("\r\n")
     if action == "upload" and text:  # the open browser runs in another folder
@@ -278,9 +258,7 @@ def _step(action: str, ref: str | None = None, text: str | None = None) -> Json:
 
 @click.command("tabs")
 @click.argument("tab", required=False)
-@session_option
-@name_option
-@json_option
+@daemon_options
 @browser_options
 def tabs_command(tab: str | None, **common: Any) -> None:
     """List the open browser's tabs, or select one.
@@ -305,9 +283,7 @@ def _show_tabs(tabs: list[Json]) -> None:
 
 @click.command("close")
 @click.option("--tab", metavar="ID", help="Close only this tab.")
-@session_option
-@name_option
-@json_option
+@daemon_options
 def close_command(tab: str | None, session: str | None, name: str, as_json: bool) -> None:
     """Close the open browser, or one tab.
 
