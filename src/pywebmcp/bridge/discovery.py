@@ -160,6 +160,8 @@ class Discovery:
 
     async def _await(self, found: Callable[[], object], deadline: float) -> None:
         while not (found() or self._tab.dialog or self._tab.gone):
+            if self._tab.top and self.is_stuck(self._tab.top):
+                return
             await self._tab.startup.sample()
             starting = (
                 self._tab.startup.worth_waiting

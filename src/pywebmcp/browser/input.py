@@ -145,10 +145,8 @@ async def type_keys(tab: Tab, text: str) -> None:
 
 async def insert_text(tab: Tab, text: str) -> None:
     """In one piece, as from an input method. Many pages look at a field only when a key comes up."""
-    key = {"key": "Unidentified"}
-    await tab.send("Input.dispatchKeyEvent", key | {"type": "rawKeyDown"})
     await tab.send("Input.insertText", {"text": text})
-    await tab.send("Input.dispatchKeyEvent", key | {"type": "keyUp"})
+    await tab.send("Input.dispatchKeyEvent", {"type": "keyUp", "key": "Unidentified"})
 
 
 async def previous_entry(tab: Tab) -> tuple[int, str] | None:

@@ -144,10 +144,10 @@ class Steps:
         return result
 
     async def _await_page(self, tab: Tab, frame: str) -> None:
-        """The runner sees only its own document, so we wait for a page that the input loads elsewhere."""
+        """The runner sees only its own document, so we wait for the work and the load in any other."""
         with suppress(TargetClosed):
             if document := tab.documents.get(frame):
-                await document.fallback("nextFrame")
+                await document.fallback("settle", self._call.id)
         if navigation := tab.navigations.of(frame):
             await self._context.condition.until(lambda: tab.navigations.of(frame) is not navigation)
             if (navigation.http_status or 0) >= 400:

@@ -17,6 +17,7 @@ import {
 } from "../input/ready.js";
 import { element as numbered, numberOf } from "./elements.js";
 
+const SETTLE_LIMIT_MS = 2500;
 const { attribution, controls } = injected;
 Object.assign(known, { shadowOf: controls.shadowOf, isSecret: controls.isSecret });
 
@@ -41,7 +42,16 @@ function cornerOf(frame) {
 export default {
   /** The number of the element that has the focus. */
   focused: () => numberOf(activeElement() ?? document.documentElement),
-  nextFrame,
+
+  /** Waits for the timers and requests that the call's input started here. @param {string} id */
+  async settle(id) {
+    await nextFrame();
+    await Promise.race([
+      attribution.drained(id),
+      new Promise((resume) => setTimeout(resume, SETTLE_LIMIT_MS)),
+    ]);
+  },
+
   root: () => numberOf(document.documentElement),
 
   /** A point of a frame's, in this document. @param {number} number @param {number} x @param {number} y */

@@ -153,7 +153,7 @@ export const isChecked = (element) => (isTick(element) ? element.checked : eleme
 function invalidText(field, { action, text }) {
   const { type, maxLength } = field;
   if (field.localName === "input" && /[\r\n]/.test(text))
-    return "the field takes one line: type that, then press Enter";
+    return "the field does not take that value, since it has one line. Type that, then press Enter";
   if (action === "insert") return PICKED.test(type) ? `use type for this ${type} field` : undefined;
   if (maxLength >= 0 && text.length > maxLength) return `the field takes at most ${maxLength} characters`;
   if (!text || !(PICKED.test(type) || type === "number")) return undefined;
