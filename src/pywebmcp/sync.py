@@ -154,6 +154,7 @@ class Page(_Wrapper[aio.Page]):
     call = _blocking(aio.Page.call)
     read = _blocking(aio.Page.read)
     act = _blocking(aio.Page.act)
+    save_tool = _blocking(aio.Page.save_tool)
     resume = _blocking(aio.Page.resume)
     diagnose = _blocking(aio.Page.diagnose)
     close = _blocking(aio.Page.close)

@@ -46,6 +46,12 @@ def _one_parameter(text: str) -> str:
     return text
 
 
+def _request(text: str) -> str:
+    if not re.fullmatch(r"(POST|PUT|PATCH|DELETE) /\S*", text):
+        raise ValueError("sends is a method and a path, such as POST /issues/*/close")
+    return text
+
+
 def _listed(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
@@ -88,6 +94,8 @@ class Locator(Model):
     """The whole accessible name."""
     text: Words | None = None
     """Text that the element contains."""
+    exact: bool = False
+    """Whether `text` must be all the text of the element, or of one piece of it."""
     within: Target | None = None
 
     @property
@@ -273,6 +281,8 @@ class Step(Model):
     """The frame that the step is for. A list goes from the outer frame to the inner one."""
     popup: bool = False
     """Whether the step is for the tab that an earlier step opened."""
+    sends: Annotated[str, AfterValidator(_request)] | None = None
+    """A write that the step must cause, such as "POST /issues/*/close". A * stands for one part of the path."""
     save: Name | None = Field(None, alias="as")
     """Keeps the step's value under this name."""
     when: Name | None = Field(None, alias="if")

@@ -118,8 +118,8 @@ def _steps(tool: AdapterTool, where: KeyPath) -> Iterator[Mistake]:
             yield Mistake(
                 (*here, "upload"), "the value of an upload is a parameter, so that its path is approved"
             )
-        if step.upload and tool.read_only:
-            yield Mistake(here, "this step uploads a file, but the tool is read_only. Remove read_only")
+        if (step.upload or step.sends) and tool.read_only:
+            yield Mistake(here, "this step sends something, but the tool is read_only. Remove read_only")
         if step.when and step.when not in known:
             yield Mistake((*here, "if"), f"{step.when} is neither a parameter nor a kept value")
         yield from _placeholders(step.model_dump(by_alias=True, exclude_none=True), here, known)

@@ -21,6 +21,7 @@ _ASKED = {
     "dialog": "Saying yes to the dialog of {tool}",
     "action": "An action that may pay, order, transfer or delete",
     "write": "What this action writes",
+    "save": "Keeping a tool",
     "upload": "Uploading a file",
 }
 _HOW_TO_ALLOW_UPLOAD = (
@@ -73,7 +74,7 @@ class Approvals:
         `beside_denied` names a denied tool that the request may be a way around. `--yes` cannot approve that.
         """
         rule = self._policy.rule_for(request.origin, request.tool)
-        if rule == "allow" and request.kind == "upload":  # a rule says nothing of which files
+        if rule == "allow" and request.kind in ("upload", "save"):  # a rule is about the site, not our files
             rule = None
         by_rule, by_yes = rule in ("allow", "deny"), (confirm or self._confirm) is approve_all
         if beside_denied and by_yes and not by_rule:

@@ -220,6 +220,10 @@ class Session:
         page = await self.page_for(options, tab)
         return await self._follow(page, page.act(**arguments, wait=options.wait, confirm=options.confirm))
 
+    async def save_page_tool(self, options: CallOptions, tab: str | None = None, **arguments: Any) -> TabOutcome:
+        page = await self.page_for(options, tab)
+        return await self._follow(page, page.save_tool(**arguments, confirm=options.confirm))
+
     async def manage_tabs(
         self, options: CallOptions, action: str = "list", tab: str | None = None
     ) -> Listing | TabList:

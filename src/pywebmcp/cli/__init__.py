@@ -18,7 +18,7 @@ from pywebmcp.core.text import inert
 _GROUPS = {
     "Start here": ("demo", "doctor"),
     "Connect an agent": ("setup", "serve", "login", "ask"),
-    "Use a page": ("open", "tools", "call", "resume", "read", "act", "tabs", "close"),
+    "Use a page": ("open", "tools", "call", "resume", "read", "act", "save", "tabs", "close"),
     "Build tools": ("check", "inspect", "eval", "adapter", "polyfill"),
     "Your shell": ("completion",),
 }

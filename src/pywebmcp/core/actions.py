@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 ResumeAction = Literal["wait", "cancel", "accept", "dismiss"]
 
 READ_TOOL = "read_page"
+SAVE_TOOL = "save_page_tool"
 ACT_TOOL = "act_on_page"
 """The name under which rules and approvals know an action."""
 MAX_TEXT = 100_000

@@ -30,8 +30,8 @@ class ApprovalRequest:
     origin: str
     tool: str
     input: Json
-    kind: Literal["call", "form", "dialog", "action", "write", "upload"] = "call"
-    """To run a tool, submit a filled form, say yes to a dialog, act, send what that caused, or upload."""
+    kind: Literal["call", "form", "dialog", "action", "write", "upload", "save"] = "call"
+    """`write` is what an action caused, and `save` is to keep a recorded tool for later runs."""
     subject: object = field(default=None, repr=False)
     """Stands for the document and registration. Requests are equal only while those last."""
 
@@ -43,6 +43,7 @@ class ApprovalRequest:
             "dialog": f"Say yes to this dialog from {self.origin}?",
             "action": f"Do this on {self.origin}? It may pay, order, transfer or delete something.",
             "write": f"Let {self.origin} send these requests? An action of the agent caused them.",
+            "save": f"Keep this tool for {self.origin}, so that agents can call it in later runs?",
             "upload": f"Send these files from your computer to {self.origin}?",
         }[self.kind]
         return f"{inert(question)}\n{to_json(self.input, indent=2)}"

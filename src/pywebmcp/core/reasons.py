@@ -17,6 +17,7 @@ class Reason(StrEnum):
     RESULT_TOO_LARGE = auto()
     RESULT_UNREADABLE = auto()
     READ = auto()
+    SAVED = auto()
 
     # waiting
     FORM = auto()
@@ -32,6 +33,7 @@ class Reason(StrEnum):
     NOT_SUBMITTED = auto()
     DOWNLOAD_FAILED = auto()
     NOT_KEPT = auto()
+    REPLAY_FAILED = auto()
 
     # refused
     INVALID_INPUT = auto()

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-import sys
 import textwrap
 from dataclasses import dataclass, replace
 from urllib.parse import unquote_plus, urlsplit
-
-import yaml
 
 from pywebmcp.adapters.draft.naming import parameter_name, phrase, title_of, tool_name, unique
 from pywebmcp.adapters.draft.parameters import parameter, sample
 from pywebmcp.adapters.format import VERSION
 from pywebmcp.adapters.url_patterns import normal
+from pywebmcp.adapters.yaml_output import comment, literal, to_yaml
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.form_model import Field, Form, Survey
 from pywebmcp.core.origins import origin_of
@@ -22,7 +20,6 @@ from pywebmcp.core.text import inert
 from pywebmcp.core.tools import Json
 
 _DESTROYS = re.compile("delete|remove|destroy|unsubscribe|삭제|탈퇴", re.I)
-_WIDTH = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +46,7 @@ def draft_adapter(survey: Survey) -> Draft:
             if (why := _omission(each, form)) and (each.name or each.secret)
         ]
         left_out += omitted + _past_limit(f"fields of {name}", len(form.fields), form.more_fields)
-        blocks.append(textwrap.indent(_comment(*_remarks(form, tool)) + _yaml({name: tool}), "  "))
+        blocks.append(textwrap.indent(comment(*_remarks(form, tool)) + to_yaml({name: tool}), "  "))
     left_out = [*dict.fromkeys(left_out), *_past_limit("forms", len(survey.forms), survey.more_forms)]
     if survey.frames:
         left_out.append("Forms in frames are not read: give the frame's own URL.")
@@ -60,8 +57,8 @@ def draft_adapter(survey: Survey) -> Draft:
         f"Drafted from the forms of {page}. Improve the names and descriptions: an agent chooses by them. "
         "`webmcp adapter test` runs the examples."
     )
-    head = _yaml({"version": VERSION, "url": f"{origin_of(survey.url)}/"})
-    return Draft(f"{_comment(opening, *left_out)}{head}tools:\n" + "\n".join(blocks), tools, left_out)
+    head = to_yaml({"version": VERSION, "url": f"{origin_of(survey.url)}/"})
+    return Draft(f"{comment(opening, *left_out)}{head}tools:\n" + "\n".join(blocks), tools, left_out)
 
 
 def _past_limit(what: str, taken: int, more: int) -> list[str]:
@@ -135,10 +132,6 @@ def _tool(form: Form, survey: Survey, page: str) -> Json:
     return {key: each for key, each in tool.items() if each}
 
 
-def _literal(text: str) -> str:
-    return text.replace("$", "$$")
-
-
 def _content(survey: Survey) -> str:
     """A result page need not be laid out like the form's."""
     return "body" if survey.main == "body" else f"{survey.main}, body:not(:has({survey.main}))"
@@ -149,8 +142,8 @@ def _http(form: Form, fields: dict[str, Field], survey: Survey, page: str) -> Js
     pressed = button.selector if button and button.submits and (button.name or button.method) else None
     request = {
         "method": "POST" if form.posts else None,
-        "url": _literal(page.partition("#")[0]),
-        "submit": _literal(pressed or form.selector),
+        "url": literal(page.partition("#")[0]),
+        "submit": literal(pressed or form.selector),
         "form": {each.name: f"${name}" for name, each in fields.items()},
         "error": survey.errors if form.posts else None,
         "extract": None if survey.main in ("main", "[role=main]", "body") else _content(survey),
@@ -159,19 +152,19 @@ def _http(form: Form, fields: dict[str, Field], survey: Survey, page: str) -> Js
 
 
 def _dom_steps(form: Form, fields: dict[str, Field], survey: Survey, page: str) -> list[Json]:
-    steps: list[Json] = [{"navigate": _literal(page)}] if form.goes_to_file else []
+    steps: list[Json] = [{"navigate": literal(page)}] if form.goes_to_file else []
     for name, field in fields.items():
         if field.type == "radio":
-            steps.append({"check": f'{_literal(field.selector)}[value="${name}"]', "if": name})
+            steps.append({"check": f'{literal(field.selector)}[value="${name}"]', "if": name})
         else:
             verb = "check" if field.type == "checkbox" else "select" if "select" in field.type else "fill"
-            steps.append({verb: {"css": _literal(field.selector), "value": f"${name}"}})
+            steps.append({verb: {"css": literal(field.selector), "value": f"${name}"}})
     if button := form.button:
         steps.append(
-            {"submit" if button.submits and not form.handled else "click": _literal(button.selector)}
+            {"submit" if button.submits and not form.handled else "click": literal(button.selector)}
         )
     elif form.is_form:
-        steps.append({"submit": _literal(form.selector)})
+        steps.append({"submit": literal(form.selector)})
     # A search that runs in the browser draws its results one by one.
     return [*steps, {"extract": _content(survey)} | ({"timeout": 60} if form.goes_to_file else {})]
 
@@ -194,31 +187,3 @@ def _remarks(form: Form, tool: Json) -> list[str]:
     if "examples" not in tool:
         remarks.append("Add an example: none was found that is both valid and safe to try.")
     return remarks
-
-
-def _comment(*paragraphs: str) -> str:
-    lines = (line for each in paragraphs for line in textwrap.wrap(inert(each), _WIDTH))
-    return "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in lines)
-
-
-class _Dumper(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, None if data.isprintable() else '"')
-
-    def represent_list(self, data: list[object]) -> yaml.SequenceNode:  # type: ignore[override]
-        flat = all(isinstance(each, str) for each in data)
-        return self.represent_sequence("tag:yaml.org,2002:seq", data, flat)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-_Dumper.add_representer(list, _Dumper.represent_list)
-
-
-def _yaml(data: Json) -> str:
-    return yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=sys.maxsize)

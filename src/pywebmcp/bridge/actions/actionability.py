@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from pywebmcp.bridge.actions.approval import ActionApproval
@@ -18,9 +18,10 @@ from pywebmcp.bridge.uploads import approve_upload
 from pywebmcp.browser.document import Document, Element
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, invalid, parse_ref
+from pywebmcp.core.call import CallState
 from pywebmcp.core.errors import PageError
 from pywebmcp.core.origins import OPAQUE, origin_of
-from pywebmcp.core.outcome import Refusal
+from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import shorten
@@ -38,6 +39,7 @@ class Action:
 
     engine: Engine
     approval: ActionApproval
+    record: Callable[[CallState, Outcome], Awaitable[None]]
     stamp: int | None = None
     """Stands for the form's values that the person approved."""
 

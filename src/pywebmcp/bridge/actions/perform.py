@@ -13,6 +13,7 @@ from typing import NamedTuple
 from pywebmcp.bridge.actions.actionability import Action, Actionability
 from pywebmcp.bridge.actions.approval import ActionApproval
 from pywebmcp.bridge.actions.engine import Engine, Operation, Place
+from pywebmcp.bridge.actions.recorder import Recorder
 from pywebmcp.bridge.approval import Confirm, approval_void
 from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.calls.pending import PendingCall
@@ -134,6 +135,12 @@ class ActionCall(PendingCall):
                 return form
         return None
 
+    async def outcome(self) -> Outcome:
+        is_first, outcome = self._outcome is None, await super().outcome()
+        if is_first and outcome.status == "ok":
+            await self._action.record(self.state, outcome)
+        return outcome
+
     async def _conclude(self, read: ev.PageRead) -> Outcome:
         state, outcome = self.state, judge([*self.state.events, read])
         if self._not_given or state.tab_lost or state.stopped:
@@ -195,6 +202,7 @@ class Actions:
             snapshots,
         )
         self._actionability = Actionability(context, tab, snapshots)
+        self.recorder = Recorder(context, tab)
         self._turn = asyncio.Lock()
         self._last: ActionCall | None = None
 
@@ -301,7 +309,10 @@ class Actions:
         approval = ActionApproval(
             self._context.approvals, self._context.settings.policy, tools, origin, shown
         )
-        action = Action(Engine(self._context, self._tab, operation), approval)
+        is_secret = name in _TYPES and bool(target and target.password)
+        recorded = await self.recorder.before(operation, has_ref=bool(ref), secret=is_secret)
+        engine = Engine(self._context, self._tab, operation)
+        action = Action(engine, approval, partial(self.recorder.after, recorded))
         await self._actionability.obey_rules(action, shown, confirm)
         await self._actionability.prepare(action, shown, confirm)
         give = await self._way_back() if name == "back" else partial(self._give, action)

@@ -9,9 +9,12 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
+from pywebmcp.bridge.actions.recorder import accepted_writes
 from pywebmcp.bridge.adapters.steps import Steps
 from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.browser.document import Document
@@ -20,6 +23,7 @@ from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
+from pywebmcp.core.recording import Unfinished
 from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
@@ -37,10 +41,46 @@ class AdapterCall(ToolCall):
         """`plans` has the adapters' tools of this name and site, by their index in the runner."""
         super().__init__(*given, exact=exact)
         self._plans = plans
+        self._progress: Json = {}
+        self._earlier: list[CallState] = []
+        """Its states in the documents that it has left."""
         self._steps = Steps(self._context, self._tab, self)
         self._serving: asyncio.Task[None] | None = None
         uploads = [step["upload"] for plan in plans.values() for step in plan["steps"] if "upload" in step]
         self.file_parameters += tuple(each["value"].strip("${}") for each in uploads)
+
+    @property
+    def _plan(self) -> Json | None:
+        index = self._progress.get("tool")
+        return self._plans.get(index) if isinstance(index, int) else None
+
+    @property
+    def unfinished(self) -> Unfinished | None:
+        plan, done = self._plan, self._progress.get("next")
+        if not (plan and isinstance(done, int) and self._outcome and self._outcome.is_error):
+            return None
+        steps = [{key: each for key, each in step.items() if key != "kind"} for step in plan["steps"][:done]]
+        if not steps or any(step.keys() & {"http", "script", "assert"} for step in steps):
+            return None
+        wrote = any(map(accepted_writes, (*self._earlier, self.state)))
+        return Unfinished(self.name, steps, plan["definition"]["inputSchema"], json.loads(self.input), wrote)
+
+    async def _conclude(self, read: ev.PageRead) -> Outcome:
+        """The call is `ok` only if each step that names a write has caused it."""
+        outcome, plan = await super()._conclude(read), self._plan
+        sent = [
+            f"{write.method} {urlsplit(write.url).path}"
+            for state in (*self._earlier, self.state)
+            for write in accepted_writes(state)
+        ]
+        for number, step in enumerate(plan["steps"] if plan and not outcome.is_error else (), 1):
+            wanted = re.escape(step.get("sends", "")).replace(r"\*", "[^/]*")
+            skipped = "if" in step and self._progress["values"].get(step["if"]) in (None, False)
+            if wanted and not skipped and not any(re.fullmatch(wanted, each) for each in sent):
+                cause = f"Step {number} ({step['kind']}) of {self.name} should cause {step['sends']}, "
+                cause += "but the site accepted no such request. It may have changed."
+                return Outcome("failed", Reason.NOTHING_SENT, cause=cause, advice=CHECK_FIRST)
+        return outcome
 
     def on_step_request(self, request: StepRequest) -> None:
         """The step is taken from our own copy of the adapter, since a page could forge the request."""
@@ -49,9 +89,7 @@ class AdapterCall(ToolCall):
             reply = await self._steps.serve(request, plan, self._progress.get("values"))
             document.post(f"{RUNNER}.reply", self.id, reply)
 
-        index = self._progress.get("tool")
-        plan = self._plans.get(index) if isinstance(index, int) else None
-        if plan and 0 <= request.index < len(plan["steps"]) and not self.state.stopped:
+        if (plan := self._plan) and 0 <= request.index < len(plan["steps"]) and not self.state.stopped:
             self._stop_serving()
             self._serving = asyncio.create_task(serve(plan, self.document))
 
@@ -60,7 +98,7 @@ class AdapterCall(ToolCall):
             self._serving.cancel()
 
     def _run(self) -> None:
-        self._progress: Json = {}
+        self._progress = {}
         self.document.post(f"{RUNNER}.expect", self.id, self.name, self.input)
         super()._run()
 
@@ -85,6 +123,7 @@ class AdapterCall(ToolCall):
         ended = state.stopped or state.tab_lost or progress.get("sending") or _answer(state)
         if state.over and led_here and not ended and top and top.origin == self.document.origin:
             self.document, self.navigation, self._progress = top, None, progress | {"leaving": False}
+            self._earlier.append(state)
             self._begin(state.began)
             self._resuming = asyncio.create_task(self._resume(state, json.dumps(progress)))
         super().update()

@@ -52,6 +52,7 @@ class CallManager:
         self._discovery = discovery
         self._call_type = call_type
         self._headless = headless
+        self.last_started: ToolCall | None = None
         self._paused: dict[str, PendingCall] = {}
         """The calls whose id has been given out, oldest first."""
 
@@ -98,6 +99,7 @@ class CallManager:
                 context, self._tab, entry, text, deadline, exact=approved is not None
             )
             await call.take_files(confirm)
+            self.last_started = call
             self.router.start(call)
             await self.follow(call, until)
             # A page may take a call for late because its clock has moved. Listing reads that clock again.

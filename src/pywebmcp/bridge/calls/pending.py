@@ -23,6 +23,7 @@ from pywebmcp.core.attribution import Candidate
 from pywebmcp.core.call import STOP_TIMEOUT, CallState, Wait, new_call_id
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
+from pywebmcp.core.recording import Unfinished
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge, needs_state, needs_summary
@@ -106,6 +107,11 @@ class PendingCall:
 
     def on_late_write(self) -> None:
         """Hear that a write which came after the end was dropped."""
+
+    @property
+    def unfinished(self) -> Unfinished | None:
+        """The steps that it did, if it is an adapter's call that has failed."""
+        return None
 
     @property
     def is_running(self) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from pywebmcp.config.writing import replace_file
 from pywebmcp.core.errors import ConfigError
 
 
@@ -28,7 +29,7 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> bool:
         before = raw.removeprefix(mark).replace(newline, "\n")
         after = edit(before)
         if after != before:
-            _replace(target, (mark + after.replace("\n", newline)).encode())
+            replace_file(target, (mark + after.replace("\n", newline)).encode())
     except UnicodeDecodeError as error:
         raise ConfigError(f"{path} was not changed: it is not UTF-8. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
@@ -40,22 +41,3 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> bool:
     return after != before
 
 
-def _replace(target: Path, content: bytes) -> None:
-    # A rename asks only the folder's permission, so it would walk over a file that was made read-only.
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError(errno.EACCES, "it is read-only")
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if target.exists():
-            shutil.copymode(target, draft)
-            if sys.platform != "win32":
-                with suppress(PermissionError):
-                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -22,7 +22,7 @@ from pywebmcp.cli.options import (
     wants_json,
 )
 from pywebmcp.cli.output import Json, finish, finish_call, note, reporting, show_tools
-from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, Action, ResumeAction, parse_ref
+from pywebmcp.core.actions import ACT_TOOL, ACTIONS, READ_TOOL, SAVE_TOOL, Action, ResumeAction, parse_ref
 from pywebmcp.core.text import inert, shorten
 
 _THEN = "pywebmcp.then"
@@ -254,6 +254,39 @@ def _step(action: str, ref: str | None = None, text: str | None = None) -> Json:
             os.path.abspath(os.path.expanduser(line)) for line in text.splitlines() if line.strip()
         )
     return {"action": action, "ref": ref, "text": text}
+
+
+@click.command("save")
+@click.argument("tool")
+@click.argument("pairs", metavar="[NAME=VALUE]...", nargs=-1, callback=read_pairs)
+@click.option("--description", required=True, metavar="TEXT", help="What the tool does.")
+@click.option("--result", metavar="REF", help="The part of the page that the tool returns.")
+@click.option("--skip", metavar="NUMBER", type=Number(int, 1), multiple=True, help="Leave out this action.")
+@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Add the tool to this adapter file.")
+@tab_option
+@acting_options
+def save_command(
+    tool: str,
+    pairs: Pairs,
+    description: str,
+    result: str | None,
+    skip: tuple[int, ...],
+    output: str | None,
+    tab: str | None,
+    **common: Any,
+) -> None:
+    """Save the task that you have just done as a tool.
+
+    Its steps are the actions since `webmcp open`. Each NAME=VALUE makes a parameter of a value that you used.
+    The tool works at once. With no file, the person is asked whether to keep it for later runs.
+
+    \b
+    webmcp save create_issue title="Printer jams" --description "Open an issue." -o git.yaml
+    """
+    values = {name: "\n".join(texts) for name, texts in pairs.items()}
+    arguments = {"name": tool, "description": description, "values": values, "result": result, "skip": skip}
+    arguments |= {"path": output and os.path.abspath(output), "tab": tab}
+    finish_call(request(SAVE_TOOL, arguments, acts=True, **common))
 
 
 @click.command("tabs")

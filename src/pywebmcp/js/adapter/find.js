@@ -1,7 +1,7 @@
 /** Finding elements, in the page or in HTML that was fetched. @import {Place, Plan, Values} from "./plan" */
 import { getAttribute, matches } from "../dom/members.js";
 import { labelOf, plain, wordsOf } from "../dom/names.js";
-import { ariaRole, hasOutlineRole, isImpliedRole } from "../dom/roles.js";
+import { ariaRole, hasOutlineRole, isImpliedRole, selectorForRole } from "../dom/roles.js";
 import { queryDeep } from "../dom/shadow.js";
 import { isLive, isShown, UNRENDERED } from "../dom/visibility.js";
 import { Drift, Fault, quote } from "./faults.js";
@@ -56,6 +56,19 @@ export function describe({ css, role, label, text, within }) {
   );
 }
 
+/** Whether the words are all the text of the element, or of one visible piece of it.
+ * @param {Element} element @param {string} words */
+function hasWholeText(element, words) {
+  const whole = plain(element.textContent);
+  if (!whole.includes(words)) return false;
+  const walker = element.ownerDocument.createTreeWalker(element, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
+  for (let node = /** @type {Node | null} */ (element); node; node = walker.nextNode()) {
+    const holder = node instanceof Element ? node : node.parentElement;
+    if (plain(node.textContent ?? "") === words && holder && isShown(holder)) return true;
+  }
+  return false;
+}
+
 /** With `hidden`, hidden elements count where no visible one matches.
  * @param {Place} place @param {ParentNode} root @param {Values} values @returns {Element[]} */
 export function findAll(place, root, values, hidden = false) {
@@ -74,7 +87,8 @@ export function findAll(place, root, values, hidden = false) {
   /** @param {(element: Element) => boolean} hasRole @param {(element: Element) => string} name */
   function narrow(hasRole, name) {
     let found = place.role ? candidates.filter(hasRole) : candidates;
-    if (place.text)
+    if (place.exact) found = found.filter((each) => hasWholeText(each, words ?? ""));
+    else if (place.text)
       found = found.filter(
         (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),
       );
@@ -84,11 +98,12 @@ export function findAll(place, root, values, hidden = false) {
       found = found.filter((each) => !matches(each, "label, legend") && plain(name(each)) === label);
     return found;
   }
-  let found = narrow((each) => ariaRole(each) === role, nameOf);
+  const mayHave = role ? selectorForRole(role) : "*";
+  let found = narrow((each) => matches(each, mayHave) && ariaRole(each) === role, nameOf);
   // ARIA's meaning comes first. The outline's `img` also covers every icon, so such a word needs a label.
   if (role && !found.length && (label || !isImpliedRole(role)))
     found = narrow((each) => hasOutlineRole(each, role), outlineName);
-  if (place.css || place.role) return found;
+  if ((place.css || place.role) && !place.exact) return found;
   // A cell or heading takes its name from the control or label inside it.
   const controls = place.label
     ? found.filter((each) => matches(each, "input, select, textarea, button, a"))

@@ -20,6 +20,7 @@ export interface Place {
   role?: string;
   label?: string;
   text?: string;
+  exact?: boolean;
   within?: Place;
 }
 
@@ -79,6 +80,7 @@ export interface Step extends Values {
   fresh?: false;
   frame?: Place[];
   popup?: true;
+  sends?: string;
 }
 
 export interface Tool {

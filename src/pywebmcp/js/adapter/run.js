@@ -78,7 +78,8 @@ export class Run {
         const skipped = step.if && (lookUp(step.if, progress.values) ?? false) === false;
         // The bridge leaves it to the adapter where a later step checks the result, or this one expects an error.
         const checks =
-          step.writes === false || tool.steps.slice(index + 1).some(({ kind }) => /assert|wait/.test(kind));
+          step.writes === false ||
+          (!step.sends && tool.steps.slice(index + 1).some(({ kind }) => /assert|wait/.test(kind)));
         if (!skipped && /http|click|submit|press|drag|upload/.test(step.kind))
           this.note({ checks, accepts: step.http?.accept });
         const value = skipped ? undefined : await this.perform(step);

@@ -47,6 +47,10 @@ export const ariaRole = (element) =>
   getAttribute(element, "role")?.trim().toLowerCase().split(/\s+/)[0] ||
   (IMPLIED.find(([, css]) => matches(element, css))?.[0] ?? AS_TAGGED.exec(element.localName)?.[0] ?? "");
 
+/** A quick first test: every element with this ARIA role matches it. @param {string} role */
+export const selectorForRole = (role) =>
+  ["[role]", IMPLIED.find(([name]) => name === role)?.[1], AS_TAGGED.exec(role)?.[0]].filter(Boolean).join();
+
 /** Whether some tag has this ARIA role by itself. @param {string} role */
 export const isImpliedRole = (role) => AS_TAGGED.test(role) || IMPLIED.some(([name]) => name === role);
 

@@ -1,0 +1,1 @@
+"""Turning a recording into an adapter's tool, with no browser."""

@@ -1,0 +1,206 @@
+"""A recording as a tool: its steps, its parameters and the proof that a call has worked."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote_plus, urlsplit
+
+from pywebmcp.adapters.draft.parameters import parameter
+from pywebmcp.adapters.saving.values import Values
+from pywebmcp.adapters.yaml_output import literal
+from pywebmcp.core.actions import invalid
+from pywebmcp.core.form_model import Field, Option
+from pywebmcp.core.origins import origin_of
+from pywebmcp.core.recording import MAX_STEPS, RecordedStep, RecordedTarget, Recording
+from pywebmcp.core.secrets import MASK
+from pywebmcp.core.text import shorten, to_json
+from pywebmcp.core.tools import Json
+
+_TAKES_TEXT = ("type", "insert", "select", "select_text")
+_MIN_MESSAGE = 4
+
+
+@dataclass(slots=True)
+class SavedTool:
+    origin: str
+    steps: list[Json] = field(default_factory=list)
+    parameters: dict[str, Json] = field(default_factory=dict)
+    wrote: bool = False
+    constants: list[str] = field(default_factory=list)
+    """What was typed or chosen, and stays in the file."""
+    has_secret: bool = False
+
+
+def saved_tool(recording: Recording, name: str, values: Mapping[str, str], skip: Collection[int]) -> SavedTool:
+    """`skip` has the numbers of the actions to leave out, from 1. Raises `Refusal`."""
+    if recording.overflowed:
+        raise invalid(f"The task has more than {MAX_STEPS} actions. Open its page again, and save a shorter one.")
+    if not recording.steps:
+        raise invalid("No action has been ok in this tab since it was opened, signed in or saved. Do the task first.")
+    if wrong := [number for number in skip if not 1 <= number <= len(recording.steps)]:
+        raise invalid(f"There is no action {wrong[0]} to skip. The actions were: {_listed(recording.steps)}.")
+    kept = [(number, step) for number, step in enumerate(recording.steps, 1) if number not in skip]
+    earlier = recording.unfinished if recording.unfinished and recording.unfinished.name == name else None
+    inherited = {key: str(each) for key, each in earlier.input.items() if each != ""} if earlier else {}
+    builder = _Builder(Values(inherited | dict(values)), origin_of(recording.steps[0].url))
+    if earlier:
+        builder.tool.steps, builder.tool.wrote = list(earlier.steps), earlier.wrote
+        required = earlier.schema.get("required", ())
+        for key, schema in earlier.schema["properties"].items():
+            builder.tool.parameters[key] = schema | ({} if key in required else {"required": False})
+            builder.values.used.add(key)
+    elif kept:
+        builder.tool.steps.append({"navigate": builder.values.address(kept[0][1].url)})
+    builder.add_all(_without_repeats(kept))
+    if unused := [key for key in values if key not in builder.values.used]:
+        done = _listed(recording.steps)
+        raise invalid(f"The value of {unused[0]} is in no step. Give it exactly as it was used. The actions were: {done}.")
+    for key in values:
+        builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
+    return builder.tool
+
+
+def _listed(steps: Sequence[RecordedStep]) -> str:
+    def words(step: RecordedStep) -> str:
+        place = step.target.places[0] if step.target and step.target.places else {}
+        text = MASK if step.secret else shorten(step.text, 40)
+        named = [place.get("label") or place.get("text"), text]
+        return " ".join([step.action, *(to_json(each) for each in named if each)])
+
+    return "; ".join(f"{number} {words(step)}" for number, step in enumerate(steps, 1))
+
+
+def _without_repeats(steps: list[tuple[int, RecordedStep]]) -> list[tuple[int, RecordedStep]]:
+    """Steps scroll by themselves, and of two texts for one field only the second counts."""
+    steps = [each for each in steps if each[1].action != "scroll"]
+
+    def is_replaced(step: RecordedStep, by: RecordedStep) -> bool:
+        return step.action == by.action == "type" and step.target == by.target and not step.writes
+
+    return [each for each, after in zip(steps, [*steps[1:], None], strict=False) if not (after and is_replaced(each[1], after[1]))]
+
+
+class _Builder:
+    def __init__(self, values: Values, origin: str) -> None:
+        self.values = values
+        self.tool = SavedTool(origin)
+
+    def add_all(self, steps: list[tuple[int, RecordedStep]]) -> None:
+        if not steps:
+            raise invalid("No action is left to save.")
+        writing = [step for _, step in steps if step.writes or step.used_socket]
+        self.tool.wrote |= bool(writing) or any(step.action == "upload" for _, step in steps)
+        for (number, step), after in zip(steps, [*(step for _, step in steps[1:]), None], strict=True):
+            if step.action == "back" or step.opened_tab or origin_of(step.url) != self.tool.origin:
+                raise invalid(f"Action {number} goes back, opens a tab or is on another site. Skip it, or do without.")
+            if step.action == "upload" and not step.target:
+                self._answer_chooser(number, step)
+            else:
+                self.tool.steps.append(self._step(number, step, after))
+            if writing and step is writing[-1]:
+                self._prove(step)
+
+    def _place(self, number: int, target: RecordedTarget) -> Json:
+        if not target.places:
+            raise invalid(f"Nothing tells the element of action {number} from others. Do that step another way.")
+        return self.values.choose(target.places) | ({"at": target.at} if target.at else {})
+
+    def _step(self, number: int, step: RecordedStep, after: RecordedStep | None) -> Json:
+        kind, spec = step.action, self._place(number, step.target) if step.target else {}
+        if kind == "click" and step.target and step.target.checks is not None and step.target.control["type"] in ("checkbox", "radio") and not (step.text or step.target.at):
+            kind, spec = "check", spec | ({} if step.target.checks else {"value": False})
+        elif kind == "drag" and step.drop:
+            spec["to"] = self._place(number, step.drop)
+        elif kind == "upload":
+            spec["value"] = self._file(number, step)
+        elif kind in _TAKES_TEXT and (step.text or kind == "type"):
+            kind, spec["value"] = "fill" if kind == "type" else kind, self._value(number, step, after)
+        elif step.text:
+            spec["value"] = literal(step.text)
+        frames = [self._place(number, frame) for frame in step.frames]
+        return {kind: spec} | ({"frame": frames} if frames else {})
+
+    def _value(self, number: int, step: RecordedStep, after: RecordedStep | None) -> str:
+        name = self.values.name_of(step.text)
+        if name and step.target and step.action != "select_text":
+            self.tool.parameters.setdefault(name, parameter(_field(step.target.control, name), required=True))
+        self.tool.has_secret |= step.secret
+        if name := name or self._completed(step, after):
+            return self.values.use(name)
+        if step.secret:
+            raise invalid(f"Action {number} typed a secret, which is never saved. Make it a parameter, or skip it.")
+        template = self.values.template(literal(step.text))
+        if rest := "".join(self.values.pieces(step.text)).strip():
+            self.tool.constants.append(template if rest != template else step.text)
+        return template
+
+    def _completed(self, step: RecordedStep, after: RecordedStep | None) -> str | None:
+        """The parameter whose first letters were typed, where the next action picked it from suggestions."""
+        picked = to_json(after.target.places) if after and after.target and step.text.strip() else ""
+        names = self.values.values.items()
+        return next((name for name, value in names if value.lower().startswith(step.text.lower()) and to_json(value) in picked), None)
+
+    def _file(self, number: int, step: RecordedStep) -> str:
+        for name, value in self.values.values.items():
+            if os.path.basename(value) == os.path.basename(step.text):
+                self.tool.parameters[name] = {"description": "A local file's whole path"}
+                return self.values.use(name)
+        raise invalid(f"Action {number} uploaded a file. Make its path a parameter, since a tool never names a file.")
+
+    def _answer_chooser(self, number: int, step: RecordedStep) -> None:
+        """The click that opened the chooser becomes the upload."""
+        if "click" not in (last := self.tool.steps[-1]):
+            raise invalid(f"Action {number} answered a chooser that no click opened. Give upload the ref of a button.")
+        last["upload"] = last.pop("click") | {"value": self._file(number, step)}
+
+    def _prove(self, step: RecordedStep) -> None:
+        """A later call must make the same write, and the page must show success in the same way."""
+        if step.writes:
+            spellings = [each for value in self.values.values.values() for each in (value, quote_plus(value), to_json(value)[1:-1])]
+            carrying = [each for each in step.writes if any(text in each.body + each.url for text in spellings)]
+            write = (carrying or step.writes)[0]
+            self.tool.steps[-1]["sends"] = f"{write.method} {self.values.request_path(write.url)}"
+        if sign := self._message(step) or self._new_address(step) or self._shown_value(step):
+            self.tool.steps.append({"wait": sign})
+
+    def _message(self, step: RecordedStep) -> Json | None:
+        """The longest part of a message that holds no value, number or quotation."""
+        parts = [part for message in step.messages if MASK not in message for part in self.values.pieces(message)]
+        words = [each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'“”‘’«»\n].*""", part)]  # noqa: RUF001
+        longest = max(words, key=len, default="")
+        return {"text": longest} if len(longest) >= _MIN_MESSAGE else None
+
+    def _new_address(self, step: RecordedStep) -> Json | None:
+        old, new = (urlsplit(url).path for url in (step.url, step.url_after))
+        left, reached = (self.values.request_path(url).rpartition("*")[2] for url in (step.url, step.url_after))
+        if len(reached) > 1 and reached not in old:
+            return {"url": reached}
+        return {"url": left, "absent": True} if len(left) > 1 and left not in new else None
+
+    def _shown_value(self, step: RecordedStep) -> Json | None:
+        lines = [line for line in step.new_text.splitlines() if line.startswith("+") and " = " not in line]
+        shown = (name for name, value in self.values.values.items() if any(value in line for line in lines))
+        name = next((name for name in shown if self.values.values[name].isprintable()), None)
+        return {"text": f"${name}"} if name else None
+
+
+def _field(control: Json, name: str) -> Field:
+    options = [Option(value, label, "") for value, label in control.get("options", ())]
+    return Field(
+        name=name,
+        type=str(control.get("type")),
+        label=str(control.get("label", "")),
+        multiple=control.get("multiple") is True,
+        limits=control.get("limits", {}),
+        options=options,
+        required=True,
+        served=False,
+        shown=True,
+        filled=False,
+        selector="",
+        help="",
+        autocomplete="",
+    )

@@ -1,0 +1,80 @@
+"""Keeping each action that was `ok`, so that the task can be saved as a tool."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from pywebmcp.bridge.actions.engine import Operation, Place
+from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.elements import answer, frames_around
+from pywebmcp.browser.tab import Tab
+from pywebmcp.core.call import CallState
+from pywebmcp.core.outcome import Outcome, Refusal
+from pywebmcp.core.recording import RecordedStep, RecordedTarget, Recording, Write
+from pywebmcp.core.text import to_json
+
+
+def accepted_writes(state: CallState) -> list[Write]:
+    """The writes that the call surely caused, and that the site answered with no error."""
+    navigation = state.navigation
+    posted = [navigation.posted_to] if navigation and (navigation.http_status or 400) < 400 else []
+    requests = [each.sent for each in state.writes() if each.is_calls and (each.http_status or 400) < 400]
+    return [Write(each.method, each.url, each.body or "") for each in requests] + [
+        Write("POST", url) for url in posted if url
+    ]
+
+
+class Recorder:
+    def __init__(self, context: BrowserContext, tab: Tab) -> None:
+        self.recording = Recording()
+        self._context, self._tab = context, tab
+
+    async def storage(self) -> object:
+        top = self._tab.top
+        return top and await answer(self._context, self._tab, top.fallback("storageDigest"))
+
+    async def _target(self, place: Place) -> RecordedTarget:
+        document, number = place.element
+        found = await answer(self._context, self._tab, document.fallback("describeTarget", number))
+        # A page may show a secret in a control's name.
+        hide = self._context.secrets.hide
+        places = [each for each in found["places"] if hide(text := to_json(each), document.origin) == text]
+        return RecordedTarget(places, ",".join(place.at or ()), found.get("field") or {}, found.get("checks"))
+
+    async def before(self, operation: Operation, *, has_ref: bool, secret: bool) -> RecordedStep:
+        """An element is described before the action, which may remove it."""
+        if not self.recording.steps:
+            self.recording.storage = await self.storage()
+        step = RecordedStep(operation.name, operation.text, self._tab.url, secret=secret)
+        if operation.name in ("scroll", "back"):
+            return step
+        frames = [await self._target(Place(frame)) for frame in frames_around(operation.document)]
+        target = await self._target(operation.place) if has_ref or operation.name == "select_text" else None
+        return replace(
+            step,
+            target=target,
+            drop=operation.drop and await self._target(operation.drop),
+            frames=tuple(reversed(frames)),
+            password=secret and target is not None and target.control.get("type") == "password",
+        )
+
+    async def after(self, step: RecordedStep, state: CallState, outcome: Outcome) -> None:
+        writes, messages = accepted_writes(state), list[str]()
+        if (writes or state.used_socket) and (top := self._tab.top):
+            with suppress(Refusal):
+                earlier = {mark.text for mark in state.observed.page.marks if mark.shown} if state.observed else set()
+                marks = (await answer(self._context, self._tab, top.describe())).marks
+                good = [mark for mark in marks if mark.shown and not mark.is_error and mark.text not in earlier]
+                messages = [self._context.secrets.hide(mark.text, top.origin) for mark in good if mark.kind == "success"]
+        self.recording.add(
+            replace(
+                step,
+                writes=tuple(writes),
+                used_socket=state.used_socket,
+                opened_tab=outcome.new_tab is not None,
+                url_after=self._tab.url,
+                messages=tuple(messages),
+                new_text=str(outcome.output or ""),
+            )
+        )

@@ -1,0 +1,81 @@
+"""What was done in a tab since it was last opened or saved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pywebmcp.core.tools import Json
+
+MAX_STEPS = 150
+
+
+class Write(NamedTuple):
+    method: str
+    url: str
+    body: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedTarget:
+    """An element, as `js/actions/locators.js` describes it."""
+
+    places: list[Json]
+    """The locators that found it and no other, the best first."""
+    at: str = ""
+    control: Json = field(default_factory=dict)
+    checks: bool | None = None
+    """For a checkbox or radio button, whether a click checks it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedStep:
+    action: str
+    text: str
+    url: str
+    """Where the tab was before it."""
+    target: RecordedTarget | None = None
+    drop: RecordedTarget | None = None
+    frames: tuple[RecordedTarget, ...] = ()
+    """From the outer frame to the inner one."""
+    secret: bool = False
+    password: bool = False
+    writes: tuple[Write, ...] = ()
+    """Those that the site accepted."""
+    used_socket: bool = False
+    opened_tab: bool = False
+    url_after: str = ""
+    messages: tuple[str, ...] = ()
+    """What the page then marked as good news."""
+    new_text: str = ""
+
+
+class Unfinished(NamedTuple):
+    """The steps that a call of an adapter's tool did before it failed. Later actions may finish its task."""
+
+    name: str
+    steps: list[Json]
+    schema: Json
+    input: Json
+    wrote: bool
+
+
+@dataclass(slots=True)
+class Recording:
+    steps: list[RecordedStep] = field(default_factory=list)
+    unfinished: Unfinished | None = None
+    storage: object = None
+    """Stands for what the page had stored in the browser before the first step."""
+    overflowed: bool = False
+
+    def restart(self, unfinished: Unfinished | None = None) -> None:
+        self.steps, self.unfinished, self.storage, self.overflowed = [], unfinished, None, False
+
+    def add(self, step: RecordedStep) -> None:
+        """A sign-in is no part of a task, so the recording starts again after one."""
+        if (step.writes or step.url_after != step.url) and any(each.password for each in (*self.steps, step)):
+            self.restart()
+        elif len(self.steps) < MAX_STEPS:
+            self.steps.append(step)
+        else:
+            self.overflowed = True

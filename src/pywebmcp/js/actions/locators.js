@@ -1,0 +1,185 @@
+/**
+ * Describes an element so that a saved tool finds it again: by role, name and nearby text, and only then by
+ * its markup. Every locator is tried here, and is kept only if it finds this element and no other.
+ * @import {Extract, Place} from "../adapter/plan"
+ */
+import { findAll } from "../adapter/find.js";
+import { isTick } from "../dom/forms.js";
+import { getAttribute, matches, tagOf } from "../dom/members.js";
+import { labelOf, shownName, tidy } from "../dom/names.js";
+import { ariaRole } from "../dom/roles.js";
+import { selectorOf } from "../dom/selectors.js";
+import { ancestorsOf } from "../dom/shadow.js";
+import { isShown } from "../dom/visibility.js";
+import { element as numbered } from "./elements.js";
+
+const MAX_NAME = 200;
+const ROW_TEXTS = 6;
+const MAX_FIELDS = 8;
+const MAX_OPTIONS = 200;
+/** Every action is described, so a huge page must not make it slow. */
+const TIME_LIMIT_MS = 60;
+const ROWS = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem]";
+const REGIONS = /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
+const LIMITS = ["min", "max", "step", "minlength", "maxlength", "pattern"];
+
+/** In a locator, a dollar sign would begin a parameter. @param {string} text */
+const literal = (text) => text.replaceAll("$", "$$$$");
+
+/** The separate texts in an element. @param {Element} element */
+function textsIn(element) {
+  const [walker, texts] = [document.createTreeWalker(element, NodeFilter.SHOW_TEXT), new Set()];
+  while (texts.size < ROW_TEXTS && walker.nextNode()) {
+    const [text, parent] = [tidy(walker.currentNode.textContent), walker.currentNode.parentElement];
+    const isValue = parent?.isContentEditable || parent?.closest("textarea, select");
+    if (text && text.length <= MAX_NAME && parent && !isValue && isShown(parent)) texts.add(text);
+  }
+  return [...texts].map(literal);
+}
+
+/** Its first class that a person has named, and that is no state. @param {Element} element */
+function kindOf(element) {
+  const names = getAttribute(element, "class")?.trim().split(/\s+/) ?? [];
+  const isStable = (/** @type {string} */ name) =>
+    /^[a-z][a-z_-]+$/i.test(name) && !/^(css|sc)-|active|select|focus|hover|open|check|current|odd|even|first|last/i.test(name);
+  const name = names.find(isStable);
+  return CSS.escape(tagOf(element)) + (name ? `.${name}` : "");
+}
+
+/** One of several like things, or what is made to be one. @param {Element} element */
+const isRow = (element) =>
+  matches(element, ROWS) ||
+  (kindOf(element).includes(".") &&
+    [element.previousElementSibling, element.nextElementSibling].some((each) => each && kindOf(each) === kindOf(element)));
+
+/** What an element is by itself. @param {Element} element @param {boolean} byContent @returns {Place[]} */
+function ownPlaces(element, byContent) {
+  const role = ariaRole(element).replace(/^(presentation|none|generic)$/, "");
+  const kind = role ? { role } : { css: kindOf(element) };
+  const isField = matches(element, "input, select, textarea, :read-write");
+  const name = byContent && !isField ? shownName(element) : labelOf(element) || tidy(getAttribute(element, "title"));
+  const texts = byContent && !isField ? textsIn(element) : [];
+  const named = name && name.length <= MAX_NAME ? [{ ...kind, label: literal(name) }] : [];
+  const worded = texts.map((text) => ({ ...kind, text, exact: true }));
+  // A name such as "Issues 5" has a count that will change.
+  const isCount = (/** @type {string} */ text) => /^\(?[\d,.]+\+?\)?$/.test(text);
+  const counts = texts.length > 1 && texts.some(isCount);
+  return [...(counts ? worded.filter(({ text }) => !isCount(text)) : []), ...named, ...(counts ? [] : worded)];
+}
+
+/** @param {Element} element @param {boolean} byContent @returns {Generator<Place>} */
+function* candidates(element, byContent) {
+  const own = ownPlaces(element, byContent);
+  yield* own;
+  const around = ancestorsOf(element).slice(1, -2);
+  const role = ariaRole(element);
+  const bare = [own[0], role && { role }, { css: kindOf(element) }].filter((each) => typeof each === "object");
+  const row = byContent ? around.slice(0, 8).find(isRow) : undefined;
+  for (const text of row ? textsIn(row) : []) {
+    const kind = row && matches(row, ROWS) && ariaRole(row) ? { role: ariaRole(row) } : { css: row && kindOf(row) };
+    for (const each of bare) yield { ...each, within: { ...kind, text, exact: true } };
+  }
+  for (const region of around.filter((each) => REGIONS.test(ariaRole(each))).slice(0, 3)) {
+    const label = literal(labelOf(region));
+    for (const each of [...own, ...bare.slice(own.length ? 1 : 0, -1)])
+      yield { ...each, within: { role: ariaRole(region), ...(label && { label }) } };
+  }
+  for (const parent of around.slice(0, 6).filter((each) => kindOf(each).includes(".")))
+    for (const each of own.slice(0, 2)) yield { ...each, within: { css: kindOf(parent) } };
+  if (!own.length) yield* bare.slice(0, -1);
+}
+
+/** The best first. @param {Element} element @param {boolean} byContent whether its text tells it from others */
+function placesOf(element, byContent) {
+  /** @param {Place} place */
+  function finds(place) {
+    try {
+      const found = findAll(place, document, {}, !isShown(element));
+      return found.length === 1 && found[0] === element;
+    } catch {
+      return false;
+    }
+  }
+  const until = performance.now() + TIME_LIMIT_MS;
+  /** One locator for each set of words is enough. @type {Map<string, Place>} */
+  const kept = new Map();
+  for (const place of candidates(element, byContent)) {
+    const words = place.within?.text ?? place.label ?? place.text ?? "";
+    if (!kept.has(words) && finds(place)) kept.set(words, place);
+    if (performance.now() > until + (kept.size ? 0 : 4 * TIME_LIMIT_MS)) break;
+  }
+  if (kept.size) return [...kept.values()];
+  const css = element.getRootNode() === document ? [literal(selectorOf(element))] : [];
+  const byMarkup = [...css.filter((each) => !each.includes(":nth")), kindOf(element), ...css];
+  return [byMarkup.map((each) => ({ css: each })).find(finds)].filter((each) => each !== undefined);
+}
+
+/** What a parameter needs to know of its control. @param {any} element */
+const fieldOf = (element) => ({
+  type: typeof element.type === "string" ? element.type : "text",
+  label: labelOf(element),
+  multiple: element.type === "select-multiple",
+  limits: Object.fromEntries(LIMITS.map((name) => [name, getAttribute(element, name)]).filter(([, value]) => value)),
+  options: [...(element.localName === "select" ? element.options : [])]
+    .filter((each) => !each.disabled)
+    .slice(0, MAX_OPTIONS)
+    .map((each) => [each.value, tidy(each.label)]),
+});
+
+/** The like children of the first element that has some. @param {Element} element @returns {Element[] | undefined} */
+function rowsIn(element) {
+  const children = [...element.children].filter((each) => isShown(each) && tidy(each.textContent));
+  const groups = [...Map.groupBy(children, kindOf).values()].sort((one, other) => other.length - one.length);
+  if (groups[0] && isRow(groups[0][0])) return groups[0];
+  return children.map(rowsIn).sort((one, other) => (other?.length ?? 0) - (one?.length ?? 0))[0];
+}
+
+/** The named parts that no row has twice. @param {Element[]} rows @returns {Record<string, Extract>} */
+function fieldsOf(rows) {
+  const parts = [...rows[0].querySelectorAll("[class]")].filter((each) => !each.children.length && tidy(each.textContent));
+  const once = (/** @type {string} */ css) => rows.every((row) => row.querySelectorAll(css).length <= 1);
+  const named = parts.map(kindOf).filter((css) => css.includes(".") && once(css));
+  const link = ["a[href]", ...[...rows[0].querySelectorAll("a[href]")].map(kindOf)].find(
+    (css) => rows[0].querySelector(css) && once(css),
+  );
+  return {
+    ...Object.fromEntries(named.slice(0, MAX_FIELDS).map((css) => [css.split(".")[1], { css, optional: true }])),
+    text: {},
+    ...(link && { url: { css: link, attribute: "href", optional: true } }),
+  };
+}
+
+export default {
+  /** @param {number} number */
+  describeTarget(number) {
+    /** @type {any} */
+    const element = numbered(number);
+    if (!element) return { places: [] };
+    const box = [element, element.control].find((each) => each && isTick(each));
+    return { places: placesOf(element, true), field: fieldOf(element), checks: box && (box.type === "radio" || !box.checked) };
+  },
+
+  /** The steps that read an element as a tool's result. The list must be there, and may have no rows.
+   * @param {number} number 0 for the page's main part */
+  describeResult(number) {
+    const element = number ? numbered(number) : (document.querySelector("main, [role=main]") ?? document.body);
+    if (!element) return [];
+    const tables = matches(element, "table") ? [element] : [...element.querySelectorAll("table")].filter(isShown);
+    const table = number && tables.length === 1 ? tables[0] : undefined;
+    const rows = number && !table ? rowsIn(element) : undefined;
+    const [place] = placesOf(table ?? rows?.[0].parentElement ?? element, false);
+    if (!place || !(table || rows)) return place ? [{ extract: place }] : [];
+    const list = rows && { list: { css: `:scope > ${kindOf(rows[0])}`, within: place }, fields: fieldsOf(rows) };
+    return [{ extract: { ...(list ?? { table: place }), optional: true } }, ...(table ? [{ wait: place }] : [])].reverse();
+  },
+
+  /** Changes when the page stores something in the browser, which is a write that no request shows. */
+  storageDigest() {
+    let digest = 0;
+    try {
+      const text = JSON.stringify(Object.entries(localStorage).sort());
+      for (let at = 0; at < text.length; at++) digest = (digest * 31 + text.charCodeAt(at)) | 0;
+    } catch {}
+    return digest;
+  },
+};
