@@ -98,7 +98,7 @@ def test_a_write_behind_a_dialog_is_held(ruled, site):
 
 
 @pytest.mark.parametrize("host", ["url", "other"])
-@pytest.mark.parametrize(("label", "method"), [("Delete account", "POST"), ("Goodbye", "DELETE")])
+@pytest.mark.parametrize(("label", "method"), [("Delete account", "POST"), ("My account", "DELETE")])
 def test_nothing_releases_what_a_rule_denies(ruled, site, host, label, method):
     site.page(f"""<button onclick="fetch('/hit/write', {{method: '{method}'}})">{label}</button>""", DENIED)
     page = ruled.open(getattr(site, host))
@@ -117,10 +117,12 @@ def test_beside_a_denied_tool_only_a_person_approves_another_write(ruled, site):
     "html",
     [
         "<button onclick=hit('write')>Go and pay</button>",
-        "<a href=/hit/write>Delete Go</a>",
+        "<a href=/hit/write?action=delete>Delete Go</a>",
         "<button onclick=hit('write')>Go 결제하기</button>",
         "<form method=post action=/hit/write><input autocomplete=cc-number><button>Go</button></form>",
         "<form method=post action=/hit/write aria-label='Transfer money'><button>Go</button></form>",
+        "<div class=modal><h5>Delete project?</h5><button onclick=hit('write')>Go</button></div>",
+        "<h1>Delete it?</h1><form method=post action=/hit/write><button>Go</button></form>",
         "<div role=dialog>Delete this file? <button onclick=hit('write')>Go</button></div>",
     ],
 )
@@ -128,6 +130,57 @@ def test_on_any_page_paying_and_deleting_are_asked_about(ruled, site, html):
     page = ruled.open(site.page(html))
     assert (click(page, "Go").reason, site.hits("write")) == ("approval_needed", 0)
     assert (click(page, "Go", confirm=lambda request: True).status, site.hits("write")) == ("ok", 1)
+
+
+def test_a_delete_request_is_held_on_any_page(ruled, site):
+    page = ruled.open(site.page("""<button onclick="fetch('/hit/write', {method: 'DELETE'})">Go</button>"""))
+    assert (click(page, "Go").reason, site.hits("write")) == ("approval_needed", 0)
+    assert (click(page, "Go", confirm=lambda request: True).status, site.hits("write")) == ("ok", 1)
+
+
+def test_a_graphql_query_is_not_held(ruled, site):
+    html = "<button onclick=\"fetch('/hit/q', {method: 'POST', body: JSON.stringify({query: '%s'})})\">%s</button>"
+    page = ruled.open(site.page(html % ("query {a}", "Read") + html % ("mutation {a}", "Write"), GUARDED))
+    assert [click(page, "Read").status, click(page, "Write").reason] == ["ok", "approval_needed"]
+
+
+def test_a_denied_tool_covers_the_other_pages_of_its_origin(ruled, site):
+    site.page(WAYS["form"], path="/sure")
+    page = ruled.open(site.page("<a href=/sure>More</a>", DENIED))
+    assert click(page, "More").status == "ok"
+    assert (click(page, "Go", confirm=approve_all).reason, site.hits("write")) == ("denied", 0)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<a href=/next>Go</a>",
+        "<a href=/next target=_blank>Go</a>",
+        """<script>w = new Worker("/worker.js")</script><button onclick=w.postMessage(1)>Go</button>""",
+    ],
+)
+def test_beside_a_denied_tool_a_new_page_or_a_worker_cannot_write(ruled, site, html):
+    write = "fetch('/hit/write', {method: 'POST'}).finally(() => fetch('/tried'))"
+    site.page(f"<script>onload = () => {write}</script>", path="/next")
+    site.respond("/worker.js", body=f"onmessage = () => {write}", Content_Type="text/javascript")
+    click(ruled.open(site.page(html, DENIED)), "Go")
+    site.await_request("/tried")
+    assert site.hits("write") == 0
+
+
+def test_typed_text_in_a_path_is_not_logged(ruled, site, log):
+    html = """<input aria-label=Q oninput="history.replaceState(0, 0, '/find/' + value + '#' + value)">"""
+    page = ruled.open(site.page(html))
+    page.act("type", re.search(r"\[(\w+)\]", page.read().output)[1], "plugh 한글")
+    assert json.loads(log.read_text().splitlines()[-1])["url"].endswith("/find/********#********")
+
+
+def test_a_tools_error_has_no_secret_of_a_url(ruled, site):
+    page = ruled.open(
+        site.page("", 'tool("fail", () => { throw new Error(location.href) })') + "?token=xyzzy"
+    )
+    outcome = outcome_of(page.call, "fail")
+    assert "token=********" in outcome.error and "xyzzy" not in json.dumps(outcome.as_json())
 
 
 def test_reading_and_ordinary_saving_are_free(ruled, site):
@@ -149,9 +202,10 @@ def test_the_log_says_who_approved(ruled, site, log):
 def test_secrets_reach_neither_the_outline_nor_the_log(ruled, site, log):
     site.page("Hi", path="/home")
     html = """<label>Card <input autocomplete=cc-number value=4111111111111111></label><input name=cvc value=737>
+        <input name=memo value=4111111111111111><table><tr><td>PIN<td><input name=f value=xyzzy></table>
         <a href="/reset?token=xyzzy1">Reset</a><form toolname=login tooldescription=d toolautosubmit action=/home>
         <input name=note aria-label=Note><input type=password name=p value=xyzzy><button></button></form>"""
-    page = ruled.open(site.page(html) + "?code=xyzzy2&session=xyzzy3")
+    page = ruled.open(site.page(html) + "?code=xyzzy222&session=xyzzy333")
     outline = page.read().output
     page.act("type", re.search(r'\[(\w+)\] textbox "Note', outline)[1], "typed-text")
     assert outcome_of(page.call, "login", {"p": "********"}).reason == "invalid_input"

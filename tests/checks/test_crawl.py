@@ -10,6 +10,7 @@ ACTING = """
 <nav><a href=/b hx-post=/b>Tak</a><a href=/c onclick='return confirm()'>Tak</a><a href=/d role=button>Tak</a>
 <a href=/e rel=nofollow>Tak</a><a href=/f?_wpnonce=hunter2>Tak</a><a href=/g?action=tak>Tak</a><a href=/h?tak=7>Tak</a>
 <a href=/orders/7/zatwierdz>Tak</a><a href=/i/0123456789abcdef0123456789abcdeZ>Tak</a></nav>
+<a href=/w/1>승인</a><a href=/w/2>Przyjmij</a><a href=/w/3>Odrzuć</a><a href=/n>Mark as read</a><a href=/o>Freigeben</a>
 <form><a href=/j>Tak</a></form><table><tr><td><a href=/k>Tak</a></table><h2>Order <a href=/l/m>Tak</a></h2>"""
 PAGES = [
     "/my/profile",

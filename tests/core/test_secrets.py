@@ -18,6 +18,9 @@ BANK, SHOP = "https://bank.example", "https://shop.example"
         "apiKey",
         "client_secret",
         "비밀번호",
+        *("PIN (4 digits)", "Token (required)", "Client secret (keep safe)", "Recovery code", "2FA code"),
+        *("Authentication code", "Social Security Number", "Seed phrase", "Passwort", "Password for Mina"),
+        *("password_confirmation", "user[password]", "passwordInput", "db_pass", "github_token"),
     ],
 )
 def test_names_of_secrets(name):
@@ -35,6 +38,8 @@ def test_names_of_secrets(name):
         "session",
         "code",
         "password_hint",
+        *("credit_card_amount", "Credit card limit", "Password expiry days", "Search passwords"),
+        *("API key description", "Cost per token", "Design token", "Mountain pass"),
     ],
 )
 def test_ordinary_names(name):
@@ -46,6 +51,8 @@ def secrets():
     secrets = Secrets()
     for name, value in {"pin": "1234", "p": "admin", "w": "hunter 2&한", "card": "4111111111111111"}.items():
         secrets.learn(value, BANK, name)
+    for value in ("administrator", "12/2027", "1500.00"):
+        secrets.learn(value, BANK)
     secrets.learn_input({"page_token": "chapter-2"}, BANK)
     return secrets
 
@@ -60,6 +67,11 @@ def secrets():
         "xhunter 2&한",
         "0.4111111111111111",
         "chapter-2",
+        "Ask the administrator by 12/2027 about 1500.00",
+        "/?code=US&session=morning and ?code=python",
+        "https://bob@host/repo.git",
+        pytest.param("k=1;" * 50_000, id="many parameters"),
+        pytest.param("?" + "a=?k=%2520;" * 5_000, id="nested parameters"),
     ],
 )
 def test_other_text_is_exact(secrets, text):
@@ -74,10 +86,12 @@ def test_other_text_is_exact(secrets, text):
         ("/in?u=admin&p=admin&pin=1234", f"/in?u=admin&p={MASK}&pin={MASK}"),
         ("/in?any=hunter+2%26%ED%95%9C", f"/in?any={MASK}"),
         (
-            "/?code=a&session=b&jwt=c#access_token=d",
+            "/?code=4f9a07c2&session=AbCdEfGhIjKl&jwt=c#access_token=d",
             f"/?code={MASK}&session={MASK}&jwt={MASK}#access_token={MASK}",
         ),
         ("/?next=%2Fback%3Fcode%3Da&n=1", f"/?next={MASK}&n=1"),
+        ("/?next=/back?token=a&n=1", f"/?next=/back?token={MASK}&n=1"),
+        ("https://bob:pw@host/", f"https://bob:{MASK}@host/"),
         ("/cart;jsessionid=a", f"/cart;jsessionid={MASK}"),
     ],
 )
@@ -95,7 +109,7 @@ def test_another_origins_text_is_exact(secrets):
 def test_masked_text_is_no_input(secrets, input):
     with pytest.raises(Refusal):
         secrets.refuse_masked(input, BANK)
-    secrets.refuse_masked({"rule": "*" * 20}, BANK)
+    secrets.refuse_masked({"rule": "*" * 20, "text": f"Title\n{MASK}\nbody"}, BANK)
 
 
 def test_the_work_does_not_grow_with_the_secrets(secrets):

@@ -16,6 +16,7 @@ from pywebmcp.bridge.calls.manager import CallManager, CallType
 from pywebmcp.bridge.calls.pending import Popup
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.deadline import Deadline
+from pywebmcp.bridge.denied_tools import remember_denied
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.goto import Stuck, goto
 from pywebmcp.bridge.page_facts import gather_facts
@@ -362,8 +363,11 @@ class Page:
         }
         if self.dialog and not outcome.call_id:
             fields |= {"dialog": self.dialog, "call_id": self.dialog_id}
-        if outcome.reason in _QUOTES_PAGE:
-            fields["cause"] = self.context.secrets.hide(outcome.cause, origin_of(self.tab.url))
+        tools = (entry.registration for entry in discovery.registry.entries.values())
+        remember_denied(self.context.approvals, self.context.settings.policy, tools)
+        secrets = self.context.secrets
+        hide = secrets.hide if outcome.reason in _QUOTES_PAGE else secrets.hide_in_urls
+        fields["cause"] = hide(outcome.cause, origin_of(self.tab.url))
         if outcome.reason in (Reason.NO_SUCH_TOOL, Reason.TOOL_REMOVED) and not discovery.registry.entries:
             why = await self._explain_empty()
             fields |= {"diagnosis": why, "cause": f"{outcome.cause} {why.cause}", "advice": why.remedy}

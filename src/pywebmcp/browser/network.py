@@ -40,6 +40,9 @@ class RequestHandler(Protocol):
 
     def on_request(self, request: Outgoing) -> Decision: ...
 
+    def on_command(self) -> None:
+        """We are sending a frame elsewhere ourselves."""
+
     def may_leave(self, frame: str) -> bool:
         """Whether a frame's document has said all that it has to say."""
 
@@ -78,6 +81,10 @@ class Network:
     def route(self, handler: RequestHandler) -> None:
         self._handler = handler
 
+    @property
+    def handler(self) -> RequestHandler:
+        return self._handler
+
     def prepare(self, session: CDPSession) -> None:
         self._sessions.add(session)
         sizes = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": _MAX_BODY}
@@ -88,16 +95,21 @@ class Network:
     def forget(self, session: CDPSession) -> None:
         self._sessions.discard(session)
 
-    async def intercept(self) -> None:
+    def begin_intercepting(self) -> asyncio.Future[list[None]]:
         """Pause each request for a moment, until the handler has been idle for a while."""
         self._used = True
-        if self._intercepting is None:
-            self._intercepting = asyncio.gather(
+        intercepting = self._intercepting
+        if intercepting is None:
+            intercepting = self._intercepting = asyncio.gather(
                 *(self._set_patterns(each, calls=True) for each in self._sessions)
             )
             self._review_interception()
-        if not self._intercepting.done():
-            await asyncio.wait([self._intercepting], timeout=_INTERCEPTION_TIMEOUT)
+        return intercepting
+
+    async def intercept(self) -> None:
+        """The same, and wait until it is in force."""
+        if not (intercepting := self.begin_intercepting()).done():
+            await asyncio.wait([intercepting], timeout=_INTERCEPTION_TIMEOUT)
 
     def _review_interception(self) -> None:
         if self._used or not self._handler.is_idle:
@@ -124,9 +136,15 @@ class Network:
                 self._decisions[id] = decision
                 self._carry_out(id)
 
+    def drop_paused(self) -> None:
+        """The browser would send them as the tab closes."""
+        for id in list(self._paused) if self._handler.holds_writes else ():
+            _abort(*self._paused.pop(id))
+
     def expect_command(self, frame: str) -> None:
         """We are sending this frame elsewhere ourselves, which waits for no call."""
         self._leaving_by_command = frame if self._intercepting else None
+        self._handler.on_command()
 
     def review_navigations(self) -> None:
         """Ask the handler again about the navigations that it held."""
@@ -157,9 +175,13 @@ class Network:
             self._open.add(id)
             self._ask(self._outgoing(id, event, unread=kind == "Ping"))
 
+    def _may_hold(self, method: str) -> bool:
+        """Any action's DELETE is held, so each one waits until its sender is known."""
+        return method == "DELETE" or (self._handler.holds_writes and method not in _READS)
+
     def _ask(self, request: Outgoing) -> None:
         decision = self._handler.on_request(request)
-        if self._handler.holds_writes and request.method not in _READS:
+        if self._may_hold(request.method):
             self._decisions[request.id] = decision
             self._carry_out(request.id)
 
@@ -191,7 +213,7 @@ class Network:
         if event["resourceType"] == "Document":
             self._on_navigation_paused(session, event)
         elif (
-            not (self._handler.holds_writes or event.get("networkId") in self._decisions)
+            not (self._may_hold(event["request"]["method"]) or event.get("networkId") in self._decisions)
             or event["request"]["method"] in _READS
             or "redirectedRequestId" in event
         ):

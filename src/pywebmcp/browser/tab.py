@@ -214,6 +214,7 @@ class Tab:
             self.navigate(BLANK)
 
     def close(self) -> None:
+        self.network.drop_paused()
         browser = self.session.connection.browser
         if self.attached:
             browser.post("Target.detachFromTarget", {"sessionId": self.session.id})

@@ -16,6 +16,9 @@ from pywebmcp.core.words import spaced
 _ACTS = re.compile(
     r"(log|sign) ?(me )?(out|off)\b|\b(end|destroy) session|\bsession (end|destroy)"
     r"|\b(delete|destroy|remove|unsubscribe|revoke|deactivate|disconnect|cancel|add to cart|approve|reject)\b"
+    r"|\b(accept|decline|dismiss|mark (\w+ )?(as|read|unread|done)|(un)?publish|unfollow|activate|disable)\b"
+    r"|\b(freigeben|genehmigen|ablehnen|stornieren|approuver|supprimer|annuler|aprobar|eliminar|cancelar)\b"
+    r"|승인|반려|거절|취소|해지|읽음|承認|削除|批准|删除"
     r"|l(ö|oe)schen|abmelden|ausloggen|d[eé]connexion|d[eé]connecter"
     r"|cerrar sesi[oó]n|\b(salir|sair|esci|uitloggen)\b"
     r"|로그 ?아웃|삭제|탈퇴|ログアウト|退出|登出|注销|выйти|выход",
@@ -32,6 +35,7 @@ _COMMAND = re.compile(
 )
 _VIEW = re.compile(r"p|page|paged|offset|limit|q|query|search|sort|tab|category|tag|lang|locale|utm_\w+")
 _LIST = 3
+_LONGEST_COMMAND = 3
 
 
 def path_of(url: str) -> str:
@@ -57,15 +61,24 @@ def _pattern(url: str) -> str:
 
 
 def _lists(links: Iterable[PageLink]) -> set[tuple[str, ...]]:
-    """The folders that a page lists: it has several links into each, and no word is in all of them."""
+    """The folders that a page lists: it has several links into each, and no word is in all of them.
+
+    A link such as "Approve" shows that those beside it may be commands too, in words that we do not know.
+    """
     folders: defaultdict[tuple[str, ...], dict[str, set[str]]] = defaultdict(dict)
+    commands = set()
     for link in links:
         if segments := _address(link.url)[0]:
+            if len(link.text.split()) <= _LONGEST_COMMAND and _ACTS.search(spaced(link.text)):
+                commands.add(segments[:-1])
             folders[segments[:-1]][segments[-1]] = set(re.findall(r"[^\W\d]{2,}", link.text))
     return {
         folder
         for folder, texts in folders.items()
-        if len(texts) >= _LIST and all(texts.values()) and not set.intersection(*texts.values())
+        if folder not in commands
+        and len(texts) >= _LIST
+        and all(texts.values())
+        and not set.intersection(*texts.values())
     }
 
 

@@ -11,9 +11,11 @@ counts from one event, so that a page which keeps making others cannot extend it
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -35,6 +37,7 @@ UNTRACED_WORK_TIMEOUT = 0.05
 """For work that the document cannot count, such as that of a frame or a database."""
 
 _POLL_REPEATS = 2
+_GRAPHQL_QUERY = re.compile(r"\s*(query\b[^{]*|fragment\b[^{]*)?\{")
 _numbers = count(1)
 _PROCESS = os.urandom(2).hex()
 
@@ -42,6 +45,20 @@ _PROCESS = os.urandom(2).hex()
 def new_call_id() -> str:
     """Unlike any of an earlier process, so that an old id never resumes a new call."""
     return f"c{next(_numbers)}-{_PROCESS}"
+
+
+def is_graphql_query(body: str | None) -> bool:
+    """Whether a POST with this body only reads."""
+    try:
+        sent = json.loads(body or "")
+    except (ValueError, RecursionError):
+        return False
+    batch = sent if isinstance(sent, list) else [sent]
+    texts = [each.get("query") if isinstance(each, dict) else None for each in batch]
+    return bool(texts) and all(
+        isinstance(text, str) and _GRAPHQL_QUERY.match(text) and not re.search(r"\bmutation\b", text)
+        for text in texts
+    )
 
 
 class Wait(NamedTuple):
@@ -312,7 +329,11 @@ class CallState:
             )
             early = self.began.kind == "form" and not self.submitted
             repeats = event.polls or (alike >= _POLL_REPEATS and not event.carries_input)
-            held = self.holds_writes and event.writes and not event.analytics
+            acts = self.began.kind == "action"
+            if acts and event.method == "DELETE" and event.certain:  # it says what its control did not
+                self.began = replace(self.began, needs_person=True)
+            reads = acts and event.method == "POST" and is_graphql_query(event.body)
+            held = self.holds_writes and event.writes and not (event.analytics or reads)
             self.requests[event.id] = RequestState(event, self.observed, self.step, early, repeats, held)
             return event.writes and event.certain and not (repeats or event.analytics)
         request = self.requests.get(event.id)

@@ -26,28 +26,49 @@ from pywebmcp.core.words import spaced
 
 MASK = "********"
 
+_SECRET_NOUN = (
+    r"(pass ?(word|wd|wort|phrase|code)|kennwort|mot de passe|contraseña|(api|private|secret|access) ?key)s?"
+    r"|\b(pwd?|t?otp|cv[vc]|csc|ssn|jwt|pin|credentials?)|secret|token"
+    r"|(^|\b(user|admin|db|login|new|old|current|confirm|smtp|mail|proxy|txt|your) )pass"
+    r"|(credit|debit) ?card|\b(card|cc) ?(num(ber)?|no|exp\w*( date| month| year)?)"
+    r"|social security (number|no)"
+    r"|(security|one time|verification|recovery|backup|authenticat(ion|or)|\b(2 |m)fa|two factor) codes?"
+    r"|(seed|recovery|mnemonic) (phrase|words)"
+)
+_SAME_THING = (
+    r"\d+|code|number|no|value|confirm\w*|again|repeat|check|verify|new|old|current|hash|key|base|plain|raw"
+    r"|input|field|box|text|here|required|optional|live|test|prod|bestätigen|wiederholen"
+)
 # The page's scripts get these three too, so they must mean the same in JavaScript. They are for spaced words.
+# The secret must be the main noun: "Password for Mina" is one, and "Password expiry days" is not.
 SECRET_NAME = re.compile(
-    r"pass ?(word|wd|phrase|code)|\b(pwd?|t?otp|cv[vc]|csc|ssn|jwt)\b|(api|private|secret|access) ?key"
-    r"|(credit|debit) ?card|\b(card|cc) ?(num(ber)?|no|exp\w*)\b|(security|one time|verification) code"
-    r"|(\b(pass|pin|credentials?)|secret|token)( (\d+|code|number|value|confirm\w*|again))?$"
-    r"|비밀 ?번호|암호(?!화)|카드 ?번호|인증 ?번호|보안 ?코드",
+    rf"({_SECRET_NOUN})( ({_SAME_THING})){{0,4}}"
+    r"($| (for|from|of|sent|must|at least|min\w*|to (confirm|continue))\b)"
+    r"|(비밀 ?번호|암호(?!화)|카드 ?번호|인증 ?번호|보안 ?코드)(?! ?(힌트|만료|정책|길이|검색|변경 ?주기))",
     re.IGNORECASE,
 )
 NOT_SECRET_NAME = re.compile(
-    r"\b(page|paging|pagination|next|prev\w*|continuation|cursor|sync|idempotency) ?token$"
-    r"|\b(boarding|day|map) (pass|pin)$|\b(hint|strength|policy|length|name)$",
+    r"\b(page|paging|pagination|next|prev\w*|continuation|cursor|sync|idempotency|design|colou?r) ?token$"
+    r"|\bmap pin$|\bper \w+$|^(search|filter|find) .*s$",
     re.IGNORECASE,
 )
+_CLAUSE_BREAK = re.compile(r"[():,\n]|\. | - ")
 SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-(number|csc|exp)|(current|new)-password|one-time-code)")
 # In a URL, these stand for a sign-in. As the name of a field they are ordinary words.
 _SECRET_IN_URL = re.compile(
-    r"^(code|sid|sig|auth|authorization)$"
-    r"|\b(auth(orization)? code|session( id| key)?|signature|csrf|nonce)$|sess(ion)?id$",
+    r"^(sig|authorization)$|\b(auth(orization)? code|session (id|key)|signature|csrf|nonce)$|sess(ion)?id$",
     re.IGNORECASE,
 )
-_PARAMETER = re.compile(r"(?<=[?&#;])([^\s=?&#;]{1,100})=([^&#\s]+)")
-_USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
+# These do so only with a value that looks like a token. `?code=US` is a country.
+_MAYBE_SECRET_IN_URL = re.compile(r"^(code|sid|auth)$|\bsession$", re.IGNORECASE)
+_NAME = r"[^\s=?&#;]{1,100}+"
+# A value ends where the next parameter begins, also one of a URL that it carries.
+_PARAMETER = re.compile(rf"(?<=[?&#;])({_NAME})=((?:(?![?;]{_NAME}=)[^&#\s])++)")
+_USER_INFO = re.compile(r"(?<=://)([^/@\s:?#]*+)(:[^/@\s?#]*+)?@")
+_AMOUNT = re.compile(r"\d[\d,.]*[.,]\d\d?")
+_DATE = re.compile(r"\d\d? ?[/.-] ?(20)?\d\d|20\d\d-\d\d(-\d\d)?")
+_RULE = re.compile(r"^\*+\r?$", re.MULTILINE)
+_ENCODINGS = 4
 _START = re.compile(r"(?<![\w/])(?<!\d[.,])(?=\S)")
 _END = re.compile(r"(?!\w)(?![.,]\d)")
 _HAS_MASK = re.compile(rf"(?<!\*){re.escape(MASK)}(?!\*)")
@@ -58,30 +79,52 @@ _LONGEST = 4096
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whether a field or parameter of this name takes a password, a key, a code or a card's details."""
-    words = spaced(name)
-    return bool(SECRET_NAME.search(words) and not NOT_SECRET_NAME.search(words))
+    clauses = map(spaced, _CLAUSE_BREAK.split(name))
+    return any(SECRET_NAME.search(each) and not NOT_SECRET_NAME.search(each) for each in clauses)
 
 
-def is_secret_in_url(name: str) -> bool:
-    return is_secret_name(name) or bool(_SECRET_IN_URL.search(spaced(name)))
+def _looks_like_token(value: str) -> bool:
+    if " " in value.strip() and len(value) < 32:
+        return False
+    return len(value) >= (8 if re.search(r"\d", value) else 20 if value.islower() else 12)
+
+
+def is_secret_in_url(name: str, value: str | None = None) -> bool:
+    """Without a value, whether it may be one."""
+    if is_secret_name(name) or _SECRET_IN_URL.search(words := spaced(name)):
+        return True
+    return bool(_MAYBE_SECRET_IN_URL.search(words)) and (value is None or _looks_like_token(value))
 
 
 def mask_parameters(text: str, is_secret: Callable[[str, str], bool]) -> str:
     """The text with the chosen parameters of its URLs masked, also in a URL that another one carries."""
 
     def mask(match: re.Match[str]) -> str:
-        value = unquote_plus(match[2])
-        nested = value != match[2] and mask_parameters(value, is_secret) != value
-        if nested or is_secret(unquote_plus(match[1]), value):
-            return f"{match[1]}={MASK}"
-        return f"{match[1]}={mask_parameters(match[2], is_secret)}" if len(value) < _LONGEST else match[0]
+        level = [match]
+        for _ in range(_ENCODINGS):
+            carried: list[re.Match[str]] = []
+            for each in level:
+                value = unquote_plus(each[2])
+                if is_secret(unquote_plus(each[1]), value):
+                    return f"{match[1]}={MASK}"
+                carried += _PARAMETER.finditer(value) if value != each[2] else ()
+            level = carried
+        return match[0]
 
     return _PARAMETER.sub(mask, text) if "=" in text else text
 
 
+def _mask_user_info(match: re.Match[str]) -> str:
+    """A user's name stays. Git hosts take a long token in its place."""
+    user = MASK if len(match[1]) >= 20 and _looks_like_token(match[1]) else match[1]
+    return f"{user}:{MASK}@" if match[2] else f"{user}@"
+
+
 def _is_distinctive(value: str) -> bool:
-    """Whether it would not turn up in ordinary text by chance."""
-    return len(value) >= (8 if value.isdecimal() else 10 if value.isalpha() else 6)
+    """Whether it would not turn up in ordinary text by chance, as a word or a date does."""
+    if value.isalpha():
+        return len(value) >= (16 if value[1:].islower() or value.isupper() else 10)
+    return len(value) >= (8 if value.isdecimal() else 6) and not _DATE.fullmatch(value)
 
 
 @dataclass(slots=True)
@@ -143,7 +186,7 @@ class Secrets:
 
     def learn(self, value: str, origin: str, name: str = "") -> None:
         """Note the value of a secret field."""
-        if value:
+        if value and not _AMOUNT.fullmatch(value):
             self._known[origin].add(value)
             self._known[origin].parameters.add((name, value))
 
@@ -152,7 +195,7 @@ class Secrets:
         return sorted({name for part in parts for name in properties(part) if self._is_secret(name, origin)})
 
     def url(self, url: str) -> str:
-        return self._mask_urls(url, origin_of(url)) if "=" in url else url
+        return self.hide_in_urls(url, origin_of(url)) if "=" in url or "@" in url else url
 
     def repeats(self, text: str, origin: str) -> bool:
         """Whether the text holds a secret of that origin, outside of its field."""
@@ -160,7 +203,7 @@ class Secrets:
 
     def hide(self, text: str, origin: str = "", *, words: bool = False) -> str:
         """Text of that origin, without its secrets. With `words`, also those that are ordinary words."""
-        text = self._mask_urls(text, origin)
+        text = self.hide_in_urls(text, origin)
         return self._known[origin].hide(text, words=words) if origin in self._known else text
 
     def hide_all(self, text: str) -> str:
@@ -191,7 +234,9 @@ class Secrets:
         in_text = origin in self._known and bool(self._known[origin].values)
         for _, value in _walk(input):
             if isinstance(value, str) and (
-                value == MASK or is_masked_url(value) or (in_text and _HAS_MASK.search(value))
+                value.strip() == MASK
+                or is_masked_url(value)
+                or (in_text and _HAS_MASK.search(_RULE.sub("", value)))
             ):
                 cause = f"The input holds {MASK}, which stands for a secret that you were not shown."
                 raise Refusal(
@@ -203,18 +248,21 @@ class Secrets:
     def _is_secret(self, name: object, origin: str) -> bool:
         return is_secret_name(str(name)) or (origin in self._known and name in self._known[origin].names)
 
-    def _mask_urls(self, text: str, origin: str) -> str:
+    def hide_in_urls(self, text: str, origin: str) -> str:
+        """The text with only the secrets in its URLs masked."""
         known = self._known.get(origin)
 
         def is_secret(name: str, value: str) -> bool:
-            return is_secret_in_url(name) or bool(
+            return is_secret_in_url(name, value) or bool(
                 known and ((name, value) in known.parameters or self.repeats(value, origin))
             )
 
-        return mask_parameters(_USER_INFO.sub("", text) if "@" in text else text, is_secret)
+        return mask_parameters(_USER_INFO.sub(_mask_user_info, text) if "@" in text else text, is_secret)
 
 
 def is_masked_url(text: str) -> bool:
+    if "@" in text and any(MASK in match[0] for match in _USER_INFO.finditer(text)):
+        return True
     return "=" in text and any(unquote_plus(match[2]) == MASK for match in _PARAMETER.finditer(text))
 
 

@@ -6,30 +6,37 @@ control may do what such a tool does, so what an action would write is held unti
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from pywebmcp.bridge.approval import Approvals, Confirm
+from pywebmcp.bridge.denied_tools import denied_on, remember_denied
 from pywebmcp.core.actions import ACT_TOOL
 from pywebmcp.core.policy import ApprovalRequest, Policy
-from pywebmcp.core.tools import Json, Registration, Tool
-from pywebmcp.core.words import consequence_of, may_have_consequence, resembles
+from pywebmcp.core.tools import Json, Registration
+from pywebmcp.core.words import Control, consequence_of, consequence_of_address, resembles
 
 
 class ActionApproval:
     """The approval of one action. `shown` describes that action to the person."""
 
     def __init__(
-        self, approvals: Approvals, policy: Policy, tools: Iterable[Registration], origin: str, shown: Json
+        self, approvals: Approvals, policy: Policy, tools: Sequence[Registration], origin: str, shown: Json
     ) -> None:
         self.approved = False
         self._approvals = approvals
         self._origin = origin
         self._shown = shown
-        self._label = ""
+        remember_denied(approvals, policy, tools)
         decided = [(policy.decide(each), each.tool) for each in tools]
-        self._denied: list[Tool] = [tool for decision, tool in decided if decision == "deny"]
-        self._suspect = any(decision != "allow" for decision, _ in decided)
+        self._denied = [tool for decision, tool in decided if decision == "deny"] + denied_on(
+            approvals, origin
+        )
+        # A select may submit its form as it changes.
+        self._label = str(shown.get("text", "")) if shown["action"] == "select" else ""
+        self._suspect = any(decision != "allow" for decision, _ in decided) or bool(
+            consequence_of(self._label, leading=True)
+        )
         self._allowed = policy.rule_for(origin, ACT_TOOL) == "allow"
 
     @property
@@ -46,15 +53,19 @@ class ActionApproval:
 
     def must_ask_first(self, control: Json, *, of_free_tool: bool) -> bool:
         """Weigh what `js/actions/trigger.js` says of the control. Refuses one that a rule denies."""
-        self._label = f"{control['label']} {control['form']}"
-        says = consequence_of(control["label"], link=control["isLink"]) or consequence_of(control["form"])
+        words = Control(**control["words"])
+        address = words.link or words.action
+        self._label = f"{words.label} {words.form} {words.method}"
         # The model could call that tool unasked, so it may as well press the form's button.
-        self._suspect = (self._suspect and not of_free_tool) or may_have_consequence(
-            control["label"], control["context"]
-        )
+        free = of_free_tool or (words.in_search and words.searches)
+        self._suspect = (self._suspect and not free) or words.may_have_consequence
+        # A link's GET is never held, so beside a denied tool its address is enough.
+        says = words.has_consequence or bool(self._denied and consequence_of_address(words.link, nouns=False))
         if says:
-            self._refuse_denied(self._label)
-        return bool(says or control["takesCard"])
+            self._refuse_denied(f"{self._label} {urlsplit(address).path}")
+        named = words.link and consequence_of(words.label, leading=True)
+        doubted = named and any(resembles(tool.name, words.label) for tool in self._denied)
+        return bool(says or doubted or control["takesCard"])
 
     async def ask_first(self, details: Json, subject: object, confirm: Confirm | None) -> None:
         await self._require(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pywebmcp.bridge.calls.pending import PendingCall, Popup
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.denied_tools import denied_on
 from pywebmcp.browser import events as tab_events
 from pywebmcp.browser.document import Document
 from pywebmcp.browser.messages import PERSON, Leader, Leaving, Progress, SecretsSent, StepRequest
@@ -21,7 +22,10 @@ from pywebmcp.core.attribution import (
     navigation_owners,
     request_owners,
 )
+from pywebmcp.core.call import is_graphql_query
 from pywebmcp.core.origins import BLANK, origin_of
+
+_ARRIVAL_GUARDED_FOR = 10.0
 
 
 class Router:
@@ -35,6 +39,8 @@ class Router:
         self._holding: set[PendingCall] = set()
         self._withdrawn: dict[str, PendingCall] = {}
         """The calls that have lately ended with their writes not approved."""
+        self._arrived_by: PendingCall | None = None
+        """The action beside a denied tool that has lately brought this page, with nobody's approval."""
         self._late_writes: set[str] = set()
         self._leader = ""
         """The id of the call, perhaps over, that starts a navigation. The page says so before the browser."""
@@ -73,6 +79,34 @@ class Router:
         for document in self._tab.documents.values():
             document.gesture_spent()
         self._on_navigation(popup.tab.navigations.expect(popup.tab.id, popup.tab.url), "script", popup)
+        for call in filter(self._is_beside_denied, self.active.values()):
+            if isinstance(router := popup.tab.network.handler, Router):
+                router.guard_arrival(call)
+
+    def _is_beside_denied(self, call: PendingCall) -> bool:
+        """Whether it is an action that nobody approved, on an origin that has a denied tool."""
+        denied = denied_on(self._context.approvals, call.document.origin)
+        return call.state.began.kind == "action" and call.needs_approval and bool(denied)
+
+    def guard_arrival(self, call: PendingCall) -> None:
+        """A link may lead to a page that writes as it loads, so that page's own writes are stopped."""
+
+        def end() -> None:
+            if self._arrived_by is call:
+                self._arrived_by = None
+
+        self._arrived_by = call
+        self._tab.network.begin_intercepting()
+        asyncio.get_running_loop().call_later(_ARRIVAL_GUARDED_FOR, end)
+
+    def _stops_arrivals_write(self, url: str) -> bool:
+        if not (self._arrived_by and origin_of(url) == self._arrived_by.document.origin):
+            return False
+        self._arrived_by.on_late_write()
+        return True
+
+    def on_command(self) -> None:
+        self._arrived_by = None
 
     def _each(self, do: Callable[[PendingCall], object], document: Document | None = None) -> None:
         for call in [call for call in self.active.values() if document in (None, call.document)]:
@@ -97,6 +131,8 @@ class Router:
         if state.over and call.id in self.active:
             del self.active[call.id]
             seconds = call.drop_writes_for if call.needs_approval else 0
+            if state.navigation and not call.popup and self._is_beside_denied(call):
+                self.guard_arrival(call)
             if seconds:
                 self._withdrawn[call.id] = call
                 asyncio.get_running_loop().call_later(seconds, self._withdrawn.pop, call.id, None)
@@ -109,6 +145,9 @@ class Router:
             del self._withdrawn[id]
 
     def _on_document_removed(self, event: tab_events.DocumentRemoved) -> None:
+        for call in filter(self._is_beside_denied, self.active.values()):
+            if call.document is event.document:
+                self.guard_arrival(call)
         self._each(lambda call: call.tell(ev.DocumentLost()), event.document)
         self._forget(lambda call: call.document is event.document)
 
@@ -172,23 +211,37 @@ class Router:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.active or self._withdrawn)
+        return not (self.active or self._withdrawn or self._arrived_by)
 
     @property
     def holds_writes(self) -> bool:
-        return bool(self._holding or self._withdrawn)
+        return bool(self._holding or self._withdrawn or self._arrived_by)
 
     def on_request(self, request: Outgoing) -> Decision:
         polls = request in self._background
         owners = request_owners(request, self._candidates(), polls=polls) if self.active else {}
         calls = [self.active[id] for id in owners]
-        if self._withdrawn and not any(owners[call.id].certain or call.state.approved for call in calls):
+        explained = any(owners[call.id].certain or call.state.approved for call in calls)
+        writes = request.method not in ("GET", "HEAD", "OPTIONS") and not (
+            request.method == "POST" and is_graphql_query(request.body)
+        )
+        can_ask = any(call.state.holds_writes and not call.state.document_lost for call in calls)
+        awaited = explained or request.initiator.person or can_ask
+        if writes and not awaited and self._stops_arrivals_write(request.url):
+            return "drop"
+        if self._withdrawn and not explained:
             withdrawn = [call.candidate() for call in self._withdrawn.values()]
             for id, sent in request_owners(request, withdrawn, polls=polls).items():
                 # An action is guarded for much longer, so there a write must show that it is the action's.
-                suspect = sent.certain or sent.carries_input or self._withdrawn[id].state.began.kind == "form"
-                if sent.writes and suspect and not sent.analytics:
-                    self._withdrawn[id].on_late_write()
+                # A worker's write cannot show that, so beside a denied tool it is enough that it may be.
+                late = self._withdrawn[id]
+                if late.state.began.kind == "form":
+                    suspect = sent.writes
+                else:
+                    unowned = not awaited and self._is_beside_denied(late)
+                    suspect = writes and (sent.certain or sent.carries_input or unowned)
+                if suspect and not sent.analytics:
+                    late.on_late_write()
                     return "drop"
         if not self.active or (not owners and request.initiator.since is not None):
             self._background.add(request)
@@ -196,6 +249,8 @@ class Router:
             self._late_writes.add(request.id)
         for call in calls:
             call.tell(owners[call.id])
+            if call.state.holds_writes and not call.state.over:
+                self._holding.add(call)
         recorded = [call.state.requests.get(request.id) for call in calls]
         return "hold" if any(each and each.held for each in recorded) else "send"
 
@@ -203,6 +258,8 @@ class Router:
         leader = self._led[1] if self._led and self._led[0] is self._tab.navigations.of(frame) else ""
         if leader in self._withdrawn:
             self._withdrawn[leader].on_late_write()
+            return "drop"
+        if not self.active and leader != PERSON and self._stops_arrivals_write(url):
             return "drop"
         forms = [call for call in self._withdrawn.values() if call.state.began.kind == "form"]
         for call in (*self._holding, *forms) if leader != PERSON else ():

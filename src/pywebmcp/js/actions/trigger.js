@@ -1,7 +1,7 @@
 /** What an action's input would set off, so that the bridge can ask for approval first. */
 /** @import {Step} from "../input/ready.js" */
 import { elements, formOf, submitButton } from "../dom/forms.js";
-import { getAttribute, matches, querySelectorAll } from "../dom/members.js";
+import { getAttribute, matches, member, querySelectorAll } from "../dom/members.js";
 import { shownName } from "../dom/names.js";
 import { ancestorsOf } from "../dom/shadow.js";
 
@@ -10,7 +10,12 @@ const { valuesOf } = injected.controls;
 const CLICKS = /^(click|double_click|drag|upload)$/;
 const CONTROLS = "a, button, summary, label, [role=button], [role=link], [role=menuitem], [onclick]";
 const FIELDS = "select, textarea, input:not([type=submit], [type=button], [type=image])";
-const CARD = /cc-(number|csc)|card[-_ ]?(num|no\b)|credit[-_ ]?card|\bcv[cv]\b|카드 ?번호/i;
+const DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
+const HEADINGS = "h1, h2, h3, h4, h5, h6, legend, [role=heading]";
+/** Attributes with which a library sends a request for an element. */
+const SENDS = /^(?:data-)?(?:(?:hx|ic)-(post|put|patch|delete)|(?:turbo-|up-)?method)$/;
+const COMMAND = /^_?(action|op|cmd|task|method|intent)$/i;
+const CARD = /cc-(number|csc)|card[-_ ]?(num|no\b)|credit[-_ ]?card(?![-_ ]?[a-z])|\bcv[cv]\b|카드 ?번호/i;
 
 /** The link or button that this input would set off. @param {any} element @param {Step} step */
 export function triggerOf(element, { action, text }) {
@@ -30,6 +35,26 @@ export function triggerOf(element, { action, text }) {
   };
 }
 
+/** The nearest heading that is shown before a control. @param {Element} control */
+function headingBefore(control) {
+  const root = /** @type {Element} */ (control.getRootNode());
+  const headings = /** @type {Element[]} */ ([...root.querySelectorAll(HEADINGS)]);
+  return headings.findLast(
+    (each) =>
+      each.compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING && each.checkVisibility(),
+  );
+}
+
+/** The request that markup such as `hx-delete` or `data-method` declares. @param {Element} element */
+function declaredRequest(element) {
+  for (const { name, value } of /** @type {Iterable<Attr>} */ (member(element, "attributes"))) {
+    const found = name !== "method" && SENDS.exec(name);
+    if (!found) continue;
+    const method = found[1] ?? value.toLowerCase();
+    if (method !== "get") return { method, url: found[1] ? value : getAttribute(element, "href") };
+  }
+}
+
 /** What the control that this input would set off says, with its form. `core/words.py` weighs that.
  * @param {any} element @param {Step} step */
 export function controlOf(element, step) {
@@ -39,23 +64,41 @@ export function controlOf(element, step) {
   const control = trigger.button ?? path.find((each) => matches(each, CONTROLS)) ?? element;
   const isField = matches(control, FIELDS) || control.isContentEditable || control.control;
   const form = trigger.button?.type === "button" ? null : trigger.form;
-  const dialog = path.find((each) => matches(each, "dialog, [role=dialog], [role=alertdialog]"));
   /** @param {string} name */
   const ofForm = (name) => (form && getAttribute(form, name)) ?? "";
-  const action = trigger.button?.getAttribute("formaction") ?? ofForm("action");
+  /** @param {string} name */
+  const ofSubmission = (name) => trigger.button?.getAttribute(`form${name}`) ?? ofForm(name);
+  const declared = declaredRequest(control) ?? (form ? declaredRequest(form) : undefined);
+  const action = declared?.url ?? (form ? ofSubmission("action") || location.href : "");
+  const isLink = !!trigger.link && !trigger.button && !declared && !/^javascript:|#$/.test(trigger.link);
+  /** @type {any[]} */
   const fields = trigger.button?.form ? elements(trigger.button.form) : [];
-  const chosen = fields.flatMap((each) =>
-    each instanceof HTMLSelectElement ? [...each.selectedOptions] : [],
-  );
-  const headings = form ? [...querySelectorAll(form, "h1, h2, h3, h4, legend")] : [];
-  const context = [ofForm("toolname"), ...[...headings, ...chosen, dialog].map((each) => each?.textContent)];
+  const choices = fields.flatMap((each) => {
+    if (each instanceof HTMLSelectElement) return each.multiple ? [] : [each.selectedOptions[0]?.text ?? ""];
+    return each.type === "hidden" && COMMAND.test(each.name) ? [each.value] : [];
+  });
+  const around = [
+    path.find((each) => matches(each, DIALOGS)),
+    isLink || (isField && !form) ? undefined : headingBefore(control),
+    ...(form ? querySelectorAll(form, HEADINGS) : []),
+  ];
+  const icons = [control, ...querySelectorAll(control, "i, svg, span:empty")].slice(0, 5);
   return {
-    label: isField ? "" : shownName(control),
-    isLink: !!trigger.link && !trigger.button && !/^javascript:|#$/.test(trigger.link),
-    form: [ofForm("aria-label"), /\/([a-z_-]+)\/?(\?|$)/i.exec(action)?.[1]].join(" "),
-    context: context.join(" ").slice(0, 1000),
+    words: {
+      label: isField ? "" : shownName(control),
+      link: isLink ? trigger.link : "",
+      method: declared?.method ?? ofSubmission("method").toLowerCase(),
+      action: (action && URL.parse(action, document.baseURI)?.href) || "",
+      form: ofForm("aria-label"),
+      in_search: !!form && ancestorsOf(form).some((each) => matches(each, "search, [role=search]")),
+      icon: isField ? "" : icons.map((each) => getAttribute(each, "class") ?? "").join(" "),
+      context: [ofForm("toolname"), ...around.map((each) => each?.textContent?.trim().slice(0, 1000) ?? "")],
+      choices,
+    },
     takesCard: fields.some((each) =>
-      CARD.test(`${each.getAttribute("autocomplete")} ${each.name} ${each.id} ${shownName(each)}`),
+      [each.getAttribute("autocomplete"), each.name, each.id, shownName(each)].some((name) =>
+        CARD.test(name),
+      ),
     ),
     values: form ? valuesOf(form) : {},
   };

@@ -36,24 +36,45 @@ export function isPassword(element) {
 
 /** @param {string} name */
 function isSecretName(name) {
-  const words =
-    name
-      .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
-      .match(/\d+|\p{L}+/gu)
-      ?.join(" ") ?? "";
-  return SECRET_NAME.test(words) && !NOT_SECRET_NAME.test(words);
+  return name.split(/[():,\n]|\. | - /).some((clause) => {
+    const words =
+      clause
+        .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
+        .match(/\d+|\p{L}+/gu)
+        ?.join(" ") ?? "";
+    return SECRET_NAME.test(words) && !NOT_SECRET_NAME.test(words);
+  });
+}
+
+/** Whether it has a number with a card issuer's prefix and length, and a right Luhn digit. @param {string} text */
+function hasCardNumber(text) {
+  return (text.match(/(?<![\w.])(\d{14,16}|\d{4}([ -]\d{4,6}){2,3})(?!\w|\.\d)/g) ?? []).some((number) => {
+    const digits = number.replace(/\D/g, "");
+    const sum = [...digits].reverse().reduce((total, digit, at) => {
+      const value = Number(digit) * (1 + (at % 2));
+      return total + (value > 9 ? value - 9 : value);
+    }, 0);
+    return sum % 10 === 0 && /^((4\d|5[1-5]|2[2-7]|35|6\d)\d{14}|3[47]\d{13}|3[0689]\d{12})$/.test(digits);
+  });
+}
+
+/** What names a field that has no label of its own: the cell before it, or its legend. @param {Element} field */
+function namesAround(field) {
+  const cell = field.closest("td, dd")?.previousElementSibling;
+  const legend = field.closest("fieldset")?.querySelector(":scope > legend");
+  return [cell, legend].map((each) => each?.textContent?.trim() ?? "").filter((text) => text.length < 100);
 }
 
 /** Whether it takes a password, a key, a code or a card's details. @param {Element} element @param {string} [label] */
 export function isSecret(element, label) {
   if (isPassword(element)) return true;
-  const takesText = element instanceof HTMLInputElement && /^(text|tel|number)$/.test(element.type);
-  if (!takesText && !(element instanceof HTMLTextAreaElement)) return false;
-  const names = [
-    element.name,
-    element.id,
-    label ?? element.ariaLabel ?? element.labels?.[0]?.textContent ?? "",
-  ];
+  if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
+  if (/^(text|textarea|tel|number|search)$/.test(element.type) && hasCardNumber(element.value)) return true;
+  if (!/^(text|textarea|tel|number)$/.test(element.type)) return false;
+  const own = element.ariaLabel ?? element.labels?.[0]?.textContent ?? "";
+  // "Digit 1" is only a part of what the legend names.
+  const unnamed = /^\W*((digit|character|part|box)\b.*|\d*)$/i.test(own) || element.maxLength === 1;
+  const names = [element.name, element.id, label ?? own, ...(unnamed ? namesAround(element) : [])];
   return SECRET_AUTOCOMPLETE.test(element.autocomplete) || names.some(isSecretName);
 }
 
