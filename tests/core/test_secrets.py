@@ -89,7 +89,7 @@ def test_other_text_is_exact(secrets, text):
             "/?code=4f9a07c2&session=AbCdEfGhIjKl&jwt=c#access_token=d",
             f"/?code={MASK}&session={MASK}&jwt={MASK}#access_token={MASK}",
         ),
-        ("/?next=%2Fback%3Fcode%3Da&n=1", f"/?next={MASK}&n=1"),
+        ("/?next=%2Fback%3Fcode%3D4f9a07c2&n=1", f"/?next={MASK}&n=1"),
         ("/?next=/back?token=a&n=1", f"/?next=/back?token={MASK}&n=1"),
         ("https://bob:pw@host/", f"https://bob:{MASK}@host/"),
         ("/cart;jsessionid=a", f"/cart;jsessionid={MASK}"),

@@ -29,9 +29,8 @@ class ActionApproval:
         self._shown = shown
         remember_denied(approvals, policy, tools)
         decided = [(policy.decide(each), each.tool) for each in tools]
-        self._denied = [tool for decision, tool in decided if decision == "deny"] + denied_on(
-            approvals, origin
-        )
+        self._denied_here = [tool for decision, tool in decided if decision == "deny"]
+        self._denied = self._denied_here + denied_on(approvals, origin)
         # A select may submit its form as it changes.
         self._label = str(shown.get("text", "")) if shown["action"] == "select" else ""
         self._suspect = any(decision != "allow" for decision, _ in decided) or bool(
@@ -59,6 +58,8 @@ class ActionApproval:
         # The model could call that tool unasked, so it may as well press the form's button.
         free = of_free_tool or (words.in_search and words.searches)
         self._suspect = (self._suspect and not free) or words.may_have_consequence
+        if of_free_tool and not (words.has_consequence or words.may_have_consequence):
+            self._denied = self._denied_here
         # A link's GET is never held, so beside a denied tool its address is enough.
         says = words.has_consequence or bool(self._denied and consequence_of_address(words.link, nouns=False))
         if says:
