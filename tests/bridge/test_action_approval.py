@@ -138,6 +138,12 @@ def test_a_delete_request_is_held_on_any_page(ruled, site):
     assert (click(page, "Go", confirm=lambda request: True).status, site.hits("write")) == ("ok", 1)
 
 
+def test_a_graphql_query_is_not_held(ruled, site):
+    html = "<button onclick=\"fetch('/hit/q', {method: 'POST', body: JSON.stringify({query: '%s'})})\">%s</button>"
+    page = ruled.open(site.page(html % ("query {a}", "Read") + html % ("mutation {a}", "Write"), GUARDED))
+    assert [click(page, "Read").status, click(page, "Write").reason] == ["ok", "approval_needed"]
+
+
 def test_a_denied_tool_covers_the_other_pages_of_its_origin(ruled, site):
     site.page(WAYS["form"], path="/sure")
     page = ruled.open(site.page("<a href=/sure>More</a>", DENIED))

@@ -59,11 +59,15 @@ async function inspect(initiator, { url, finalUrl, type, read }) {
   }
 }
 
+/** A GraphQL query is left to the bridge, which reads the whole body. @param {unknown} body */
+const mayBeQuery = (body) =>
+  typeof body === "string" && /"query":\s*"(\s|\\n)*(query\b|\{)/.test(body) && !body.includes("mutation");
+
 hookFetch((send, { method, url }, init) => {
   const initiator = current();
   const writes = initiator.calls.length > 0 && isWrite(method);
   if (writes) observer.beforeWrite(initiator.calls);
-  const waits = writes && approval(initiator, method, url);
+  const waits = writes && !mayBeQuery(init?.body) && approval(initiator, method, url);
   const start = () => named(initiator, send);
   // An app that works offline would send a failed request again. It drops a refused one.
   const sent = waits
