@@ -49,7 +49,7 @@ def test_pictures_and_long_addresses(browser, site):
     assert re.sub(r"\[\w+\] ", "", browser.open(site.page(html)).read().output).splitlines()[1:] == [
         f'link "Fits" /{"a" * 199}',
         'link "Long" (left out: a long address)',
-        "canvas (left out: what it shows)",
+        "canvas size=300x150 (left out: what it shows)",
         "img",
         " Sales",
         ' link "Q1" /q1',

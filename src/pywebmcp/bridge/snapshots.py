@@ -21,7 +21,17 @@ from pywebmcp.core.actions import Ref, invalid
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Image, Outcome, Refusal
 from pywebmcp.core.reasons import Reason
-from pywebmcp.core.snapshot import MAX_PART, Line, below, part, search, wrapped
+from pywebmcp.core.snapshot import (
+    MAX_CHANGE,
+    MAX_PART,
+    Line,
+    below,
+    landmarks,
+    part,
+    search,
+    without_landmarks,
+    wrapped,
+)
 
 T = TypeVar("T")
 
@@ -40,6 +50,7 @@ class Snapshots:
         self._tab = tab
         self._letters: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
         self._repeats_secret = False
+        self._seen_landmarks: set[int] = set()
 
     async def answer(self, work: Awaitable[T], seconds: float = REPLY_TIMEOUT) -> T:
         return await answer(self._context, self._tab, work, seconds)
@@ -94,7 +105,7 @@ class Snapshots:
                 self._context.secrets.learn(str(value), document.origin, str(name))
             where = "page" if document.top else document.origin
             lines, owners = [Line(indent, "", f"{where}: {seen['title']}".replace("\n", " "))], {}
-            for depth, number, role, name, details in seen["lines"]:
+            for depth, number, role, name, details, look in seen["lines"]:
                 text = " ".join(filter(None, (role, f'"{name}"' if role and name else name, details)))
                 ref = f"{letters}{number:d}" if number else ""
                 if role == "frame":
@@ -105,6 +116,8 @@ class Snapshots:
                         ref,
                         text.replace("\n", " "),
                         details.startswith(("password", "secret")),
+                        role if look is None else "",
+                        hash(look or ""),
                     )
                 )
             return self._without_secrets(lines, document.origin), owners
@@ -152,6 +165,8 @@ class Snapshots:
             raise stale()
         found = search(lines, query) if query.strip() else lines
         text, more = part(found, offset, MAX_PART)
+        if not query.strip():
+            self._note_seen(lines[offset:more])
         if more:
             advice = f"Lines {offset} to {more - 1} of {len(found)}: read on with offset {more}, or search."
         elif not text:
@@ -159,6 +174,17 @@ class Snapshots:
         else:
             advice = ""
         return Outcome("ok", Reason.READ, text, advice=f"{advice} {self.steer()}".strip())
+
+    def _note_seen(self, lines: list[Line]) -> None:
+        self._seen_landmarks.update(content for _, _, content in landmarks(lines))
+
+    def new_page(self, before: list[Line], after: list[Line]) -> tuple[str, int | None]:
+        """The start of an outline, without the header and footer that were seen on the page before."""
+        self._seen_landmarks &= {content for _, _, content in landmarks(before)}
+        lines = without_landmarks(after, self._seen_landmarks)
+        text, more = part(lines, 0, MAX_CHANGE)
+        self._note_seen(lines[:more])
+        return text, more
 
     def steer(self) -> str:
         tools = self.discovery.registry.entries

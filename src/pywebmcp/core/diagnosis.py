@@ -61,8 +61,13 @@ UNSUPPORTED = Diagnosis(
 
 def explain_empty(facts: PageFacts, now: datetime, how_to_sign_in: str) -> Diagnosis:
     status = facts.summary.http_status or 200
-    if status == 401 or facts.summary.is_sign_in(redirected=facts.redirected):
+    looks_like_sign_in = facts.summary.is_sign_in(redirected=facts.redirected)
+    if status == 401 or (looks_like_sign_in and facts.redirected):
         return Diagnosis("sign_in_required", "The site asks for a sign-in.", how_to_sign_in)
+    if looks_like_sign_in:
+        # The site turned nobody away, so the form may be just what was asked for.
+        advice = f"You can read it and act on it. If the task needs the person's account: {how_to_sign_in}"
+        return Diagnosis("sign_in_required", "The page has no tools, and looks like a sign-in page.", advice)
     if status >= 400:
         return Diagnosis("http_error", f"The site answered HTTP {status}.", "Check the URL and your rights.")
     return next(faults(facts, now, empty=True), NO_TOOLS)

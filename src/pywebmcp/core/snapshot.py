@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import compress, count, dropwhile, takewhile
 from operator import ne
 from typing import NamedTuple
@@ -13,6 +13,8 @@ MAX_CHANGE = 6_000
 
 _MAX_LINE = 1_000
 _MAX_INDENT = 12
+_AROUND_CONTENT = ("banner", "navigation", "contentinfo", "complementary")
+_MIN_REPEATED = 4
 
 
 class Line(NamedTuple):
@@ -20,6 +22,10 @@ class Line(NamedTuple):
     ref: str
     text: str
     password: bool = False
+    region: str = ""
+    """Its role, if the reference is only there for reading a part of the page."""
+    look: int = 0
+    """Differs once the element's classes or icons do."""
 
     def __str__(self) -> str:
         # Only we may start a line with a reference.
@@ -36,7 +42,7 @@ def _pieces(line: Line) -> Iterator[Line]:
     while len(text) - start > _MAX_LINE:
         end = text.rfind(" ", start + _MAX_LINE // 2, start + _MAX_LINE) + 1 or start + _MAX_LINE
         yield line._replace(text=text[start:end])
-        line, start = line._replace(depth=depth + bool(ref), ref=""), end
+        line, start = line._replace(depth=depth + bool(ref), ref="", region=""), end
     yield line._replace(text=text[start:])
 
 
@@ -61,8 +67,13 @@ def below(lines: Sequence[Line], ref: str) -> list[Line]:
 def search(lines: Sequence[Line], query: str) -> list[str]:
     """The lines with all the words, each after its offset in the whole outline."""
     words = query.casefold().split()
+
+    def shown(line: Line) -> Line:
+        # Who searches for "Save" wants the button's reference, and not that of the form "Save a draft".
+        return line._replace(depth=0, ref="" if line.region and line.region not in words else line.ref)
+
     return [
-        f"{index}: {line._replace(depth=0)}"
+        f"{index}: {shown(line)}"
         for index, line in enumerate(lines)
         if all(word in line.text.casefold() for word in words)
     ]
@@ -72,10 +83,10 @@ def difference(before: Sequence[Line], after: Sequence[Line]) -> list[str]:
     """New and changed lines, then those that went. Lines that only moved count as new."""
 
     def missing(lines: Sequence[Line], other: Sequence[Line]) -> Iterator[Line]:
-        left = Counter(line[1:] for line in other)
+        left = Counter(line[1:3] for line in other)
         for line in lines:
-            left[line[1:]] -= 1
-            if left[line[1:]] < 0:
+            left[line[1:3]] -= 1
+            if left[line[1:3]] < 0:
                 yield line
 
     # Most of a page stays, and comparing is cheaper than counting.
@@ -86,8 +97,35 @@ def difference(before: Sequence[Line], after: Sequence[Line]) -> list[str]:
     changed = {line.ref for line in new if line.ref}
     gone = [line for line in missing(before, after) if line.ref not in changed]
     if not (new or gone):
-        new = [line for line, old in zip(after, before, strict=True) if line[1:] != old[1:]]
+        new = [line for line, old in zip(after, before, strict=True) if line[1:3] != old[1:3]]
+    if not (new or gone):
+        restyled = [
+            line for line, old in zip(after, before, strict=True) if line.ref and line.look != old.look
+        ]
+        return [f"+ {line} (its class or icon changed)" for line in restyled]
     return [f"+ {line}" for line in new] + [f"- {line}" for line in gone]
+
+
+def landmarks(lines: Sequence[Line]) -> Iterator[tuple[int, int, int]]:
+    """Each header, navigation, sidebar and footer: its start, its end, and a hash of what it says."""
+    for start, line in enumerate(lines):
+        if line.region in _AROUND_CONTENT:
+            later = range(start + 1, len(lines))
+            end = next((at for at in later if lines[at].depth <= line.depth), len(lines))
+            if end - start >= _MIN_REPEATED:
+                yield start, end, hash(tuple(each.text for each in lines[start:end]))
+
+
+def without_landmarks(lines: Sequence[Line], known: Container[int]) -> list[Line]:
+    """The outline with one line in place of each landmark whose hash is known."""
+    kept: list[Line] = []
+    done = 0
+    for start, end, content in landmarks(lines):
+        if start >= done and content in known:
+            note = "(left out: as on the page before, but with new refs. Read this ref for them)"
+            kept += [*lines[done:start], lines[start]._replace(text=f"{lines[start].text} {note}")]
+            done = end
+    return [*kept, *lines[done:]]
 
 
 def _alike(these: Sequence[Line], those: Sequence[Line]) -> int:

@@ -40,6 +40,7 @@ Input = Callable[[str], Awaitable[str | None]]
 _TURN_TIMEOUT = 15.0
 _HELD = "The action was done, but what it would have sent to the site was held back."
 _TYPES = ("type", "insert")
+_SAME = "No text, value or state in the outline changed. A screenshot shows colours and positions."
 _CHOOSER = "It opened a file chooser. Answer it with upload, which then needs no ref."
 
 
@@ -147,8 +148,10 @@ class ActionCall(PendingCall):
         moved, output, more = self._tab.arrival is not self.before.arrival, None, None
         with suppress(Refusal):
             after = await snapshots.lines()
-            is_new = moved or snapshots is not self._snapshots
-            output, more = part(after if is_new else difference(self.before.lines, after), 0, MAX_CHANGE)
+            if moved or snapshots is not self._snapshots:
+                output, more = snapshots.new_page(self.before.lines, after)
+            else:
+                output, more = part(difference(self.before.lines, after), 0, MAX_CHANGE)
         if not outcome.is_error and not state.navigation and (problem := await self._not_kept()):
             cause = f"The input was given, but {problem}."
             status: Status = "unknown" if state.writes() else "failed"
@@ -163,7 +166,7 @@ class ActionCall(PendingCall):
             else Reason.COMPLETED
         )
         opened = self._tab.file_chooser.opened.is_set() and self._action.operation.name != "back"
-        same = _CHOOSER if opened else "The outline has not changed." if output == "" else ""
+        same = _CHOOSER if opened else _SAME if output == "" else ""
         rest = "Read the page for the rest." if more or output is None else same
         return replace(
             outcome, reason=reason, output=output, content=None, advice=f"{rest} {snapshots.steer()}".strip()

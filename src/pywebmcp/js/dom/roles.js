@@ -61,6 +61,7 @@ const INPUTS = pairs(`checkbox radio range:slider submit:button reset:button but
 export const ACTIVE =
   pairs(`link button select textbox searchbox checkbox radio switch slider spinbutton combobox
   option tab menuitem menuitemcheckbox menuitemradio treeitem clickable scrollable frame`);
+const LANDMARK = /^(banner|contentinfo)$/;
 const SILENT = /^(none|presentation|generic|list|paragraph|rowgroup|cell|doc-.*)$/;
 
 /** @param {any} element @param {CSSStyleDeclaration} style @param {boolean} pointed its parent has a pointer cursor
@@ -71,8 +72,11 @@ export function outlineRole(element, style, pointed) {
   if (given && !SILENT.test(given) && TAGS.get(tag) !== "frame") return given;
   if (tag === "input") return INPUTS.get(element.type) ?? "textbox";
   if (tag === "a" && hasAttribute(element, "href")) return "link";
-  if (hasAttribute(element, "contenteditable") && element.isContentEditable) return "textbox";
-  const role = TAGS.get(tag) ?? "";
+  const mayEdit = tag === "body" || hasAttribute(element, "contenteditable");
+  if (tag !== "form" && (element.editContext || (mayEdit && element.isContentEditable))) return "textbox";
+  const role =
+    TAGS.get(tag) ??
+    (tag === "header" || tag === "footer" ? (LANDMARK.exec(ariaRole(element))?.[0] ?? "") : "");
   if (ACTIVE.has(role)) return role;
   const points = style.cursor === "pointer" && !pointed && !element.control?.checkVisibility?.();
   if (points || hasAttribute(element, "onclick") || getAttribute(element, "tabindex") === "0")

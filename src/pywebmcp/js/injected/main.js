@@ -11,6 +11,7 @@ import "./prompts.js";
 import * as attribution from "./attribution.js";
 import * as observer from "./observer.js";
 import * as controls from "./controls.js";
+import { listeners } from "./listeners.js";
 import * as forms from "./form-call.js";
 import * as requests from "./requests.js";
 import * as runtimes from "./runtimes.js";
@@ -242,7 +243,7 @@ export const adapters = {
 };
 
 /** The modules with state, which the `actions` bundle must use and not copy. */
-export const shared = { attribution, controls, forms, observer, requests };
+export const shared = { attribution, controls, forms, listeners, observer, requests };
 
 export default {
   builtins: builtIns,
