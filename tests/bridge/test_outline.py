@@ -114,3 +114,8 @@ def test_a_header_that_was_seen_is_not_repeated(browser, site, seen):
     output = page.act("click", ref(page, "Next")).output
     assert "Second" in output and ("Three" not in output) == seen
     assert "Three" in page.read(ref=re.search(r"\[(\w+)\] banner", output)[1]).output
+
+
+def test_a_password_after_a_line_break_stays_hidden(open_page):
+    page = open_page("<input type=password value=hunter2x9><textarea>Mine is\nhunter2x9</textarea>")
+    assert outline(page)[-1] == r'@ textbox = "Mine is\n********"'

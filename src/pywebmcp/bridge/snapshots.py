@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable
 from contextlib import suppress
 from itertools import count, product
@@ -38,6 +39,7 @@ T = TypeVar("T")
 _FRAME_REPLY_TIMEOUT = 3.0
 _MAX_FRAMES = 100
 _MAX_SECRETS = 50
+_ESCAPE = re.compile(r"\\(?:[nrtf]|u[0-9a-f]{4})")
 
 # Each document gets letters of its own, so a reference cannot come to mean an element of another.
 _letters = ("".join(each) for size in count(1) for each in product(ascii_lowercase, repeat=size))
@@ -94,7 +96,12 @@ class Snapshots:
     def _without_secrets(self, lines: list[Line], origin: str) -> list[Line]:
         secrets, whole = self._context.secrets, "\n".join(line.text for line in lines)
         self._repeats_secret |= secrets.repeats(whole, origin)
-        if (hidden := secrets.hide(whole, origin)) == whole:
+        hidden = secrets.hide(whole, origin)
+        if (apart := _ESCAPE.sub("\\g<0>\0", hidden)) != hidden:
+            # In a quoted value, the letter of an escape would join the secret after it into one word.
+            self._repeats_secret |= secrets.repeats(apart, origin)
+            hidden = secrets.hide(apart, origin).replace("\0", "")
+        if hidden == whole:
             return lines
         return [line._replace(text=text) for line, text in zip(lines, hidden.split("\n"), strict=True)]
 

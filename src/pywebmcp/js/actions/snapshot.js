@@ -163,8 +163,12 @@ export function read() {
 
   /** Whether all in it is one control, or rows, so that a ref of its own would add nothing. @param {number} start */
   function onlyWraps(start) {
+    // A slider's track is much wider than its handle, and a click on it does something else.
+    const widthOf = (/** @type {Line} */ { element }) => (element ? looks.boxOf(element).width : 0);
+    const fills = (/** @type {Line} */ line) =>
+      line.role !== "clickable" || !!line.name || 3 * widthOf(line) > widthOf(lines[start]);
     const own = lines.slice(start + 1).filter((each) => each.depth === lines[start].depth + 1);
-    return own.every((each) => each.element && (own.length === 1 || each.why === "row"));
+    return own.every((each) => each.element && (each.why === "row" || (own.length === 1 && fills(each))));
   }
 
   /** @param {Element} element @param {Line | undefined} line @param {number} kinds @param {string} cursor
