@@ -46,12 +46,12 @@ def test_frames(browser, site):
 def test_pictures_and_long_addresses(browser, site):
     html = f"""<a href=/{"a" * 199}>Fits</a><a href=/{"a" * 200}>Long</a><canvas></canvas>
     <svg><style>a {{}}</style><text y=20>Sales</text><a href=/q1><text y=40>Q1</text></a></svg>"""
-    assert re.sub(r"\[\w+\] ", "", browser.open(site.page(html)).read().output).splitlines()[1:] == [
+    assert re.sub(r"\[\w+\] | fill=.*", "", browser.open(site.page(html)).read().output).splitlines()[1:] == [
         f'link "Fits" /{"a" * 199}',
         'link "Long" (left out: a long address)',
-        "canvas (left out: what it shows)",
-        "img",
-        " Sales",
+        "canvas size=300x150 (left out: what it shows)",
+        "img size=300x150",
+        ' img "Sales" text',
         ' link "Q1" /q1',
     ]
 
