@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pywebmcp import js
 from pywebmcp.adapters.loader import Adapter, usable
-from pywebmcp.adapters.script import script_parts
+from pywebmcp.adapters.script import runner_source, tool_plan, tool_sources
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import shorten
 
@@ -91,7 +91,13 @@ def hosts(adapter: Adapter) -> list[str]:
 def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
     origins = [pattern.origin_regex for adapter in adapters for pattern in adapter.patterns]
     here = f"{json.dumps(origins)}.some((origin) => new RegExp(origin).test(location.origin))"
-    parts = script_parts(adapters, "runner", guards=js.source("extension"))
+    tools = dict(enumerate((adapter, name) for adapter in adapters for name in adapter.file.tools))
+    plans = {id: tool_plan(adapter, name) for id, (adapter, name) in tools.items()}
+    scripts = {id: adapter.scripts[name] for id, (adapter, name) in tools.items() if name in adapter.scripts}
+    parts = [
+        runner_source("runner", guards=js.source("extension")),
+        *tool_sources("runner", plans, scripts, {}),
+    ]
     names = ", ".join(dict.fromkeys(adapter.name for adapter in adapters))
     content = {
         "matches": sorted({host for adapter in adapters for host in hosts(adapter)}),

@@ -13,6 +13,7 @@ from pywebmcp.adapters.roles import known_role
 from pywebmcp.adapters.yaml_source import as_text
 from pywebmcp.core.actions import parse_ref
 from pywebmcp.core.keys import parse_chord, parse_modifiers
+from pywebmcp.core.origins import OPAQUE, origin_of
 from pywebmcp.core.tools import Json
 
 VERSION = 1
@@ -214,6 +215,31 @@ class Csrf(Model):
         return self
 
 
+class Token(Model):
+    """Where the page keeps its token, and the header that it is sent in."""
+
+    local_storage: Words | None = None
+    session_storage: Words | None = None
+    cookie: Words | None = None
+    css: Words | None = None
+    attribute: Words | None = None
+    pick: Query | None = None
+    """JMESPath to the token, if what the page keeps is JSON."""
+    header: Words = "Authorization"
+    scheme: Text | None = None
+    """The word before the token. Default: Bearer in the Authorization header, and none in any other."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if sum(map(bool, (self.local_storage, self.session_storage, self.cookie, self.css))) != 1:
+            raise ValueError("token needs exactly one of local_storage, session_storage, cookie and css")
+        if self.attribute and not self.css:
+            raise ValueError("attribute goes with css")
+        if not re.fullmatch(r"[\w.-]+", self.header + (self.scheme or ""), re.ASCII):
+            raise ValueError("header and scheme are one word each, such as X-Api-Key and Bearer")
+        return self
+
+
 class Http(Model):
     short = "url"
     url: Text
@@ -223,6 +249,9 @@ class Http(Model):
     body: Any = Field(None, alias="json")
     headers: dict[str, Text] | None = None
     csrf: Csrf | None = None
+    token: Token | None = None
+    cookies: bool = False
+    """Also send cookies to an origin under `origins`. The page's own origin always gets them."""
     submit: Target | None = None
     """A form, or its button, in the page at url. It is sent with `form` laid over its own values."""
     accept: list[int] | None = None
@@ -410,6 +439,14 @@ class AdapterTool(Model):
         return schema | ({"required": required} if required else {})
 
 
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"\w+://[^\s/\\?#@*$%]+/?", text) or origin_of(text) == OPAQUE:
+        raise ValueError(
+            f"{text!r} is not an origin. Write it with no path and no *, like https://api.example"
+        )
+    return origin_of(text)
+
+
 class AdapterFile(Model):
     """Tools for a site that publishes none."""
 
@@ -422,7 +459,7 @@ class AdapterFile(Model):
     """Where the site is. `--adapter FILE=URL` overrides it."""
     match: Patterns = ["*"]
     """The pages that get the tools: whole URL patterns, or paths relative to url."""
-    origins: list[Words] = []
+    origins: list[Annotated[Words, AfterValidator(_origin)]] = []
     """The other origins that the steps may reach, such as https://api.example."""
     tools: dict[ToolName, AdapterTool] = Field(min_length=1, max_length=500)
 

@@ -133,19 +133,25 @@ def _has_header(path: Path) -> bool:
 
 def load_spec(spec: str) -> list[Adapter]:
     """The adapters of a `PATH`, `NAME`, `PATH=URL` or `NAME=URL`. A path may be a folder."""
+    paths, url = spec_files(spec)
+    return [load_adapter(each, url) for each in paths]
+
+
+def spec_files(spec: str) -> tuple[list[Path], str | None]:
+    """The files that `load_spec` reads, and the URL that it gives them."""
     name, url = split_spec(spec)
     if is_path(name):
         path = Path(name).expanduser()
         if not (paths := files_in(path) if path.is_dir() else [path]):
             raise ConfigError(f"{path} holds no adapter. Check the path.")
-        return [load_adapter(each, url) for each in paths]
+        return paths, url
     named = {path.stem: path for folder in (SHIPPED, user_folder()) for path in files_in(folder)}
     if name not in named:
         raise ConfigError(
             f"No adapter is called {name!r}. Give a path such as ./{name}.yaml, "
             f"or one of: {', '.join(named) or 'none'}."
         )
-    return [load_adapter(named[name], url)]
+    return [named[name]], url
 
 
 def usable(adapter: Adapter) -> Adapter:
@@ -209,9 +215,13 @@ def _state(adapter: Adapter) -> str:
     return "not yet live" if is_trusted(adapter) else "not trusted"
 
 
+def trust_folder() -> Path:
+    return user_folder().with_name("trusted-adapters")
+
+
 def _trust_file(adapter: Adapter) -> Path:
     """The file that says that the user trusts this exact content."""
-    return user_folder().with_name("trusted-adapters") / f"v1-{adapter.digest}"
+    return trust_folder() / f"v1-{adapter.digest}"
 
 
 def is_trusted(adapter: Adapter) -> bool:

@@ -11,9 +11,11 @@ from pydantic import ValidationError
 
 from pywebmcp.adapters.format import AdapterFile, AdapterTool, Model
 from pywebmcp.adapters.url_patterns import Pattern, base_of
+from pywebmcp.adapters.yaml_source import JSON_TAG
 from pywebmcp.config.source import KeyPath, Mistake
 
 _PLACEHOLDER = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\.\w+)*\})|\{\{ *(\w+) *\}\}", re.ASCII)
+_NOT_TEMPLATES = (("http", "pick"), ("http", "token"), ("assert", "that"), ("wait", "that"))
 _MAX_REWORDED = 200  # looking for a similar key is slow, and few are shown
 _WANTED = {
     "string_type": "text",
@@ -131,8 +133,10 @@ def _steps(tool: AdapterTool, where: KeyPath) -> Iterator[Mistake]:
 def _placeholders(value: object, where: KeyPath, known: set[str]) -> Iterator[Mistake]:
     if isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            if (where[-1], key) not in (("http", "pick"), ("assert", "that"), ("wait", "that")):
+            if (where[-1], key) not in _NOT_TEMPLATES:
                 yield from _placeholders(each, (*where, key), known)
+    elif isinstance(value, str) and value.startswith(JSON_TAG):
+        yield from _placeholders(json.loads(value.removeprefix(JSON_TAG)), where, known)
     elif isinstance(value, str):
         for bare, braced, foreign in _PLACEHOLDER.findall(value):
             if foreign in known:

@@ -20,6 +20,8 @@ from pywebmcp.config.source import MAX_CHARS, KeyPath, Mistake, error_at
 
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
+JSON_TAG = "\0json"
+"""A value with the tag `!json` becomes this text and its JSON. `js/adapter/template.js` fills it in."""
 
 _WORDS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -185,8 +187,16 @@ class YamlSource:
         if len(where) > MAX_DEPTH or len(self._lines) > MAX_VALUES:
             limit = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels, aliases written out"
             raise self._error(line, f"the file is past the limit of {limit}")
-        if not node.tag.endswith((":str", ":seq", ":map")):
-            raise self._error(line, "YAML tags are not read. Put quotes around text that begins with !")
+        if not (node.tag == "!json" or node.tag.endswith((":str", ":seq", ":map"))):
+            problem = "YAML tags are not read, except !json. Put quotes around text that begins with !"
+            raise self._error(line, problem)
+        if node.tag != "!json":
+            return self._content(node, where, line)
+        if "steps" not in where[2:3]:
+            raise self._error(line, "!json goes in a step. Put quotes around text that begins with !")
+        return JSON_TAG + json.dumps(self._content(node, where, line))
+
+    def _content(self, node: yaml.Node, where: KeyPath, line: int) -> Any:
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(each, (*where, index)) for index, each in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode):

@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
+from pywebmcp.bridge.adapter_watch import AdapterWatch, WatchedPage
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.bridge.context import Advice, BrowserContext
 from pywebmcp.bridge.launcher import Launcher
 from pywebmcp.bridge.page import Page, PageOptions
@@ -22,13 +23,13 @@ from pywebmcp.bridge.sign_in import sign_in_advice
 from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.config.adapter_specs import user_folder
 from pywebmcp.core.errors import BrowserError, PageError
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import Secrets
 
 if TYPE_CHECKING:
+    from pywebmcp.adapters.loader import Adapter
     from pywebmcp.bridge.adapters.loaded import Adapters
 
 _URL_TAIL = re.compile(r"(?<=\S)[?#]\S+$")
@@ -59,6 +60,7 @@ class Browser:
         advice: Advice | None = None,
         secrets: Secrets | None = None,
         quota: Quota | None = None,
+        watch: AdapterWatch | None = None,
     ) -> None:
         self.context = BrowserContext(settings, confirm, advice or Advice(), secrets or Secrets())
         self.page_listeners: list[Callable[[Page], None]] = []
@@ -69,7 +71,7 @@ class Browser:
         self._launcher: Launcher = (
             parent._launcher if parent else Launcher(settings, self._on_tab, self.context.add_notice)
         )
-        self._adapters: Adapters | None = parent._adapters if parent else self._load_adapters()
+        self._watch: AdapterWatch = parent._watch if parent else watch or AdapterWatch(self.context)
         self._driver: Driver | None = None
         self._context_id: str | None = None
         self._download_folder = DownloadFolder(settings.downloads)
@@ -81,12 +83,18 @@ class Browser:
         """The ids that we gave the person's tabs, by the browser's own."""
         self._pages: list[Page] = []
 
-    def _load_adapters(self) -> Adapters | None:
-        if not (self.settings.adapter or (self.settings.personal and any(user_folder().glob("[!.]*")))):
-            return None
-        from pywebmcp.bridge.adapters.loaded import Adapters
+    @property
+    def _adapters(self) -> Adapters | None:
+        return self._watch.adapters
 
-        return Adapters(self.settings.adapter, self.context.add_notice, self.settings.personal)
+    def add_adapter(self, adapter: Adapter | str) -> None:
+        """Give the open tabs and later ones an adapter's tools, in every context of this browser.
+
+        Text is a value of `--adapter`, whose edits are then followed. An `Adapter` need have no file, and
+        replaces an earlier one of its name. Either wins over the adapters that were there before.
+        Raises `ConfigError` if it is faulty or has a script that is not trusted.
+        """
+        self._watch.add(adapter, self.context)
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
@@ -222,7 +230,12 @@ class Browser:
         """A browser like this one that goes on counting tabs, so that an old id never names a new tab."""
         context = self.context
         browser = Browser(
-            self.settings, context.confirm, self._parent, advice=context.advice, quota=self._quota
+            self.settings,
+            context.confirm,
+            self._parent,
+            advice=context.advice,
+            quota=self._quota,
+            watch=self._watch,
         )
         browser._numbers = self._numbers
         return browser
@@ -274,9 +287,9 @@ class Browser:
         assert driver is not None
         for page in [page for page in self._pages if page.closed][:-_KEPT_CLOSED_TABS]:
             self._pages.remove(page)
-        call_type = adapters.call_type if adapters else lambda entry: ToolCall
+        call_type = partial(self._watch.call_type, self.context)
         options = PageOptions(self.context, driver, call_type, self._how_to_sign_in, self._new_page)
-        page = Page(self._other_ids.get(tab.id) or self._new_id(), tab, options)
+        page = WatchedPage(self._other_ids.get(tab.id) or self._new_id(), tab, options, self._watch)
         if tab.attached:
             self._other_ids[tab.id] = page.id
         opener = next((each for each in reversed(self._pages) if each.tab.id == tab.opener), None)

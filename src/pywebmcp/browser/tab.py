@@ -20,6 +20,7 @@ from pywebmcp.browser.navigations import Navigations
 from pywebmcp.browser.network import Network, RequestHandler
 from pywebmcp.browser.scripts import AGENT, CHANNEL, agent_source, polyfill_source
 from pywebmcp.browser.startup import Startup
+from pywebmcp.browser.top_scripts import TopScripts
 from pywebmcp.core.attribution import Cause
 from pywebmcp.core.call import new_call_id
 from pywebmcp.core.events import DialogClosed, Navigation, TabLost
@@ -70,7 +71,7 @@ class Tab:
         self.navigations = Navigations(self._on_navigation_finished, lambda: bool(self.dialog))
         self.network = Network(self.documents, self.navigations, self.events, may_open)
         self.startup = Startup(self.id, self.navigations, self.ping)
-        self._scripts: Sequence[str] = ()
+        self._scripts = TopScripts(session)
         self._monitors_calls = False
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
@@ -123,13 +124,16 @@ class Tab:
 
     def start(self, handler: RequestHandler, scripts: Sequence[str]) -> None:
         """`scripts` are more of ours for each top document."""
-        self._scripts = scripts
         self.network.route(handler)
         # Without this, a tab in the background gets slow timers and no animation frames.
         self.session.post("Emulation.setFocusEmulationEnabled", {"enabled": True})
-        self._prepare(self.session, held=self._held)
+        self._prepare(self.session, held=self._held, scripts=scripts)
 
-    def _prepare(self, session: CDPSession, *, held: bool) -> None:
+    def replace_scripts(self, scripts: Sequence[str]) -> None:
+        """Use these in place of the scripts that `start` got. The new ones run in the open document too."""
+        self._scripts.replace(scripts)
+
+    def _prepare(self, session: CDPSession, *, held: bool, scripts: Sequence[str] = ()) -> None:
         """A target that is not held for us has a document already, whose headers we never saw."""
         session.on_event = partial(self._dispatch, session)
         session.post("Page.enable")
@@ -138,8 +142,11 @@ class Tab:
         session.post(
             "Page.addScriptToEvaluateOnNewDocument", {"source": polyfill_source(), "runImmediately": held}
         )
-        for source in agent_source(), *(self._scripts if session is self.session else ()):
-            session.post("Page.addScriptToEvaluateOnNewDocument", {"source": source, "runImmediately": True})
+        session.post(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": agent_source(), "runImmediately": True}
+        )
+        if session is self.session:
+            self._scripts.replace(scripts)
         self.network.prepare(session)
         if self._monitors_calls:
             session.post("WebMCP.enable")
@@ -319,6 +326,8 @@ class Tab:
             self._url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.arrival = self.navigations.of(self.id) or Navigation(self.id, self.url)
             self.gone, self.script_errors, self._showing = None, [], None
+            if event["type"] == "BackForwardCacheRestore":
+                self._scripts.catch_up()
         # A frame's first real document takes over the JavaScript context of its blank one.
         if document := self.documents.get(frame["id"]):
             self.events.emit(events.ToolsChanged(document))

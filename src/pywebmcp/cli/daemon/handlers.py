@@ -88,6 +88,16 @@ class RequestHandler:
         notes = [f"Closed the session {self.session_name}."]
         return {"data": {"status": "ok", "closed": bool(own)}, "notes": notes}
 
+    async def _on_draft(self, tab: str | None) -> Json:
+        from pywebmcp.adapters.draft import draft_adapter
+        from pywebmcp.bridge.scan import require_arrived, survey_forms
+
+        page = await self.session.page_for(self.options, tab, reads=True)
+        await page.discovery.catch_up()
+        await require_arrived(page)
+        draft = draft_adapter(await survey_forms(page))
+        return {"data": {"text": draft.text, "tools": draft.tools, "left_out": draft.left_out}}
+
     async def _on_known_tools(self, tab: str | None) -> Json:
         """The tools as last read, since shell completion must not wait for a page."""
         page = self.session.current if tab is None else self.session.page(tab)

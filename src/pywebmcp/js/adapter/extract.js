@@ -107,15 +107,15 @@ function rows(spec, root, reading) {
   }
   if (!found.length && !spec.optional) {
     const sign = spec.empty
-      ? `nothing matches ${describe(spec.empty)} either`
+      ? `nothing matches ${describe(spec.empty, values)} either`
       : "the step has no `empty` to tell that from no results";
-    throw new Drift(`${describe(place)} gives no rows, and ${sign}`);
+    throw new Drift(`${describe(place, values)} gives no rows, and ${sign}`);
   }
   const kept = found.slice(0, spec.limit);
   seen.push(...kept);
   const result = kept.map((row) => (table ? table.read(row) : item(spec, row, reading)));
   if (result.some(isBlank) && root instanceof Document && (root === document || result.every(isBlank))) {
-    throw new Drift(`${describe(place)} gives rows with no content`);
+    throw new Drift(`${describe(place, values)} gives rows with no content`);
   }
   return result;
 }

@@ -5,7 +5,7 @@ import { ariaRole, hasOutlineRole, isImpliedRole } from "../dom/roles.js";
 import { queryDeep } from "../dom/shadow.js";
 import { isLive, isShown, UNRENDERED } from "../dom/visibility.js";
 import { Drift, Fault, quote } from "./faults.js";
-import { text } from "./template.js";
+import { shown, text } from "./template.js";
 
 const BLOCKS =
   "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6, section, article, header, footer, ul, ol, table, form";
@@ -47,12 +47,12 @@ const outlineName = (element) =>
 /** @param {Place} place */
 export const isPlace = (place) => !!(place.css || place.role || place.label || place.text);
 
-/** @param {Place} place @returns {string} */
-export function describe({ css, role, label, text, within }) {
+/** @param {Place} place @param {Values} values @returns {string} */
+export function describe({ css, role, label, text, within }, values) {
   const parts = Object.entries({ css, role, label, text }).filter(([, value]) => value);
   return (
-    parts.map(([key, value]) => `${key} ${quote(value)}`).join(", ") +
-    (within ? ` within ${describe(within)}` : "")
+    parts.map(([key, value = ""]) => `${key} ${quote(shown(value, values))}`).join(", ") +
+    (within ? ` within ${describe(within, values)}` : "")
   );
 }
 
@@ -66,7 +66,7 @@ export function findAll(place, root, values, hidden = false) {
   try {
     candidates = queryDeep(scope, css);
   } catch {
-    throw new Fault(`${quote(place.css)} is not a CSS selector`);
+    throw new Fault(`${quote(shown(place.css ?? "", values))} is not a CSS selector`);
   }
   const [role, label, words] = [place.role, place.label, place.text].map(
     (each) => each && plain(text(each, values)),
@@ -78,8 +78,8 @@ export function findAll(place, root, values, hidden = false) {
       found = found.filter(
         (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),
       );
-    const shown = found.filter(isShown);
-    found = hidden && !shown.length ? found : shown;
+    const visible = found.filter(isShown);
+    found = hidden && !visible.length ? found : visible;
     if (place.label)
       found = found.filter((each) => !matches(each, "label, legend") && plain(name(each)) === label);
     return found;
@@ -102,7 +102,9 @@ export function findAll(place, root, values, hidden = false) {
 export function findOne(place, root, values, hidden = false) {
   const found = findAll(place, root, values, hidden);
   if (found.length === 1) return found[0];
-  throw new Drift(`${describe(place)} matches ${found.length} visible elements, and must match exactly one`);
+  throw new Drift(
+    `${describe(place, values)} matches ${found.length} visible elements, and must match exactly one`,
+  );
 }
 
 /** The same signs as in `core/verdict.py`.

@@ -5,8 +5,10 @@ import { extract } from "./extract.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findAll, isSignIn, textOf } from "./find.js";
 import { evaluate } from "./query.js";
+import { secretsOf } from "./secrets.js";
 import { overlay, submission } from "./submission.js";
-import { address, data } from "./template.js";
+import { address, data, isOwn, reachable, shown, shownUrl } from "./template.js";
+import { cookieValue, pageToken } from "./tokens.js";
 
 const MAX_BYTES = 32_000_000;
 
@@ -44,16 +46,35 @@ async function decode(response) {
 /** @param {URL} url @param {RequestInit} init @param {Scope} scope @param {Http} [spec] @returns {Promise<Fetched>} */
 async function send(url, init, scope, spec) {
   const writes = !/^(GET|HEAD)$/.test(init.method ?? "GET");
-  const request = `${init.method ?? "GET"} ${url.pathname}`;
+  const request = `${init.method ?? "GET"} ${shownUrl(url)}`;
+  const hide = (/** @type {string} */ said) => secretsOf(scope.values)?.outOfAnswer(said) ?? said;
   let response;
   let text;
   let encoding;
   try {
-    response = await fetch(url, { ...init, mode: "same-origin", cache: "no-cache" });
+    // A page cannot see where a redirect leads before it is followed, so only its own origin's are.
+    /** @type {RequestInit} */
+    const reach = isOwn(url) ? { mode: "same-origin" } : { mode: "cors", redirect: "manual" };
+    response = await fetch(url, { ...init, ...reach, cache: "no-cache" });
+    if (response.type === "opaqueredirect") {
+      throw new Fault(
+        `${request} was answered with a redirect, which is followed only on the page's own origin. ` +
+          "Give the final URL, or sign in if the site asks for that",
+        { unknown: writes },
+      );
+    }
     ({ text, encoding } = await decode(response));
+    text = hide(text);
   } catch (error) {
     if (error instanceof Fault) throw error;
     if (init.signal?.aborted) throw new Fault(`${request} got no answer in time`, { unknown: writes });
+    if (!isOwn(url)) {
+      throw new Fault(
+        `${request} got no answer that the page may read. That server must allow ${location.origin}` +
+          `${init.credentials === "include" ? " and its cookies" : ""} by CORS, and the page's CSP must allow that server`,
+        { unknown: writes },
+      );
+    }
     // The error does not say whether a redirect was refused.
     const again =
       writes || response ? undefined : await fetch(url, { ...init, redirect: "manual" }).catch(() => {});
@@ -79,33 +100,34 @@ async function send(url, init, scope, spec) {
   if (!accepted)
     throw new Fault(`${request} was answered with HTTP ${status}: ${quote(page ? mainText(page) : text)}`);
   const base = URL.parse(page?.querySelector("base[href]")?.getAttribute("href") ?? "", response.url);
-  return { url: response.url, base: base?.href ?? response.url, text, encoding, page };
+  return { url: hide(response.url), base: hide(base?.href ?? response.url), text, encoding, page };
 }
 
 /** @param {Fetched} answer */
 const pageOf = (answer) => answer.page ?? parse(answer.text);
 
-/** @param {NonNullable<Http["csrf"]>} source @param {Scope} scope @param {AbortSignal} signal */
-async function token({ cookie, css, attribute, url }, scope, signal) {
-  const page = url ? pageOf(await send(address(url, scope), { signal }, scope)) : document;
+/** @param {NonNullable<Http["csrf"]>} source @param {Scope} scope @param {RequestInit} init */
+async function csrfToken({ cookie, css = "", attribute, url }, scope, init) {
+  const page = url ? pageOf(await send(address(url, scope, undefined, reachable), init, scope)) : document;
   if (cookie) {
-    const pair = document.cookie.split("; ").find((each) => each.startsWith(`${cookie}=`));
-    if (!pair) throw new Drift(`there is no cookie ${quote(cookie)} to take the CSRF token from`);
-    return decodeURIComponent(pair.slice(cookie.length + 1));
+    const value = cookieValue(cookie);
+    if (value === undefined)
+      throw new Drift(`there is no cookie ${quote(cookie)} to take the CSRF token from`);
+    return value;
   }
   // Each form of a page may carry the token, and any will do.
   const [element] = findAll({ css }, page, scope.values, true);
   const value = attribute
     ? element?.getAttribute(attribute)
     : (element?.getAttribute("content") ?? element?.getAttribute("value"));
-  if (!value) throw new Drift(`css ${quote(css)} gives no CSRF token`);
+  if (!value) throw new Drift(`css ${quote(shown(css, scope.values))} gives no CSRF token`);
   return value;
 }
 
 /** `url.searchParams` would write the whole query again as UTF-8, so the other pairs are kept as they are.
  * @param {Http} spec @param {Scope} scope @param {string} encoding */
 function addressOf(spec, scope, encoding) {
-  const [url, given] = [address(spec.url, scope, encoding), data(spec.query, scope.values)];
+  const [url, given] = [address(spec.url, scope, encoding, reachable), data(spec.query, scope.values)];
   if (given == null) return url;
   const pairs = new URLSearchParams();
   overlay(pairs, given);
@@ -133,18 +155,32 @@ export async function http(spec, scope, signal, onSend, chosen) {
   const encoding = encodingFor(chosen ?? (isApi ? "utf-8" : undefined));
   let answer = await request(spec, scope, signal, onSend, encoding, chosen);
   const guessed = !chosen && !spec.submit && !spec.method && encodingFor() !== "utf-8";
-  const shown = guessed && shownBy(answer);
-  if (shown && addressOf(spec, scope, shown).href !== addressOf(spec, scope, encoding).href) {
+  const other = guessed && shownBy(answer);
+  if (other && addressOf(spec, scope, other).href !== addressOf(spec, scope, encoding).href) {
     // The server most likely read other text than was meant. Only a read is safe to repeat.
     if (!scope.tool.definition.annotations?.readOnlyHint) {
       throw new Fault(
-        `the query was sent as ${encoding}, but the answer is ${shown}. ` +
-          `Put the one that the server reads beside the step, as in \`encoding: ${shown}\``,
+        `the query was sent as ${encoding}, but the answer is ${other}. ` +
+          `Put the one that the server reads beside the step, as in \`encoding: ${other}\``,
       );
     }
-    answer = await request(spec, scope, signal, onSend, shown);
+    answer = await request(spec, scope, signal, onSend, other);
   }
   return valueOf(spec, answer, scope.values);
+}
+
+/** The header that carries the page's token. @param {Http} spec @param {Values} values @returns {Record<string, string>} */
+function authorization({ token: source }, values) {
+  if (!source) return {};
+  const { header = "Authorization", scheme = /^authorization$/i.test(header) ? "Bearer" : "" } = source;
+  const kept = pageToken(source);
+  // Some apps keep the scheme with the token.
+  const token =
+    scheme && kept.toLowerCase().startsWith(`${scheme.toLowerCase()} `)
+      ? kept.slice(scheme.length + 1)
+      : kept;
+  secretsOf(values)?.tokens.push(token);
+  return { [header]: `${scheme} ${token}`.trim() };
 }
 
 /** @param {Http} spec @param {Scope} scope @param {AbortSignal} signal @param {() => void} onSend
@@ -153,18 +189,23 @@ async function request(spec, scope, signal, onSend, encoding, chosen) {
   const { values } = scope;
   const headers = new Headers(data(spec.headers, values));
   let url = addressOf(spec, scope, encoding);
+  const signed = authorization(spec, values);
+  for (const [name, value] of Object.entries(signed)) headers.set(name, value);
+  /** @type {RequestInit} */
+  const init = { signal, headers: signed, credentials: spec.cookies ? "include" : "same-origin" };
   /** @type {URLSearchParams | FormData | undefined} */
   let form;
   let json = data(spec.json, values);
   if (spec.submit) {
-    const answer = await send(url, { signal }, scope);
+    const answer = await send(url, init, scope);
     ({ url, body: form, encoding } = submission(spec, pageOf(answer), answer, scope, chosen));
   } else if (spec.form) {
     form = new URLSearchParams();
     overlay(form, data(spec.form, values));
   }
   if (spec.csrf) {
-    const [{ header, field = "" }, secret] = [spec.csrf, await token(spec.csrf, scope, signal)];
+    const [{ header, field = "" }, secret] = [spec.csrf, await csrfToken(spec.csrf, scope, init)];
+    secretsOf(values)?.csrfTokens.push(secret);
     if (header) headers.set(header, secret);
     else if (json) json = { ...json, [field]: secret };
     else {
@@ -179,7 +220,7 @@ async function request(spec, scope, signal, onSend, encoding, chosen) {
       ? new Blob([urlEncoded(form, encoding)], { type })
       : (form ?? JSON.stringify(json));
   onSend();
-  return send(url, { method: spec.method, headers, body, signal }, scope, spec);
+  return send(url, { ...init, method: spec.method, headers, body }, scope, spec);
 }
 
 /** @param {Http} spec @param {Fetched} answer @param {Values} values */

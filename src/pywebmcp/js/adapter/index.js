@@ -1,21 +1,50 @@
 /** The adapters' runner. @import {Guards, Plan, Progress, Reply, Tool, Values} from "./plan" */
 import { watchPage } from "./activity.js";
-import { errorResult } from "./faults.js";
+import { errorResult, withErrorText } from "./faults.js";
 import { register } from "./registration.js";
 import { Run } from "./run.js";
+import { Secrets } from "./secrets.js";
+
+const { parse, stringify } = JSON;
+
+/** @typedef {typeof import("../injected/main.js").adapters} Bridge */
 
 /**
- * @param {string} json the plan
- * @param {typeof import("../injected/main.js").adapters} [bridge]
+ * The runner leaves a page alone until a plan has tools for its origin.
+ * @param {Bridge} [bridge]
  * @param {Guards} [guards] where there is no bridge
  */
-export default function install(json, bridge, guards) {
-  const { parse, stringify } = JSON;
-  /** @type {Plan} */
-  const { tools, signIn } = parse(json);
-  const sites = new Set(tools.flatMap((tool) => tool.sites));
-  if (window !== top || ![...sites].some((each) => new RegExp(each).test(origin))) return undefined;
+export default function install(bridge, guards) {
+  if (window !== top) return undefined;
+  /** @type {Plan | undefined} */
+  let plan;
+  /** @type {(() => void) | undefined} */
+  let update;
+  const runner = {
+    /** Takes the place of the last plan. A tool that has not changed stays registered. @param {string} json */
+    load(json) {
+      /** @type {Plan} */
+      const next = parse(json);
+      next.tools = next.tools.map((tool) => plan?.tools.find(({ id }) => id === tool.id) ?? tool);
+      plan = Object.assign(plan ?? next, next);
+      const sites = new Set([...plan.tools, ...plan.retired].flatMap((tool) => tool.sites));
+      if (update) update();
+      else if ([...sites].some((each) => new RegExp(each).test(origin))) {
+        const started = serve(plan, bridge, guards);
+        update = started.update;
+        Object.assign(runner, started.commands);
+      }
+    },
+    /** @param {number} id @param {Tool["script"]} script */
+    define(id, script) {
+      for (const tool of plan?.tools ?? []) if (tool.id === id) tool.script = script;
+    },
+  };
+  return runner;
+}
 
+/** Registers the plan's tools and runs their calls. @param {Plan} plan @param {Bridge} [bridge] @param {Guards} [guards] */
+function serve(plan, bridge, guards) {
   /** The bridge's calls. @type {Map<string, {name?: string, input?: string, stop: AbortController, run?: Run}>} */
   const calls = new Map();
   /** Who waits for the bridge's input engine, by the call's id. @type {Map<string, (reply: Reply) => void>} */
@@ -29,7 +58,9 @@ export default function install(json, bridge, guards) {
 
   /** @param {Progress} progress @param {AbortSignal | undefined} signal @param {string} [id] */
   async function start(progress, signal, id) {
-    const [tool, call] = [tools[progress.tool], calls.get(id ?? "")];
+    const tool = [...plan.tools, ...plan.retired].find((each) => each.id === progress.tool);
+    if (!tool) throw new Error("The adapter no longer has this tool");
+    const [call, secrets] = [calls.get(id ?? ""), new Secrets(tool, progress.values, plan.secret)];
     const stop = AbortSignal.any([signal, call?.stop.signal].filter((each) => each !== undefined));
     const link =
       id && bridge && tool.steps[0].kind !== "script"
@@ -43,13 +74,13 @@ export default function install(json, bridge, guards) {
                 stop.addEventListener("abort", giveUp, { once: true });
                 replies.set(id, (reply) => {
                   stop.removeEventListener("abort", giveUp);
-                  resolve(reply);
+                  resolve({ ...reply, values: progress.values });
                 });
                 bridge.ask(id, request);
               }),
           }
         : undefined;
-    const run = new Run(tool, progress, signIn, stop, link);
+    const run = new Run(tool, progress, plan.signIn, stop, link);
     const arrived = !!progress.leaving;
     if (call) call.run = run;
     runs.add(run);
@@ -66,12 +97,20 @@ export default function install(json, bridge, guards) {
     const usesPage = tool.steps.some((step) => step.kind !== "http");
     const result = usesPage ? turns.then(inTurn) : run.toTheEnd(false);
     if (usesPage) turns = result.catch(() => {});
-    return result.finally(() => runs.delete(run));
+    return result
+      .then((value) => withErrorText(value, (text) => secrets.outOfError(text)))
+      .finally(() => runs.delete(run));
   }
 
   /** @param {Tool} tool @param {Values} input @param {AbortSignal} [signal] */
   async function execute(tool, input, signal) {
     const { name, inputSchema, annotations } = tool.definition;
+    // A tool stays registered for as long as a call of it runs.
+    if (!plan.tools.includes(tool))
+      return errorResult(
+        `The adapter has changed, and an earlier call of ${name} is not over. Call again when it is.`,
+        "refused",
+      );
     const problem = guards?.check(inputSchema, input);
     if (problem) return errorResult(problem, "refused");
     const [id, call] =
@@ -89,11 +128,7 @@ export default function install(json, bridge, guards) {
     const objection =
       guards && annotations?.consequentialHint && (await guards.approve(tool.definition, values, signal));
     if (objection) return errorResult(objection, "refused");
-    return start(
-      { tool: tools.indexOf(tool), next: 0, steps: tool.steps.length, values, effects: [] },
-      signal,
-      id,
-    );
+    return start({ tool: tool.id, next: 0, steps: tool.steps.length, values, effects: [] }, signal, id);
   }
 
   watchPage();
@@ -130,13 +165,9 @@ export default function install(json, bridge, guards) {
     for (const call of calls.values()) call.stop.abort();
     calls.clear();
   });
-  register(tools, execute);
+  const update = register(() => plan.tools, execute);
 
-  return {
-    /** @param {number} index @param {Tool["script"]} script */
-    define(index, script) {
-      tools[index].script = script;
-    },
+  const commands = {
     /** The bridge is about to make this call. @param {string} id @param {string} name @param {string} input */
     expect(id, name, input) {
       calls.set(id, { name, input: stringify(parse(input)), stop: new AbortController() });
@@ -170,4 +201,5 @@ export default function install(json, bridge, guards) {
       replies.delete(id);
     },
   };
+  return { update, commands };
 }

@@ -6,7 +6,7 @@ import { check } from "../input/perform.js";
 import { ready } from "../input/ready.js";
 import { performInPage } from "../input/synthetic.js";
 import { Drift, Fault } from "./faults.js";
-import { describe, findOne } from "./find.js";
+import { describe, findOne, isPlace } from "./find.js";
 
 /**
  * @typedef {object} Operator
@@ -20,7 +20,7 @@ export function accepted(reply, step) {
   if (reply.drift) throw new Drift(reply.drift);
   if (reply.fault) throw new Fault(reply.fault);
   const about = (/** @type {string} */ problem) => {
-    const subject = describe(step[step.kind]) || "the element with the focus";
+    const subject = describe(step[step.kind], reply.values ?? {}) || "the element with the focus";
     return /^it /.test(problem) ? `${subject} ${problem.slice(3)}` : `${subject}: ${problem}`;
   };
   const drift = reply.wrong ?? reply.unready;
@@ -54,11 +54,11 @@ export function inPage(step, text, values) {
   let drop;
   return {
     async ready() {
-      element = describe(spec) ? findOne(spec, document, values) : (document.activeElement ?? document.body);
+      element = isPlace(spec) ? findOne(spec, document, values) : (document.activeElement ?? document.body);
       drop = spec.to && { element: findOne(spec.to, document, values), at: spec.to.at?.split(",") };
-      return ready(element, action, false);
+      return { ...(await ready(element, action, false)), values };
     },
-    perform: async () => (await performInPage(element, action, drop)) ?? {},
-    check: async () => ({ failed: check(element, action) }),
+    perform: async () => ({ ...(await performInPage(element, action, drop)), values }),
+    check: async () => ({ failed: check(element, action), values }),
   };
 }

@@ -42,6 +42,17 @@ export interface Extract extends Place {
   limit?: number;
 }
 
+export interface Token {
+  local_storage?: string;
+  session_storage?: string;
+  cookie?: string;
+  css?: string;
+  attribute?: string;
+  pick?: Query;
+  header?: string;
+  scheme?: string;
+}
+
 export interface Http {
   url: string;
   method?: string;
@@ -50,6 +61,8 @@ export interface Http {
   json?: unknown;
   headers?: Record<string, string>;
   csrf?: { cookie?: string; css?: string; attribute?: string; url?: string; header?: string; field?: string };
+  token?: Token;
+  cookies?: boolean;
   submit?: Place;
   accept?: number[];
   error?: Place;
@@ -82,6 +95,8 @@ export interface Step extends Values {
 }
 
 export interface Tool {
+  /** An edit of the tool gives it a new one. */
+  id: number;
   definition: Omit<ToolDefinition, "execute"> & { inputSchema: { properties: Values; required?: string[] } };
   adapter: string;
   base: string | null;
@@ -89,6 +104,8 @@ export interface Tool {
   sites: string[];
   /** The other origins that its steps may reach. */
   origins: string[];
+  /** Those of them that the person's settings forbid. */
+  barred?: string[];
   /** The URL must match one regular expression of each list. */
   match: string[][];
   steps: Step[];
@@ -98,6 +115,10 @@ export interface Tool {
 
 export interface Plan {
   tools: Tool[];
+  /** Earlier versions, which calls that are under way still need. */
+  retired: Tool[];
+  /** Regular expressions for the names of secrets. */
+  secret: { name: string; notName: string; inUrl: string };
   signIn: { path: string; title: string };
 }
 
@@ -137,6 +158,8 @@ export interface Reply {
   failed?: string;
   same?: boolean;
   value?: unknown;
+  /** The call's values, which the runner adds so that an error can show them. */
+  values?: Values;
 }
 
 /** The bridge's end of one call. */

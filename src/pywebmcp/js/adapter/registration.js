@@ -4,7 +4,8 @@ import { wrap } from "../dom/hooks.js";
 import { getAttribute, removeAttribute, setAttribute } from "../dom/members.js";
 import { setTimeout } from "./activity.js";
 
-/** @param {Tool[]} tools @param {(tool: Tool, input: Values, signal?: AbortSignal) => Promise<unknown>} execute */
+/** Returns what to call when the tools have changed.
+ * @param {() => Tool[]} tools @param {(tool: Tool, input: Values, signal?: AbortSignal) => Promise<unknown>} execute */
 export function register(tools, execute) {
   /** @type {Map<string, {tool: Tool, registration: AbortController, calls: number}>} */
   const ours = new Map();
@@ -12,6 +13,9 @@ export function register(tools, execute) {
   const theirs = new Set();
   const watched = new WeakSet();
   let registering = false;
+
+  /** @param {string} name */
+  const isOurs = (name) => tools().some((tool) => tool.definition.name === name);
 
   /** @param {string} name */
   function withdraw(name) {
@@ -26,7 +30,7 @@ export function register(tools, execute) {
     watched.add(holder);
     wrap(holder, "registerTool", (call, [definition, options]) => {
       const claim = { name: definition?.name };
-      if (registering || !tools.some((tool) => tool.definition.name === claim.name)) return call();
+      if (registering || !isOurs(claim.name)) return call();
       function release() {
         theirs.delete(claim);
         setTimeout(update);
@@ -69,7 +73,7 @@ export function register(tools, execute) {
     if (!context) return;
     giveWay(context);
     const url = location.origin + location.pathname + location.search + location.hash;
-    const here = tools.filter((tool) =>
+    const here = tools().filter((tool) =>
       tool.match.every((some) => some.some((each) => new RegExp(each).test(url))),
     );
     const taken = new Set([...theirs].map(({ name }) => name));
@@ -111,4 +115,5 @@ export function register(tools, execute) {
   addEventListener("DOMContentLoaded", start, true);
   addEventListener("load", update);
   if (document.readyState !== "loading") start();
+  return update;
 }

@@ -5,7 +5,7 @@ import { optionsMeant } from "../dom/values.js";
 import { encodingFor, linked, urlEncoded } from "./encoding.js";
 import { Drift, Fault, quote } from "./faults.js";
 import { findOne } from "./find.js";
-import { asText, data, sameOrigin } from "./template.js";
+import { asText, data, reachable } from "./template.js";
 
 /** @param {URLSearchParams | FormData} target @param {Values | undefined} values */
 export function overlay(target, values) {
@@ -50,7 +50,7 @@ function entered(controls, value) {
 
 /** @param {Http} spec @param {Document} page @param {Fetched} answer @param {Scope} scope
  * @param {string} [chosen] the step's own encoding */
-export function submission(spec, page, answer, { values, link }, chosen) {
+export function submission(spec, page, answer, { tool, values, link }, chosen) {
   const element = findOne(spec.submit ?? {}, page, values);
   const [form, button] = [formOf(element), isSubmitter(element) ? element : null];
   if (!form) throw new Drift(`it found <${element.localName}>, which is not a form or in one`);
@@ -74,7 +74,7 @@ export function submission(spec, page, answer, { values, link }, chosen) {
   const action = setting("action");
   const target = action ? linked(action, answer.base, encodingFor(answer.encoding)) : new URL(answer.url);
   if (!target) throw new Drift(`the form's action ${quote(action)} is no URL`);
-  const url = sameOrigin(target);
+  const url = reachable(target, tool);
   const wanted = getAttribute(form, "accept-charset")?.match(/[\w-]+/)?.[0] ?? answer.encoding;
   const encoding = encodingFor(chosen ?? wanted);
   if (method === "POST" && /multipart/i.test(setting("enctype") ?? "")) {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
-from pywebmcp.cli.options import browser_options, json_option
+from pywebmcp.cli.options import browser_options, json_option, name_option, session_option, tab_option
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.settings import Options
@@ -29,19 +29,36 @@ def schema() -> None:
 
 
 @command.command("new")
-@click.argument("url")
+@click.argument("url", required=False)
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write.  [default: print]")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@tab_option
+@session_option
+@name_option
 @browser_options
-def new(url: str, output: str | None, force: bool, **options: Unpack[Options]) -> None:
-    """Draft an adapter from a page's forms. Nothing is submitted.
+def new(
+    url: str | None,
+    output: str | None,
+    force: bool,
+    tab: str | None,
+    session: str | None,
+    name: str,
+    **options: Unpack[Options],
+) -> None:
+    """Draft an adapter from the forms of the open page, or of a URL. Nothing is submitted.
 
     \b
+    webmcp adapter new -o library.yaml
     webmcp adapter new https://library.example/ -o library.yaml
     """
-    from pywebmcp.cli.commands.adapter.draft import write_draft
+    from pywebmcp.cli.commands.adapter.draft import draft_open_page, draft_url, output_path, write_draft
 
-    write_draft(url, output, force, options)
+    for each in ("tab", "session", "name") if url else ():
+        if click.get_current_context().get_parameter_source(each) is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{each} is for the open browser, and a URL starts another. Drop one.")
+    path = output_path(output, force)
+    draft = draft_url(url, options) if url else draft_open_page(tab, session, name, options)
+    write_draft(draft, path, force, options if url else None)
 
 
 @command.command("export")
