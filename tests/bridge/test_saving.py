@@ -56,7 +56,11 @@ def own(tmp_path, monkeypatch):
 
 def add_note(browser, site):
     page = browser.open(site.page(NOTES % ("Add", "/hit/add")))
-    steps = [("type", ref(page, "Body"), "Costs $5"), ("select", ref(page, "Kind"), "Urgent"), ("click", ref(page, "Add"))]
+    steps = [
+        ("type", ref(page, "Body"), "Costs $5"),
+        ("select", ref(page, "Kind"), "Urgent"),
+        ("click", ref(page, "Add")),
+    ]
     page.act("type", ref(page, "Title"), "Typo", then=[("type", ref(page, "Title"), "Printer jams"), *steps])
     return page
 
@@ -68,7 +72,9 @@ def test_a_saved_write_works_in_a_new_browser_or_fails_loudly(own, site, tmp_pat
         "    steps: [{extract: h1}]  # kept\r\n# The end\r\n",
         newline="",
     )
-    saved = add_note(own, site).save_tool("add", "Add a note.", {"title": "Printer jams", "kind": "Urgent"}, path=path)
+    saved = add_note(own, site).save_tool(
+        "add", "Add a note.", {"title": "Printer jams", "kind": "Urgent"}, path=path
+    )
     text = path.read_text()
     assert all(words in text for words in ("# Mine", "# Old", "# kept", "# The end", "sends: POST /hit/add"))
     assert "Typo" not in text
@@ -112,7 +118,9 @@ def test_a_tool_is_kept_for_later_runs_only_with_approval(own, site, tmp_path):
     add_note(own, site).save_tool("first", "Add.", {"title": "Printer jams"}, confirm=nobody)
     assert not folder.exists()
     page = add_note(own, site)
-    page.save_tool("second", "Add.", {"title": "Printer jams"}, confirm=lambda request: asked.append(request) or True)
+    page.save_tool(
+        "second", "Add.", {"title": "Printer jams"}, confirm=lambda request: asked.append(request) or True
+    )
     assert asked[0].kind == "save"
     assert "navigate" in str(asked[0])
     assert {"first", "second"} == {tool.name for tool in page.tools()}
@@ -121,9 +129,21 @@ def test_a_tool_is_kept_for_later_runs_only_with_approval(own, site, tmp_path):
 
 
 def test_a_sign_in_and_a_secret_are_not_saved(own, site):
-    site.page("<input aria-label='Card number' autocomplete=cc-number><button onclick=\"hit('checked')\">Check</button>", path="/home")
-    page = own.open(site.page("<form action=/home method=post><input aria-label=User><input type=password aria-label=Password><button>Go"))
-    page.act("type", ref(page, "User"), "mina", then=[("type", ref(page, "Password"), "hunter2-x"), ("press", None, "Enter")])
+    site.page(
+        "<input aria-label='Card number' autocomplete=cc-number><button onclick=\"hit('checked')\">Check</button>",
+        path="/home",
+    )
+    page = own.open(
+        site.page(
+            "<form action=/home method=post><input aria-label=User><input type=password aria-label=Password><button>Go"
+        )
+    )
+    page.act(
+        "type",
+        ref(page, "User"),
+        "mina",
+        then=[("type", ref(page, "Password"), "hunter2-x"), ("press", None, "Enter")],
+    )
     page.act("type", ref(page, "Card"), "4242424242424242", then=[("click", ref(page, "Check"))], confirm=yes)
     assert "never saved" in outcome_of(page.save_tool, "check", "Check.").cause
     text = page.save_tool("check", "Check.", {"card": "4242424242424242"}).output

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.bridge.context import BrowserContext
-from pywebmcp.bridge.page import Page, PageOptions, ToolList
+from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.tab import Tab
 from pywebmcp.config.adapter_specs import user_folder
 from pywebmcp.config.stamps import Stamp, stamp
-from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.registry import Entry
-from pywebmcp.core.tools import Changes, Tool
 
 if TYPE_CHECKING:
     from pywebmcp.adapters.loader import Adapter
@@ -27,7 +24,8 @@ class AdapterWatch:
 
     def __init__(self, context: BrowserContext) -> None:
         self.adapters: Adapters | None = None
-        self.pages: WeakSet[Page] = WeakSet()
+        self.discoveries: WeakSet[Discovery] = WeakSet()
+        """One for each tab."""
         self._folder = user_folder() if context.settings.personal else None
         self._stamps: dict[str, Stamp] = {}
         self._policy = context.settings.policy
@@ -41,6 +39,10 @@ class AdapterWatch:
 
     def add(self, adapter: Adapter | str, context: BrowserContext) -> None:
         self._loaded(context).add(adapter)
+        self._read(context)
+
+    def remove(self, name: str, context: BrowserContext) -> None:
+        self._loaded(context).remove(name)
         self._read(context)
 
     def call_type(self, context: BrowserContext, entry: Entry[Document]) -> Callable[..., ToolCall]:
@@ -66,35 +68,5 @@ class AdapterWatch:
         before = adapters.scripts
         self._stamps |= adapters.read(self._policy, context.add_notice)
         if adapters.scripts != before:
-            for page in [page for page in self.pages if not page.closed]:
-                page.tab.replace_scripts(adapters.scripts)
-                page.discovery.invalidate_all()
-
-
-class WatchedPage(Page):
-    """A page that takes up edited adapters before it opens a URL, lists its tools or calls one."""
-
-    def __init__(self, id: str, tab: Tab, options: PageOptions, watch: AdapterWatch) -> None:
-        super().__init__(id, tab, options)
-        self._watch = watch
-        watch.pages.add(self)
-
-    async def goto(self, url: str) -> None:
-        self._watch.refresh(self.context)
-        await super().goto(url)
-
-    async def tools(self) -> ToolList:
-        self._watch.refresh(self.context)
-        return await super().tools()
-
-    async def tool(self, name: str) -> Tool | None:
-        self._watch.refresh(self.context)
-        return await super().tool(name)
-
-    async def changes(self) -> Changes | None:
-        self._watch.refresh(self.context)
-        return await super().changes()
-
-    async def call(self, *given: Any, **options: Any) -> Outcome:
-        self._watch.refresh(self.context)
-        return await super().call(*given, **options)
+            for discovery in self.discoveries:
+                discovery.replace_scripts(adapters.scripts)

@@ -7,12 +7,11 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
-from pywebmcp.bridge.adapter_watch import AdapterWatch, WatchedPage
+from pywebmcp.bridge.adapter_watch import AdapterWatch
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.context import Advice, BrowserContext
 from pywebmcp.bridge.launcher import Launcher
@@ -287,9 +286,8 @@ class Browser:
         assert driver is not None
         for page in [page for page in self._pages if page.closed][:-_KEPT_CLOSED_TABS]:
             self._pages.remove(page)
-        call_type = partial(self._watch.call_type, self.context)
-        options = PageOptions(self.context, driver, call_type, self._how_to_sign_in, self._new_page)
-        page = WatchedPage(self._other_ids.get(tab.id) or self._new_id(), tab, options, self._watch)
+        options = PageOptions(self.context, driver, self._watch, self._how_to_sign_in, self._new_page)
+        page = Page(self._other_ids.get(tab.id) or self._new_id(), tab, options)
         if tab.attached:
             self._other_ids[tab.id] = page.id
         opener = next((each for each in reversed(self._pages) if each.tab.id == tab.opener), None)

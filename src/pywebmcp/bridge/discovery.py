@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.browser import events
@@ -12,6 +12,7 @@ from pywebmcp.browser.document import Document, Listing, TargetClosed
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.events import TabLost
 from pywebmcp.core.limits import MAX_TOOLS
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.registry import Registry
 
 REGISTRATION_GRACE = 2.0
@@ -67,6 +68,12 @@ class Discovery:
     def invalidate_all(self) -> None:
         for document in self._tab.documents.values():
             self.invalidate(document)
+
+    def replace_scripts(self, scripts: Sequence[str]) -> None:
+        """The adapters' scripts have changed, and with them the tools."""
+        if self._tab.gone not in (Reason.TAB_CLOSED, Reason.BROWSER_LOST):
+            self._tab.replace_scripts(scripts)
+            self.invalidate_all()
 
     @property
     def is_current(self) -> bool:

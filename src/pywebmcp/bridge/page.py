@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from pywebmcp.bridge.actions.perform import Actions
+from pywebmcp.bridge.adapter_watch import AdapterWatch
 from pywebmcp.bridge.approval import Confirm
-from pywebmcp.bridge.calls.manager import CallManager, CallType
+from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.calls.pending import Popup
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.deadline import Deadline
@@ -23,7 +27,7 @@ from pywebmcp.bridge.page_facts import gather_facts
 from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, GivenStep, ResumeAction, Step, checked_steps
+from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, SAVE_TOOL, GivenStep, ResumeAction, Step, checked_steps
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import stuck_page
@@ -33,6 +37,7 @@ from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Changes, Json, Tool
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
+_REPLAY_TIMEOUT = 40.0
 _CUT_SHORT = (Reason.TIMEOUT, Reason.CANCELLED, Reason.RUNNING)
 _BETWEEN_STEPS = (Reason.DIALOG_OPEN, Reason.DIALOG_ANSWERED)
 _QUOTES_PAGE = (
@@ -58,7 +63,7 @@ class PageOptions(NamedTuple):
 
     context: BrowserContext
     driver: Driver
-    call_type: CallType
+    adapters: AdapterWatch
     how_to_sign_in: Callable[[str], str]
     new_page: Callable[[], Awaitable[Page]]
 
@@ -75,9 +80,9 @@ class Page:
         self.context = context = options.context
         self.tab = tab
         self.discovery = Discovery(context, tab)
-        self.calls = CallManager(
-            context, tab, self.discovery, options.call_type, headless=options.driver.headless
-        )
+        options.adapters.discoveries.add(self.discovery)
+        call_type = partial(options.adapters.call_type, context)
+        self.calls = CallManager(context, tab, self.discovery, call_type, headless=options.driver.headless)
         self._snapshots = Snapshots(context, tab, self.discovery)
         self._actions = Actions(context, tab, self.discovery, self.calls, self._snapshots)
         self.popups: dict[str, Page] = {}
@@ -146,6 +151,8 @@ class Page:
         If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
         """
         url = self.context.permitted(self.tab.url if url == self.url else url)
+        self._take_up_edits()
+        self._actions.recorder.recording.restart()
         await self.calls.keep_results()
         self._opened, self._called = url, False
         for last in (self.tab.attached, True):  # the person's tab cannot be replaced
@@ -176,6 +183,7 @@ class Page:
     async def tools(self) -> ToolList:
         """The tools of the page and its frames, the page's own first."""
         self._require_open()
+        self._take_up_edits()
         discovery = self.discovery
         if self._called:  # a polyfill can tell of a call's changes to its forms after the call has ended
             self._called = False
@@ -194,11 +202,13 @@ class Page:
 
     async def tool(self, name: str) -> Tool | None:
         """The tool of that name, after the same short wait for its registration as in a call."""
+        self._take_up_edits()
         await self.discovery.await_name(name)
         return next((tool for tool in self.known_tools if tool.name == name), None)
 
     async def changes(self) -> Changes | None:
         """How the tools differ from those last given by `tools`, `changes` or an outcome."""
+        self._take_up_edits()
         await self.discovery.refresh()
         return self.discovery.registry.report()
 
@@ -219,11 +229,16 @@ class Page:
         """
         deadline, until = Deadline(timeout or self.context.settings.timeout), _until(wait)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
+        self._take_up_edits()
         if self.context.log:
             await self._log_call(name, input, deadline)
-        return await self._report(
-            name, self.calls.call(name, input, origin, deadline, until, confirm), deadline
-        )
+        earlier = self.calls.last_started
+        try:
+            work = self.calls.call(name, input, origin, deadline, until, confirm)
+            return await self._report(name, work, deadline)
+        finally:
+            if (call := self.calls.last_started) and call is not earlier:
+                self._actions.recorder.recording.restart(call.unfinished)
 
     async def probe(self, name: str, input: Json, origin: str, timeout: float) -> Outcome:
         """Call a harmless tool in order to test it. The input is not validated."""
@@ -280,6 +295,43 @@ class Page:
 
         return await self._report(ACT_TOOL, perform(), deadline)
 
+    async def save_tool(
+        self,
+        name: str,
+        description: str,
+        values: Mapping[str, object] | None = None,
+        *,
+        result: str | None = None,
+        skip: Collection[int] = (),
+        path: str | os.PathLike[str] | None = None,
+        confirm: Confirm | None = None,
+    ) -> Outcome:
+        """Save the actions since the last `goto`, call or save as a tool. `output` is the tool, in YAML.
+
+        `values` names the parameters, each with the value that was just used. `result` is the ref of what the
+        tool returns, and `skip` has the numbers of actions to leave out. With no `path`, the tool is kept for
+        later runs only if the person approves.
+        """
+        from pywebmcp.bridge.saving import Saver, SaveRequest
+
+        async def replay(url: str, input: Json) -> Outcome:
+            page = await self._options.new_page()
+            try:
+                await page.goto(url)
+                return await page.call(name, input, timeout=_REPLAY_TIMEOUT, confirm=lambda request: True)
+            except CallError as error:
+                return error.outcome
+            finally:
+                await page.close()
+
+        self._take_up_edits()
+        file = Path(path).expanduser().absolute() if path else None
+        request = SaveRequest(name, description, values or {}, result, skip, file)
+        saver = Saver(
+            self.context, self.tab, self._snapshots, self._actions.recorder, self._options.adapters, replay
+        )
+        return await self._report(SAVE_TOOL, saver.save(request, confirm))
+
     async def resume(
         self,
         call_id: str,
@@ -311,6 +363,9 @@ class Page:
     async def close(self) -> None:
         self.tab.close()
         await self.context.condition.until(lambda: self.closed, self.context.load_timeout)
+
+    def _take_up_edits(self) -> None:
+        self._options.adapters.refresh(self.context)
 
     def _require_open(self) -> None:
         if self.closed and self.tab.gone:

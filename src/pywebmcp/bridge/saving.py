@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
-from pywebmcp.adapters.loader import Adapter
 from pywebmcp.adapters.saving import file
 from pywebmcp.adapters.saving.tool import SavedTool, saved_tool
 from pywebmcp.adapters.saving.values import Values
 from pywebmcp.adapters.yaml_output import to_yaml
 from pywebmcp.bridge.actions.recorder import Recorder
+from pywebmcp.bridge.adapter_watch import AdapterWatch
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.snapshots import Snapshots
@@ -28,20 +27,12 @@ from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
 MAX_DESCRIPTION = 1000
+_ON_TRIAL = "being saved"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
-class Host(Protocol):
-    """What saving needs from the browser."""
-
-    async def offer(self, adapter: Adapter, name: str) -> None:
-        """Offer that tool in every tab, in place of one that was saved under its name."""
-
-    async def replay(self, adapter: Adapter, name: str, input: Json) -> Outcome:
-        """Call that tool in a tab of its own."""
-
-    def is_taken(self, name: str, path: Path) -> bool:
-        """Whether the page has a tool of that name which was not saved here, and is not in that file."""
+Replay = Callable[[str, Json], Awaitable[Outcome]]
+"""Calls the tool with that input, in a new tab at that URL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,40 +48,66 @@ class SaveRequest:
 def _checked_values(request: SaveRequest) -> dict[str, str]:
     for name in request.name, *request.values:
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
-            raise invalid(f"{to_json(shorten(str(name), 80))} is no name. Use up to 64 ASCII letters, digits and _.")
+            raise invalid(
+                f"{to_json(shorten(str(name), 80))} is no name. Use up to 64 ASCII letters, digits and _."
+            )
     if not (isinstance(request.description, str) and 0 < len(request.description.strip()) <= MAX_DESCRIPTION):
         raise invalid(f"Say what the tool does, in up to {MAX_DESCRIPTION:,} characters.")
     values = {name: str(value) for name, value in request.values.items()}
     if empty := [name for name, value in values.items() if not value.strip()]:
         raise invalid(f"The value of {empty[0]} is empty. Give each parameter the value that was just used.")
     if len(set(values.values())) < len(values):
-        raise invalid("Two parameters have the same value, so they cannot be told apart. Do the task with others.")
+        raise invalid(
+            "Two parameters have the same value, so they cannot be told apart. Do the task with others."
+        )
     return values
 
 
 class Saver:
-    def __init__(self, context: BrowserContext, tab: Tab, snapshots: Snapshots, recorder: Recorder, host: Host) -> None:
-        self._context, self._tab, self._snapshots, self._recorder, self._host = context, tab, snapshots, recorder, host
+    def __init__(
+        self,
+        context: BrowserContext,
+        tab: Tab,
+        snapshots: Snapshots,
+        recorder: Recorder,
+        adapters: AdapterWatch,
+        replay: Replay,
+    ) -> None:
+        self._context, self._tab, self._snapshots, self._recorder = context, tab, snapshots, recorder
+        self._adapters, self._replay = adapters, replay
 
     async def save(self, request: SaveRequest, confirm: Confirm | None) -> Outcome:
         try:
             return await self._save(request, confirm)
         except ConfigError as error:
-            raise Refusal(Reason.BAD_CONFIG, str(error), "Nothing was saved. The actions are still recorded.") from None
+            raise Refusal(
+                Reason.BAD_CONFIG, str(error), "Nothing was saved. The actions are still recorded."
+            ) from None
 
     async def _save(self, request: SaveRequest, confirm: Confirm | None) -> Outcome:
         name, values, recording = request.name, _checked_values(request), self._recorder.recording
+        if not self._context.settings.local_files:
+            raise Refusal(
+                Reason.DENIED, "A caller over HTTP cannot save a tool.", "Ask the person to write an adapter."
+            )
         saved = saved_tool(recording, name, values, request.skip)
         path = request.path or file.own_file(saved.origin)
-        if self._host.is_taken(name, path):
+        await self._snapshots.discovery.catch_up()
+        files = self._adapters.adapters.files_with(name, self._tab.url) if self._adapters.adapters else set()
+        is_ours = files and files <= {path.resolve(), file.own_file(saved.origin).resolve()}
+        if name in self._snapshots.discovery.registry.entries and not is_ours:
             raise invalid(f"The page has a tool named {name} already. Choose another name.")
         writes = saved.wrote or recording.storage != await self._recorder.storage()
         result = await self._result_steps(request.result) if request.result or not writes else []
         tool: Json = {"description": request.description.strip()} | ({} if writes else {"read_only": True})
-        tool |= ({"parameters": saved.parameters} if saved.parameters else {}) | {"steps": saved.steps + result}
-        file.merged(saved.origin, name, tool, path) if request.path else file.alone(saved.origin, name, tool, path)
+        tool |= ({"parameters": saved.parameters} if saved.parameters else {}) | {
+            "steps": saved.steps + result
+        }
+        file.merged(saved.origin, name, tool, path) if request.path else file.alone(
+            saved.origin, name, tool, path
+        )
         if not writes:
-            checked = await self._checked_by_replay(name, tool, saved, values, result, path)
+            checked = await self._checked_by_replay(name, tool, saved, values, result)
             if isinstance(checked, Outcome):
                 return checked
             tool = checked
@@ -98,7 +115,6 @@ class Saver:
         if saved.constants:
             constants = ", ".join(to_json(shorten(each, 80)) for each in saved.constants)
             notices.append(f"These values stay in the tool as constants: {constants}.")
-        await self._host.offer(file.alone(saved.origin, name, tool, path), name)
         recording.restart()
         return Outcome("ok", Reason.SAVED, to_yaml({name: tool}), notices=tuple(notices))
 
@@ -109,11 +125,13 @@ class Saver:
         document, number = self._snapshots.find(parsed) if parsed else (top, 0)
         steps = document is top and await self._snapshots.answer(top.fallback("describeResult", number))
         if not steps:
-            raise invalid("That result has gone, is in a frame, or cannot be found again. Give the ref of a part around it.")
+            raise invalid(
+                "That result has gone, is in a frame, or cannot be found again. Give the ref of a part around it."
+            )
         return list(steps)
 
     async def _checked_by_replay(
-        self, name: str, tool: Json, saved: SavedTool, values: dict[str, str], result: list[Json], path: Path
+        self, name: str, tool: Json, saved: SavedTool, values: dict[str, str], result: list[Json]
     ) -> Json | Outcome:
         """A search whose address holds all its values becomes one navigation, if that shows the same."""
         observing = self._snapshots.top().fallback("observe", "extract", result[-1]["extract"], {})
@@ -123,30 +141,51 @@ class Saver:
         address = in_address.address(self._tab.url)
         if values and in_address.used == saved.parameters.keys():
             short = tool | {"steps": [{"navigate": address}, *result]}
-            outcome = await self._host.replay(file.alone(saved.origin, name, short, path), name, input)
+            outcome = await self._try(saved.origin, name, short, input)
             if outcome.status == "ok" and outcome.output == shown:
                 return short | _example(saved, input)
-        outcome = await self._host.replay(file.alone(saved.origin, name, tool, path), name, input)
+        outcome = await self._try(saved.origin, name, tool, input)
         if outcome.status == "ok":
             return tool | _example(saved, input)
         cause = f"The tool was not saved, since it did not work when it was tried. {outcome.error}"
         advice = "The actions are still recorded. Skip a misstep, or open the page and do the task again."
         return Outcome("failed", Reason.REPLAY_FAILED, cause=cause, advice=advice)
 
-    async def _keep(self, origin: str, name: str, tool: Json, path: Path | None, confirm: Confirm | None) -> str:
+    def _offer(self, origin: str, name: str, tool: Json, label: str) -> None:
+        """Give every tab the tool, with no file."""
+        self._adapters.add(
+            replace(file.alone(origin, name, tool, file.own_file(origin)), name=label), self._context
+        )
+
+    async def _try(self, origin: str, name: str, tool: Json, input: Json) -> Outcome:
+        self._offer(origin, name, tool, _ON_TRIAL)
+        try:
+            return await self._replay(self._recorder.recording.steps[0].url, input)
+        finally:
+            self._adapters.remove(_ON_TRIAL, self._context)
+
+    async def _keep(
+        self, origin: str, name: str, tool: Json, path: Path | None, confirm: Confirm | None
+    ) -> str:
         """Write the file. One that later runs load by themselves needs the person's approval."""
-        for_now = "The tool works until this browser closes."
+        label, kept_in = f"saved as {name} for {origin}", path or file.own_file(origin)
+        try:
+            if path is None:
+                if not self._context.settings.personal:
+                    raise ConfigError("This browser does not read the user's folder.")
+                await self._context.approvals.require(
+                    ApprovalRequest(origin, SAVE_TOOL, {name: tool}, "save"), confirm
+                )
+            file.write(file.merged(origin, name, tool, kept_in))
+        except (Refusal, ConfigError) as error:
+            if path:
+                raise
+            self._offer(origin, name, tool, label)
+            return f"The tool works until this browser closes. It is not kept for later runs. {error}"
+        self._adapters.remove(label, self._context)
         if path is None:
-            if not (self._context.settings.local_files and self._context.settings.personal):
-                return for_now
-            request = ApprovalRequest(origin, SAVE_TOOL, {name: tool}, "save")
-            try:
-                await self._context.approvals.require(request, confirm)
-                file.write(file.merged(origin, name, tool, file.own_file(origin)))
-            except (Refusal, ConfigError) as error:
-                return f"{for_now} It is not kept for later runs: {error}"
-            return f"The tool is kept for later runs, in {file.own_file(origin)}."
-        file.write(file.merged(origin, name, tool, path))
+            return f"The tool is kept for later runs, in {kept_in}."
+        self._adapters.add(str(path), self._context)
         return f"The tool is saved in {path}. Give that file as an adapter in later runs."
 
 

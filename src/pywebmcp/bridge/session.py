@@ -220,7 +220,9 @@ class Session:
         page = await self.page_for(options, tab)
         return await self._follow(page, page.act(**arguments, wait=options.wait, confirm=options.confirm))
 
-    async def save_page_tool(self, options: CallOptions, tab: str | None = None, **arguments: Any) -> TabOutcome:
+    async def save_page_tool(
+        self, options: CallOptions, tab: str | None = None, **arguments: Any
+    ) -> TabOutcome:
         page = await self.page_for(options, tab)
         return await self._follow(page, page.save_tool(**arguments, confirm=options.confirm))
 

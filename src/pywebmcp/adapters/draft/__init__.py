@@ -160,9 +160,7 @@ def _dom_steps(form: Form, fields: dict[str, Field], survey: Survey, page: str) 
             verb = "check" if field.type == "checkbox" else "select" if "select" in field.type else "fill"
             steps.append({verb: {"css": literal(field.selector), "value": f"${name}"}})
     if button := form.button:
-        steps.append(
-            {"submit" if button.submits and not form.handled else "click": literal(button.selector)}
-        )
+        steps.append({"submit" if button.submits and not form.handled else "click": literal(button.selector)})
     elif form.is_form:
         steps.append({"submit": literal(form.selector)})
     # A search that runs in the browser draws its results one by one.

@@ -42,7 +42,9 @@ def merged(origin: str, name: str, tool: Json, path: Path) -> Adapter:
         raise ConfigError(f"{path} was not saved from a task, so it is left alone. Rename it.")
     text = with_tool(old.text.replace("\r\n", "\n"), name, to_yaml({name: tool}))
     if text is None:
-        raise ConfigError(f"The tools of {path} are written in braces, so none can be added. Name another file.")
+        raise ConfigError(
+            f"The tools of {path} are written in braces, so none can be added. Name another file."
+        )
     return parse_adapter(text, path)
 
 
@@ -53,4 +55,6 @@ def write(adapter: Adapter) -> None:
         crlf = path.exists() and b"\r\n" in path.read_bytes()
         replace_file(path, adapter.text.replace("\n", "\r\n" if crlf else "\n").encode())
     except OSError as error:
-        raise ConfigError(f"{adapter.path} cannot be written: {error.strerror}. Name another file.") from error
+        raise ConfigError(
+            f"{adapter.path} cannot be written: {error.strerror}. Name another file."
+        ) from error

@@ -34,12 +34,18 @@ class SavedTool:
     has_secret: bool = False
 
 
-def saved_tool(recording: Recording, name: str, values: Mapping[str, str], skip: Collection[int]) -> SavedTool:
+def saved_tool(
+    recording: Recording, name: str, values: Mapping[str, str], skip: Collection[int]
+) -> SavedTool:
     """`skip` has the numbers of the actions to leave out, from 1. Raises `Refusal`."""
     if recording.overflowed:
-        raise invalid(f"The task has more than {MAX_STEPS} actions. Open its page again, and save a shorter one.")
+        raise invalid(
+            f"The task has more than {MAX_STEPS} actions. Open its page again, and save a shorter one."
+        )
     if not recording.steps:
-        raise invalid("No action has been ok in this tab since it was opened, signed in or saved. Do the task first.")
+        raise invalid(
+            "No action has been ok in this tab since it was opened, signed in or saved. Do the task first."
+        )
     if wrong := [number for number in skip if not 1 <= number <= len(recording.steps)]:
         raise invalid(f"There is no action {wrong[0]} to skip. The actions were: {_listed(recording.steps)}.")
     kept = [(number, step) for number, step in enumerate(recording.steps, 1) if number not in skip]
@@ -57,7 +63,9 @@ def saved_tool(recording: Recording, name: str, values: Mapping[str, str], skip:
     builder.add_all(_without_repeats(kept))
     if unused := [key for key in values if key not in builder.values.used]:
         done = _listed(recording.steps)
-        raise invalid(f"The value of {unused[0]} is in no step. Give it exactly as it was used. The actions were: {done}.")
+        raise invalid(
+            f"The value of {unused[0]} is in no step. Give it exactly as it was used. The actions were: {done}."
+        )
     for key in values:
         builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
     return builder.tool
@@ -80,7 +88,11 @@ def _without_repeats(steps: list[tuple[int, RecordedStep]]) -> list[tuple[int, R
     def is_replaced(step: RecordedStep, by: RecordedStep) -> bool:
         return step.action == by.action == "type" and step.target == by.target and not step.writes
 
-    return [each for each, after in zip(steps, [*steps[1:], None], strict=False) if not (after and is_replaced(each[1], after[1]))]
+    return [
+        each
+        for each, after in zip(steps, [*steps[1:], None], strict=False)
+        if not (after and is_replaced(each[1], after[1]))
+    ]
 
 
 class _Builder:
@@ -95,7 +107,9 @@ class _Builder:
         self.tool.wrote |= bool(writing) or any(step.action == "upload" for _, step in steps)
         for (number, step), after in zip(steps, [*(step for _, step in steps[1:]), None], strict=True):
             if step.action == "back" or step.opened_tab or origin_of(step.url) != self.tool.origin:
-                raise invalid(f"Action {number} goes back, opens a tab or is on another site. Skip it, or do without.")
+                raise invalid(
+                    f"Action {number} goes back, opens a tab or is on another site. Skip it, or do without."
+                )
             if step.action == "upload" and not step.target:
                 self._answer_chooser(number, step)
             else:
@@ -105,12 +119,20 @@ class _Builder:
 
     def _place(self, number: int, target: RecordedTarget) -> Json:
         if not target.places:
-            raise invalid(f"Nothing tells the element of action {number} from others. Do that step another way.")
+            raise invalid(
+                f"Nothing tells the element of action {number} from others. Do that step another way."
+            )
         return self.values.choose(target.places) | ({"at": target.at} if target.at else {})
 
     def _step(self, number: int, step: RecordedStep, after: RecordedStep | None) -> Json:
         kind, spec = step.action, self._place(number, step.target) if step.target else {}
-        if kind == "click" and step.target and step.target.checks is not None and step.target.control["type"] in ("checkbox", "radio") and not (step.text or step.target.at):
+        if (
+            kind == "click"
+            and step.target
+            and step.target.checks is not None
+            and step.target.control["type"] in ("checkbox", "radio")
+            and not (step.text or step.target.at)
+        ):
             kind, spec = "check", spec | ({} if step.target.checks else {"value": False})
         elif kind == "drag" and step.drop:
             spec["to"] = self._place(number, step.drop)
@@ -131,7 +153,9 @@ class _Builder:
         if name := name or self._completed(step, after):
             return self.values.use(name)
         if step.secret:
-            raise invalid(f"Action {number} typed a secret, which is never saved. Make it a parameter, or skip it.")
+            raise invalid(
+                f"Action {number} typed a secret, which is never saved. Make it a parameter, or skip it."
+            )
         template = self.values.template(literal(step.text))
         if rest := "".join(self.values.pieces(step.text)).strip():
             self.tool.constants.append(template if rest != template else step.text)
@@ -141,26 +165,43 @@ class _Builder:
         """The parameter whose first letters were typed, where the next action picked it from suggestions."""
         picked = to_json(after.target.places) if after and after.target and step.text.strip() else ""
         names = self.values.values.items()
-        return next((name for name, value in names if value.lower().startswith(step.text.lower()) and to_json(value) in picked), None)
+        return next(
+            (
+                name
+                for name, value in names
+                if value.lower().startswith(step.text.lower()) and to_json(value) in picked
+            ),
+            None,
+        )
 
     def _file(self, number: int, step: RecordedStep) -> str:
         for name, value in self.values.values.items():
             if os.path.basename(value) == os.path.basename(step.text):
                 self.tool.parameters[name] = {"description": "A local file's whole path"}
                 return self.values.use(name)
-        raise invalid(f"Action {number} uploaded a file. Make its path a parameter, since a tool never names a file.")
+        raise invalid(
+            f"Action {number} uploaded a file. Make its path a parameter, since a tool never names a file."
+        )
 
     def _answer_chooser(self, number: int, step: RecordedStep) -> None:
         """The click that opened the chooser becomes the upload."""
         if "click" not in (last := self.tool.steps[-1]):
-            raise invalid(f"Action {number} answered a chooser that no click opened. Give upload the ref of a button.")
+            raise invalid(
+                f"Action {number} answered a chooser that no click opened. Give upload the ref of a button."
+            )
         last["upload"] = last.pop("click") | {"value": self._file(number, step)}
 
     def _prove(self, step: RecordedStep) -> None:
         """A later call must make the same write, and the page must show success in the same way."""
         if step.writes:
-            spellings = [each for value in self.values.values.values() for each in (value, quote_plus(value), to_json(value)[1:-1])]
-            carrying = [each for each in step.writes if any(text in each.body + each.url for text in spellings)]
+            spellings = [
+                each
+                for value in self.values.values.values()
+                for each in (value, quote_plus(value), to_json(value)[1:-1])
+            ]
+            carrying = [
+                each for each in step.writes if any(text in each.body + each.url for text in spellings)
+            ]
             write = (carrying or step.writes)[0]
             self.tool.steps[-1]["sends"] = f"{write.method} {self.values.request_path(write.url)}"
         if sign := self._message(step) or self._new_address(step) or self._shown_value(step):
@@ -168,14 +209,20 @@ class _Builder:
 
     def _message(self, step: RecordedStep) -> Json | None:
         """The longest part of a message that holds no value, number or quotation."""
-        parts = [part for message in step.messages if MASK not in message for part in self.values.pieces(message)]
-        words = [each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'“”‘’«»\n].*""", part)]  # noqa: RUF001
+        parts = [
+            part for message in step.messages if MASK not in message for part in self.values.pieces(message)
+        ]
+        words = [
+            each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'“”‘’«»\n].*""", part)
+        ]
         longest = max(words, key=len, default="")
         return {"text": longest} if len(longest) >= _MIN_MESSAGE else None
 
     def _new_address(self, step: RecordedStep) -> Json | None:
         old, new = (urlsplit(url).path for url in (step.url, step.url_after))
-        left, reached = (self.values.request_path(url).rpartition("*")[2] for url in (step.url, step.url_after))
+        left, reached = (
+            self.values.request_path(url).rpartition("*")[2] for url in (step.url, step.url_after)
+        )
         if len(reached) > 1 and reached not in old:
             return {"url": reached}
         return {"url": left, "absent": True} if len(left) > 1 and left not in new else None

@@ -22,7 +22,9 @@ class Values:
         self.used: set[str] = set()
         self._names = {value: name for name, value in values.items()}
         longest_first = sorted(map(literal, self._names), key=len, reverse=True)
-        self._pattern = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?!\w)")
+        self._pattern = re.compile(
+            rf"(?<![\w$])(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?!\w)"
+        )
 
     def name_of(self, text: str) -> str | None:
         return self._names.get(text)
@@ -52,7 +54,13 @@ class Values:
 
     def _locator(self, place: Json) -> Json:
         def filled(key: str, value: Any) -> Any:
-            return self._locator(value) if key == "within" else self.template(value) if key in ("label", "text") else value
+            return (
+                self._locator(value)
+                if key == "within"
+                else self.template(value)
+                if key in ("label", "text")
+                else value
+            )
 
         return {key: filled(key, value) for key, value in place.items()}
 
@@ -73,7 +81,11 @@ class Values:
             if not (is_secret_in_url(name) or (_TOKEN.fullmatch(value) and not self.name_of(value)))
         ]
         route = parts.fragment.partition("?")[0] if parts.fragment.startswith(("/", "!/")) else ""
-        return path("/" + parts.path.lstrip("/")) + (f"?{'&'.join(pairs)}" if pairs else "") + (f"#{path(route)}" if route else "")
+        return (
+            path("/" + parts.path.lstrip("/"))
+            + (f"?{'&'.join(pairs)}" if pairs else "")
+            + (f"#{path(route)}" if route else "")
+        )
 
     def request_path(self, url: str) -> str:
         """The path with a * for each part that may differ next time: an id, a file's name or a value."""

@@ -63,10 +63,20 @@ class Recorder:
         writes, messages = accepted_writes(state), list[str]()
         if (writes or state.used_socket) and (top := self._tab.top):
             with suppress(Refusal):
-                earlier = {mark.text for mark in state.observed.page.marks if mark.shown} if state.observed else set()
+                earlier = (
+                    {mark.text for mark in state.observed.page.marks if mark.shown}
+                    if state.observed
+                    else set()
+                )
                 marks = (await answer(self._context, self._tab, top.describe())).marks
-                good = [mark for mark in marks if mark.shown and not mark.is_error and mark.text not in earlier]
-                messages = [self._context.secrets.hide(mark.text, top.origin) for mark in good if mark.kind == "success"]
+                good = [
+                    mark for mark in marks if mark.shown and not mark.is_error and mark.text not in earlier
+                ]
+                messages = [
+                    self._context.secrets.hide(mark.text, top.origin)
+                    for mark in good
+                    if mark.kind == "success"
+                ]
         self.recording.add(
             replace(
                 step,

@@ -44,6 +44,7 @@ class Adapters:
         """What each top document must run."""
         self._sources: list[Adapter | str] = [anchored(spec) for spec in specs]
         self._folder = folder
+        self._current: list[Adapter] = []
         self._good: dict[_File, Adapter] = {}
         self._strict = bool(specs)
         """A named file that is faulty from the start is an error."""
@@ -59,11 +60,17 @@ class Adapters:
         """It takes effect with the next `read`. Raises `ConfigError` if it cannot be used."""
         if isinstance(source, str):
             load_adapters([source := anchored(source)])
-            rest = [each for each in self._sources if each != source]
         else:
-            name = usable(source).name
-            rest = [each for each in self._sources if isinstance(each, str) or each.name != name]
-        self._sources = [source, *rest]
+            self.remove(usable(source).name)
+        self._sources = [source, *(each for each in self._sources if each != source)]
+
+    def remove(self, name: str) -> None:
+        """Take out the `Adapter` that was added under that name."""
+        self._sources = [each for each in self._sources if isinstance(each, str) or each.name != name]
+
+    def files_with(self, tool: str, url: str) -> set[Path]:
+        """The files of the adapters that offer a tool of that name there."""
+        return {adapter.path.resolve() for adapter in self._current if tool in adapter.tools_at(url)}
 
     def read(self, policy: Policy, notify: Callable[[str], None]) -> dict[str, Stamp]:
         """Read every file anew. Returns the stamps of the paths whose change calls for another `read`."""
@@ -82,6 +89,7 @@ class Adapters:
         for problem in self._problems:
             if problem not in told:
                 notify(problem[0])
+        self._current = adapters
         self._compile(adapters, policy)
         return self._stamps
 

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import errno
 import os
-import shutil
-import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from pywebmcp.config.writing import replace_file
@@ -39,5 +34,3 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> bool:
             f"{path} was not changed: {error.strerror}. Fix that, or edit the file by hand."
         ) from error
     return after != before
-
-

@@ -20,7 +20,8 @@ const MAX_OPTIONS = 200;
 /** Every action is described, so a huge page must not make it slow. */
 const TIME_LIMIT_MS = 60;
 const ROWS = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem]";
-const REGIONS = /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
+const REGIONS =
+  /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
 const LIMITS = ["min", "max", "step", "minlength", "maxlength", "pattern"];
 
 /** In a locator, a dollar sign would begin a parameter. @param {string} text */
@@ -41,7 +42,8 @@ function textsIn(element) {
 function kindOf(element) {
   const names = getAttribute(element, "class")?.trim().split(/\s+/) ?? [];
   const isStable = (/** @type {string} */ name) =>
-    /^[a-z][a-z_-]+$/i.test(name) && !/^(css|sc)-|active|select|focus|hover|open|check|current|odd|even|first|last/i.test(name);
+    /^[a-z][a-z_-]+$/i.test(name) &&
+    !/^(css|sc)-|active|select|focus|hover|open|check|current|odd|even|first|last/i.test(name);
   const name = names.find(isStable);
   return CSS.escape(tagOf(element)) + (name ? `.${name}` : "");
 }
@@ -50,21 +52,28 @@ function kindOf(element) {
 const isRow = (element) =>
   matches(element, ROWS) ||
   (kindOf(element).includes(".") &&
-    [element.previousElementSibling, element.nextElementSibling].some((each) => each && kindOf(each) === kindOf(element)));
+    [element.previousElementSibling, element.nextElementSibling].some(
+      (each) => each && kindOf(each) === kindOf(element),
+    ));
 
 /** What an element is by itself. @param {Element} element @param {boolean} byContent @returns {Place[]} */
 function ownPlaces(element, byContent) {
   const role = ariaRole(element).replace(/^(presentation|none|generic)$/, "");
   const kind = role ? { role } : { css: kindOf(element) };
   const isField = matches(element, "input, select, textarea, :read-write");
-  const name = byContent && !isField ? shownName(element) : labelOf(element) || tidy(getAttribute(element, "title"));
+  const name =
+    byContent && !isField ? shownName(element) : labelOf(element) || tidy(getAttribute(element, "title"));
   const texts = byContent && !isField ? textsIn(element) : [];
   const named = name && name.length <= MAX_NAME ? [{ ...kind, label: literal(name) }] : [];
   const worded = texts.map((text) => ({ ...kind, text, exact: true }));
   // A name such as "Issues 5" has a count that will change.
   const isCount = (/** @type {string} */ text) => /^\(?[\d,.]+\+?\)?$/.test(text);
   const counts = texts.length > 1 && texts.some(isCount);
-  return [...(counts ? worded.filter(({ text }) => !isCount(text)) : []), ...named, ...(counts ? [] : worded)];
+  return [
+    ...(counts ? worded.filter(({ text }) => !isCount(text)) : []),
+    ...named,
+    ...(counts ? [] : worded),
+  ];
 }
 
 /** @param {Element} element @param {boolean} byContent @returns {Generator<Place>} */
@@ -73,10 +82,13 @@ function* candidates(element, byContent) {
   yield* own;
   const around = ancestorsOf(element).slice(1, -2);
   const role = ariaRole(element);
-  const bare = [own[0], role && { role }, { css: kindOf(element) }].filter((each) => typeof each === "object");
+  const bare = [own[0], role && { role }, { css: kindOf(element) }].filter(
+    (each) => typeof each === "object",
+  );
   const row = byContent ? around.slice(0, 8).find(isRow) : undefined;
   for (const text of row ? textsIn(row) : []) {
-    const kind = row && matches(row, ROWS) && ariaRole(row) ? { role: ariaRole(row) } : { css: row && kindOf(row) };
+    const kind =
+      row && matches(row, ROWS) && ariaRole(row) ? { role: ariaRole(row) } : { css: row && kindOf(row) };
     for (const each of bare) yield { ...each, within: { ...kind, text, exact: true } };
   }
   for (const region of around.filter((each) => REGIONS.test(ariaRole(each))).slice(0, 3)) {
@@ -119,7 +131,9 @@ const fieldOf = (element) => ({
   type: typeof element.type === "string" ? element.type : "text",
   label: labelOf(element),
   multiple: element.type === "select-multiple",
-  limits: Object.fromEntries(LIMITS.map((name) => [name, getAttribute(element, name)]).filter(([, value]) => value)),
+  limits: Object.fromEntries(
+    LIMITS.map((name) => [name, getAttribute(element, name)]).filter(([, value]) => value),
+  ),
   options: [...(element.localName === "select" ? element.options : [])]
     .filter((each) => !each.disabled)
     .slice(0, MAX_OPTIONS)
@@ -136,14 +150,18 @@ function rowsIn(element) {
 
 /** The named parts that no row has twice. @param {Element[]} rows @returns {Record<string, Extract>} */
 function fieldsOf(rows) {
-  const parts = [...rows[0].querySelectorAll("[class]")].filter((each) => !each.children.length && tidy(each.textContent));
+  const parts = [...rows[0].querySelectorAll("[class]")].filter(
+    (each) => !each.children.length && tidy(each.textContent),
+  );
   const once = (/** @type {string} */ css) => rows.every((row) => row.querySelectorAll(css).length <= 1);
   const named = parts.map(kindOf).filter((css) => css.includes(".") && once(css));
   const link = ["a[href]", ...[...rows[0].querySelectorAll("a[href]")].map(kindOf)].find(
     (css) => rows[0].querySelector(css) && once(css),
   );
   return {
-    ...Object.fromEntries(named.slice(0, MAX_FIELDS).map((css) => [css.split(".")[1], { css, optional: true }])),
+    ...Object.fromEntries(
+      named.slice(0, MAX_FIELDS).map((css) => [css.split(".")[1], { css, optional: true }]),
+    ),
     text: {},
     ...(link && { url: { css: link, attribute: "href", optional: true } }),
   };
@@ -156,21 +174,35 @@ export default {
     const element = numbered(number);
     if (!element) return { places: [] };
     const box = [element, element.control].find((each) => each && isTick(each));
-    return { places: placesOf(element, true), field: fieldOf(element), checks: box && (box.type === "radio" || !box.checked) };
+    return {
+      places: placesOf(element, true),
+      field: fieldOf(element),
+      checks: box && (box.type === "radio" || !box.checked),
+    };
   },
 
   /** The steps that read an element as a tool's result. The list must be there, and may have no rows.
    * @param {number} number 0 for the page's main part */
   describeResult(number) {
-    const element = number ? numbered(number) : (document.querySelector("main, [role=main]") ?? document.body);
+    const element = number
+      ? numbered(number)
+      : (document.querySelector("main, [role=main]") ?? document.body);
     if (!element) return [];
-    const tables = matches(element, "table") ? [element] : [...element.querySelectorAll("table")].filter(isShown);
+    const tables = matches(element, "table")
+      ? [element]
+      : [...element.querySelectorAll("table")].filter(isShown);
     const table = number && tables.length === 1 ? tables[0] : undefined;
     const rows = number && !table ? rowsIn(element) : undefined;
     const [place] = placesOf(table ?? rows?.[0].parentElement ?? element, false);
     if (!place || !(table || rows)) return place ? [{ extract: place }] : [];
-    const list = rows && { list: { css: `:scope > ${kindOf(rows[0])}`, within: place }, fields: fieldsOf(rows) };
-    return [{ extract: { ...(list ?? { table: place }), optional: true } }, ...(table ? [{ wait: place }] : [])].reverse();
+    const list = rows && {
+      list: { css: `:scope > ${kindOf(rows[0])}`, within: place },
+      fields: fieldsOf(rows),
+    };
+    return [
+      { extract: { ...(list ?? { table: place }), optional: true } },
+      ...(table ? [{ wait: place }] : []),
+    ].reverse();
   },
 
   /** Changes when the page stores something in the browser, which is a write that no request shows. */

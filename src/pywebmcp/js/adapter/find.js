@@ -61,7 +61,10 @@ export function describe({ css, role, label, text, within }, values) {
 function hasWholeText(element, words) {
   const whole = plain(element.textContent);
   if (!whole.includes(words)) return false;
-  const walker = element.ownerDocument.createTreeWalker(element, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
+  const walker = element.ownerDocument.createTreeWalker(
+    element,
+    NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT,
+  );
   for (let node = /** @type {Node | null} */ (element); node; node = walker.nextNode()) {
     const holder = node instanceof Element ? node : node.parentElement;
     if (plain(node.textContent ?? "") === words && holder && isShown(holder)) return true;
