@@ -61,7 +61,7 @@ def add_note(browser, site):
         ("select", ref(page, "Kind"), "Urgent"),
         ("click", ref(page, "Add")),
     ]
-    page.act("type", ref(page, "Title"), "Typo", then=[("type", ref(page, "Title"), "Printer jams"), *steps])
+    page.act("type", ref(page, "Title"), "Typo", then=[("type", ref(page, "Title"), "Printer jams"), *steps], confirm=yes)
     return page
 
 
@@ -159,7 +159,7 @@ def test_finishing_a_failed_call_by_hand_repairs_the_tool(own, site, tmp_path):
     site.page(NOTES % ("Create", "/hit/add"))
     broken = outcome_of(page.call, "add", {"title": "Second"}, confirm=yes)
     assert (broken.status, "Step 5 (click)" in broken.error) == ("failed", True)
-    page.act("click", ref(page, "Create"))
+    page.act("click", ref(page, "Create"), confirm=yes)
     page.save_tool("add", "Add a note.", path=path)
     page.call("add", {"title": "Third"}, confirm=yes)
     assert [each[0] for each in sent(site, "add")] == ["Printer jams", "Second", "Third"]

@@ -311,7 +311,7 @@ class Step(Model):
     popup: bool = False
     """Whether the step is for the tab that an earlier step opened."""
     sends: Annotated[str, AfterValidator(_request)] | None = None
-    """A write that the step must cause, such as "POST /issues/*/close". A * stands for one part of the path."""
+    """A write that the step must cause, such as "POST /issues/*/close". A * is one part of the path."""
     save: Name | None = Field(None, alias="as")
     """Keeps the step's value under this name."""
     when: Name | None = Field(None, alias="if")

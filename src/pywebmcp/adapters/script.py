@@ -10,7 +10,7 @@ from pywebmcp.adapters.format import Step
 from pywebmcp.adapters.loader import Adapter
 from pywebmcp.adapters.queries import parse_query
 from pywebmcp.core.feedback import SIGN_IN_PATH, SIGN_IN_TITLE
-from pywebmcp.core.secrets import _SECRET_IN_URL, NOT_SECRET_NAME, SECRET_NAME
+from pywebmcp.core.secrets import SECRET_IN_URL, NOT_SECRET_NAME, SECRET_NAME
 from pywebmcp.core.tools import Json
 
 
@@ -38,7 +38,7 @@ def tool_sources(
         "secret": {
             "name": SECRET_NAME.pattern,
             "notName": NOT_SECRET_NAME.pattern,
-            "inUrl": _SECRET_IN_URL.pattern,
+            "inUrl": SECRET_IN_URL.pattern,
         },
     }
     return [

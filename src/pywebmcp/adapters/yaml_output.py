@@ -52,6 +52,7 @@ def with_tool(text: str, name: str, block: str) -> str | None:
     Gives None if its tools are not written one below the other.
     """
     root = yaml.compose(text, yaml.SafeLoader)
+    assert root is not None
     tools = next(value for key, value in root.value if key.value == "tools")
     if tools.flow_style:
         return None

@@ -126,7 +126,7 @@ class Saver:
         steps = document is top and await self._snapshots.answer(top.fallback("describeResult", number))
         if not steps:
             raise invalid(
-                "That result has gone, is in a frame, or cannot be found again. Give the ref of a part around it."
+                "That result is in a frame, or cannot be found again. Give the ref of a part around it."
             )
         return list(steps)
 

@@ -93,8 +93,8 @@ _TOOLS = [
     ),
     _tool(
         SAVE_TOOL,
-        "Save the actions since open_page as a page tool, if the task may be needed again. values: each "
-        "parameter's name and the value just used. result: the ref of the part to return. skip: the numbers of "
+        "Save the actions since open_page as a page tool, if the task may come again. values: each "
+        "parameter's name and the value just used. result: the ref to return. skip: the numbers of "
         "missteps among the ok actions, from 1.",
         {"destructiveHint": False, "openWorldHint": True},
         ["name", "description"],

@@ -55,7 +55,7 @@ NOT_SECRET_NAME = re.compile(
 _CLAUSE_BREAK = re.compile(r"[():,\n]|\. | - ")
 SECRET_AUTOCOMPLETE = re.compile(r"\b(cc-(number|csc|exp)|(current|new)-password|one-time-code)")
 # In a URL, these stand for a sign-in. As the name of a field they are ordinary words.
-_SECRET_IN_URL = re.compile(
+SECRET_IN_URL = re.compile(
     r"^(sig|authorization)$|\b(auth(orization)? code|session (id|key)|signature|csrf|nonce)$|sess(ion)?id$",
     re.IGNORECASE,
 )
@@ -91,7 +91,7 @@ def _looks_like_token(value: str) -> bool:
 
 def is_secret_in_url(name: str, value: str | None = None) -> bool:
     """Without a value, whether it may be one."""
-    if is_secret_name(name) or _SECRET_IN_URL.search(words := spaced(name)):
+    if is_secret_name(name) or SECRET_IN_URL.search(words := spaced(name)):
         return True
     return bool(_MAYBE_SECRET_IN_URL.search(words)) and (value is None or _looks_like_token(value))
 

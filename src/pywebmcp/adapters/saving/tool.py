@@ -64,7 +64,7 @@ def saved_tool(
     if unused := [key for key in values if key not in builder.values.used]:
         done = _listed(recording.steps)
         raise invalid(
-            f"The value of {unused[0]} is in no step. Give it exactly as it was used. The actions were: {done}."
+            f"The value of {unused[0]} is in no step. Give it as it was used. The actions were: {done}."
         )
     for key in values:
         builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
@@ -213,7 +213,7 @@ class _Builder:
             part for message in step.messages if MASK not in message for part in self.values.pieces(message)
         ]
         words = [
-            each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'“”‘’«»\n].*""", part)
+            each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'\u2018-\u201d«»\n].*""", part)
         ]
         longest = max(words, key=len, default="")
         return {"text": longest} if len(longest) >= _MIN_MESSAGE else None

@@ -1,5 +1,6 @@
 /** Whether an element took the value that it was given, by what it shows. @import {Step} from "./ready.js" */
 import { isPartlyDrawn, isPlainField, screenOf, textIn } from "../dom/editors.js";
+import { ancestorsOf } from "../dom/shadow.js";
 import { optionsMeant } from "../dom/values.js";
 import { isChecked, known, PICKED, wantedOptions } from "./ready.js";
 
@@ -15,11 +16,19 @@ const unformatted = (text) =>
     .replace(/,(?=\d{3}(?!\d))|(?<=\.\d*[1-9])0+$|(?<=\d)\.0+$/g, "")
     .replace(/[\s()_/%\p{Sc}]|(?<=[\p{L}\d)] ?)-|^\+/gu, "");
 
+/** @param {Element} field @param {string} text */
+const isDrawnNear = (field, text) =>
+  ancestorsOf(field)
+    .slice(1, 3)
+    .some((each) => each !== document.body && dense(each.innerText ?? "").includes(dense(text)));
+
 /** @param {any} field @param {Step} step @param {string} before */
 function holdsText(field, { action, text }, before) {
   const shown = textIn(field);
   if (isPlainField(field) && !screenOf(field)) {
     const wanted = text.replace(/\r\n?/g, "\n");
+    // A terminal takes each key out of an invisible field, and draws it nearby.
+    if (text && getComputedStyle(field).opacity === "0" && isDrawnNear(field, text)) return true;
     if (action === "insert")
       return unformatted(shown).includes(unformatted(wanted)) && (shown !== before || !text);
     if (shown === wanted) return true;

@@ -232,7 +232,7 @@ export async function ready(element, step, glance) {
   if (scrolls) scrollToReach(body, step);
   const before = JSON.stringify(body.getBoundingClientRect());
   const points = POINTS.test(action);
-  if (scrolls || (points && !glance)) await nextFrame();
+  if (scrolls || (points && !glance && action !== "hover")) await nextFrame();
   if (hasKeys) return { element };
   const spot = spotOn(body, step, true);
   // The body of an empty editor in a frame is a thin strip, or has no height at all.
@@ -241,7 +241,7 @@ export async function ready(element, step, glance) {
   if (!points) return { x: spot.x, y: spot.y, element };
   if (matches(spot.hit, "iframe, frame") && action !== "hover")
     return { wrong: "it is a frame. Use a ref inside it, or a position in the screenshot" };
-  if (!step.at && before !== JSON.stringify(body.getBoundingClientRect()))
+  if (!step.at && action !== "hover" && before !== JSON.stringify(body.getBoundingClientRect()))
     return { unready: "it keeps moving" };
   // In quirks mode, a bare :hover matches only links.
   return { x: spot.x, y: spot.y, hovered: matches(spot.hit, ":not(_):hover"), element: spot.hit };
