@@ -16,6 +16,7 @@ OFFLINE_MODE = true
 DISABLE_SSH = true
 [database]
 DB_TYPE = sqlite3
+PATH = {folder}/db.sqlite3
 [security]
 INSTALL_LOCK = true
 [cron.update_checker]
@@ -23,6 +24,12 @@ ENABLED = false
 [picture]
 DISABLE_GRAVATAR = true
 """
+# The API has no projects.
+BOARD = [
+    "insert into project (title, repo_id, owner_id, creator_id, type, is_closed) values ('Repairs', 1, 0, 1, 2, 0)",
+    "insert into project_board (title, `default`, sorting, project_id, creator_id) values ('To do', 1, 0, 1, 1), ('Done', 0, 1, 1, 1)",
+    "insert into project_issue (issue_id, project_id, project_board_id) values (1, 1, 1)",
+]
 
 
 class Gitea(App):
@@ -54,6 +61,8 @@ class Gitea(App):
         for milestone in "Spring", "Autumn":
             self.repository("milestones", "POST", json={"title": milestone})
         self.repository("issues", "POST", json={"title": "Printer jams", "body": "It jams on page two."})
+        for statement in BOARD:
+            self.rows(statement)
 
     def sign_in(self, page):
         page.act("type", find(page, 'textbox "Username'), USER)

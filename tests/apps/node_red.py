@@ -40,12 +40,16 @@ class NodeRed(App):
         grant = {"client_id": "node-red-admin", "grant_type": "password", "scope": "*"}
         token = self.request("POST", "/auth/token", data=grant | {"username": USER, "password": PASSWORD})
         self.http.headers["Authorization"] = f"Bearer {token['access_token']}"
+        self.reset()
+
+    def reset(self):
         self.request("POST", "/flows", json=FLOW)
 
     def sign_in(self, page):
         page.act("type", find(page, 'textbox "Username'), USER)
         page.act("type", find(page, r'\w+ "Password'), PASSWORD)
         page.act("click", find(page, 'button "Login"'))
+        find(page, 'link "Orders"')
 
     def nodes(self):
         """The deployed nodes and flows, by their ids."""

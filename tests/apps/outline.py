@@ -26,4 +26,4 @@ def find(page, pattern, after=""):
         assert found, f"The outline has no {pattern!r} after {after!r}:\n{outline}"
         return found[1]
 
-    return eventually(search, seconds=20)
+    return eventually(search, seconds=10)

@@ -2,10 +2,11 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -60,6 +61,9 @@ class App:
             raise RuntimeError(f"{self.name} stopped:\n{(self.folder / 'server.log').read_text()}")
         assert self.http.get(self.sign_in_path).status_code < 400
 
+    def reset(self):
+        """Undo what earlier tasks did, where that would disturb the next one."""
+
     def run(self, *arguments):
         """Run the app's program to its end, and return what it printed."""
         done = subprocess.run(
@@ -73,3 +77,8 @@ class App:
         answer = self.http.request(method, path, **options)
         assert answer.is_success, f"{method} {path}: {answer.status_code} {answer.text[:300]}"
         return answer.json() if answer.content else None
+
+    def rows(self, query, *parameters):
+        """Run a query on the app's SQLite database."""
+        with closing(sqlite3.connect(self.folder / "db.sqlite3")) as database, database:
+            return database.execute(query, parameters).fetchall()

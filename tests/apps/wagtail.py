@@ -1,8 +1,5 @@
 """Wagtail, with a page type that has rich text. Its data is read from its database and media folder."""
 
-import sqlite3
-from contextlib import closing
-
 from apps.outline import find
 from apps.server import CACHE, PASSWORD, USER, App
 
@@ -52,7 +49,3 @@ class Wagtail(App):
         page.act("type", find(page, 'textbox "Username'), USER)
         page.act("type", find(page, r'\w+ "Password'), PASSWORD)
         page.act("click", find(page, 'button "Sign in"'))
-
-    def rows(self, query, *parameters):
-        with closing(sqlite3.connect(self.folder / "db.sqlite3")) as database:
-            return database.execute(query, parameters).fetchall()

@@ -1,0 +1,151 @@
+from pathlib import Path
+
+from apps.outline import find
+from apps.tasks import File, Task
+
+
+def issue_titled(app, title):
+    issues = [issue for issue in app.repository("issues") if issue["title"] == title]
+    assert len(issues) == 1
+    return issues[0]
+
+
+def comment_saying(app, text):
+    comments = [
+        each for each in app.repository("issues/1/comments") if each["body"].splitlines() == text.splitlines()
+    ]
+    assert len(comments) == 1
+    return comments[0]
+
+
+def holds_file(app, holder, path):
+    attached = [
+        (each["name"], app.http.get(each["browser_download_url"]).content) for each in holder["assets"]
+    ]
+    return attached == [(Path(path).name, Path(path).read_bytes())]
+
+
+def open_issue(page, values):
+    page.act("type", find(page, 'textbox "Title"'), values["title"])
+    page.act("type", find(page, 'textbox "Leave a comment"'), values["body"])
+    page.act("click", find(page, 'combobox "Milestone"'))
+    page.act("click", find(page, f'link "{values["milestone"]}"'))
+    page.act("click", find(page, 'combobox "Labels"'))
+    page.act("click", find(page, f'link "{values["label"]}"'))
+    page.act("press", text="Escape")
+    page.act("click", find(page, 'button "Create Issue"'))
+
+
+def issue_is_open(app, values):
+    issue = issue_titled(app, values["title"])
+    assert issue["body"].splitlines() == values["body"].splitlines()
+    assert [label["name"] for label in issue["labels"]] == [values["label"]]
+    assert issue["milestone"]["title"] == values["milestone"]
+
+
+def comment_with_a_chord(page, values):
+    page.act("type", find(page, 'textbox "Leave a comment"'), values["text"])
+    page.act("press", text="Control+Enter")
+
+
+def comment_is_there(app, values):
+    assert comment_saying(app, values["text"])["user"]["login"] == "mina"
+
+
+def attach_file(page, values):
+    page.act("type", find(page, 'textbox "Leave a comment"'), values["text"])
+    page.act("upload", find(page, 'button "Drop files'), values["file"])
+    page.act("click", find(page, 'button "Comment"'))
+
+
+def file_is_attached(app, values):
+    assert holds_file(app, comment_saying(app, values["text"]), values["file"])
+
+
+def commit_file(page, values):
+    name, editor = find(page, 'textbox "Name your file'), find(page, 'textbox "Editor content"')
+    page.act("type", name, values["name"], then=[("type", editor, values["code"])])
+    page.act("click", find(page, 'button "Commit Changes"'))
+
+
+def file_is_committed(app, values):
+    assert app.http.get(f"/api/v1/repos/mina/shop/raw/{values['name']}").text == values["code"]
+
+
+def assign_issue(page, values):
+    page.act("click", find(page, 'combobox "Assignees"'))
+    page.act("click", find(page, f'link "{values["user"]}', after="Clear assignees"))
+    page.act("press", text="Escape")
+
+
+def issue_is_assigned(app, values):
+    assert [user["login"] for user in app.repository("issues/1")["assignees"] or []] == [values["user"]]
+
+
+def move_card(page, values):
+    column = find(page, f".*{values['column']}")
+    page.act("drag", find(page, f'link "{values["card"]}"'), f"{column}@50%,100")
+
+
+def card_is_moved(app, values):
+    query = """select project_board.title from project_issue join issue on issue.id = issue_id
+        join project_board on project_board.id = project_board_id where issue.name = ?"""
+    assert app.rows(query, values["card"]) == [(values["column"],)]
+
+
+def report_with_file(page, values):
+    page.call("report_with_file", values)
+
+
+def report_has_file(app, values):
+    assert holds_file(app, issue_titled(app, values["title"]), values["file"])
+
+
+NEW_ISSUE, ISSUE = "/mina/shop/issues/new", "/mina/shop/issues/1"
+RECEIPT = File("영수증 1.txt", "합계: 12,000원\n".encode())
+TASKS = [
+    Task(
+        open_issue,
+        issue_is_open,
+        NEW_ISSUE,
+        {
+            "title": '결제 버튼이 "먹통"입니다',
+            "body": "Steps:\n\n- 장바구니를 연다\n- It's <b>stuck</b>",
+            "label": "bug",
+            "milestone": "Autumn",
+        },
+    ),
+    Task(
+        comment_with_a_chord,
+        comment_is_there,
+        ISSUE,
+        {"text": '확인했습니다.\n"Tray 2" isn\'t $HOME.'},
+        "cli",
+    ),
+    Task(
+        attach_file,
+        file_is_attached,
+        ISSUE,
+        {"text": "Here is the receipt.", "file": RECEIPT},
+        needs_approval=True,
+    ),
+    Task(
+        commit_file,
+        file_is_committed,
+        "/mina/shop/_new/main/",
+        {
+            "name": "greet.py",
+            "code": "def greet(name):\n    if name:\n        return f\"안녕, {name}\"\n\n    return '?'\n",
+        },
+    ),
+    Task(assign_issue, issue_is_assigned, ISSUE, {"user": "mina"}),
+    Task(move_card, card_is_moved, "/mina/shop/projects/1", {"card": "Printer jams", "column": "Done"}),
+    Task(
+        report_with_file,
+        report_has_file,
+        NEW_ISSUE,
+        {"title": "Wrong total", "file": RECEIPT},
+        "adapter",
+        needs_approval=True,
+    ),
+]
