@@ -5,7 +5,7 @@ tools:
     description: Open an issue with an attachment.
     parameters:
       title: The title
-      file: {description: The file to attach, format: file}
+      file: The file to attach
     steps:
       - fill: {label: Title, value: $title}
       - upload: {css: .dz-button, value: $file}
