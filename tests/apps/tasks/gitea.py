@@ -32,7 +32,7 @@ def open_issue(page, values):
     page.act("click", find(page, f'link "{values["milestone"]}"'))
     page.act("click", find(page, 'combobox "Labels"'))
     page.act("click", find(page, f'link "{values["label"]}"'))
-    page.act("press", text="Escape")
+    page.act("click", find(page, 'textbox "Leave a comment"'))  # closes the menu
     page.act("click", find(page, 'button "Create Issue"'))
 
 
@@ -75,7 +75,7 @@ def file_is_committed(app, values):
 def assign_issue(page, values):
     page.act("click", find(page, 'combobox "Assignees"'))
     page.act("click", find(page, f'link "{values["user"]}', after="Clear assignees"))
-    page.act("press", text="Escape")
+    page.act("click", find(page, 'textbox "Leave a comment"'))  # closes the menu
 
 
 def issue_is_assigned(app, values):
