@@ -80,7 +80,7 @@ def is_stored_in(table):
 
 def move_page_to_top(page, values):
     first = find(page, 'button "Drag')
-    page.act("drag", find(page, rf'button "Drag.*\n.*"{values["title"]}"'), f"{first}@50%,0")
+    page.act("drag", find(page, rf'button "Drag.*\n.*"{values["title"]}"'), first)
 
 
 def page_is_first(app, values):
