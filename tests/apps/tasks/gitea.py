@@ -83,8 +83,8 @@ def issue_is_assigned(app, values):
 
 
 def move_card(page, values):
-    column = find(page, f".*{values['column']}")
-    page.act("drag", find(page, f'link "{values["card"]}"'), f"{column}@50%,100")
+    cards = find(page, "clickable", after=values["column"])
+    page.act("drag", find(page, f'link "{values["card"]}"'), cards)
 
 
 def card_is_moved(app, values):

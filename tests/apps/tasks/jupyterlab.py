@@ -40,10 +40,8 @@ def notebook_has_output(app, values):
 
 
 def change_line_of_long_file(page, values):
-    ref = editor(page)
-    outline = read_all(page)
-    assert values["old"] not in outline
-    assert re.search(rf"\[{ref}\].*part", outline)
+    ref = find(page, "textbox.*partly drawn")
+    assert values["old"] not in read_all(page)
     with pytest.raises(pywebmcp.CallError) as refusal:
         page.act("type", ref, values["new"])
     assert refusal.value.outcome.status == "refused"

@@ -32,7 +32,7 @@ def function_has_code(app, values):
 
 def move_node(page, values):
     ref = node(page, values["node"])
-    page.act("drag", f"{ref}@50,15", f"{ref}@{50 + values['right']},{15 + values['down']}")
+    page.act("drag", f"{ref}@0,0", f"{ref}@{values['right']},{values['down']}")
     deploy(page)
 
 
@@ -47,9 +47,8 @@ def node_is_moved(app, values):
 
 
 def add_node_from_palette(page, values):
-    page.act(
-        "drag", find(page, rf'\w+ "{values["type"]}"', after="filter nodes"), f"{node(page, 'Log')}@50,150"
-    )
+    entry = find(page, rf'.*draggable\n +{values["type"]}\n|.*"{values["type"]}".*draggable', after="filter nodes")
+    page.act("drag", entry, f"{node(page, 'Log')}@0,150")
     deploy(page)
 
 
@@ -58,7 +57,9 @@ def node_is_added(app, values):
 
 
 def wire_nodes(page, values):
-    page.act("drag", f"{node(page, values['from'])}@98%,50%", f"{node(page, values['to'])}@2,50%")
+    port = ".*size=10x10"  # A node's input comes before its output.
+    output = find(page, port, after=f'"{values["from"]}"(?s:.*?)size=10x10')
+    page.act("drag", output, find(page, port, after=f'"{values["to"]}"'))
     deploy(page)
 
 

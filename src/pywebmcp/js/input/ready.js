@@ -67,13 +67,22 @@ function innermost(pick) {
 }
 export const activeElement = () => innermost((root) => root.activeElement);
 
+/** A label in a drawing often lets the pointer through, to the shape that is drawn behind it.
+ * @param {Element} element @param {Element | null} hit */
+const passesTo = (element, hit) =>
+  element instanceof SVGElement &&
+  !!hit &&
+  !!element.ownerSVGElement?.contains(hit) &&
+  !!(element.compareDocumentPosition(hit) & Node.DOCUMENT_POSITION_PRECEDING) &&
+  getComputedStyle(element).pointerEvents === "none";
+
 /** What a pointer there would hit, and whether that counts as the element.
  * @param {any} element @param {number} x @param {number} y */
 export function probe(element, x, y) {
   const hit = innermost((root) => root.elementFromPoint(x, y));
   const slotted = hit && hit === element.getRootNode().host;
   const reaches = slotted || ancestorsOf(hit).some((each) => each === element || each.control === element);
-  return { x, y, hit, reaches };
+  return { x, y, hit, reaches: reaches || passesTo(element, hit) };
 }
 
 /** @param {Element | null} hit */
