@@ -47,7 +47,9 @@ def node_is_moved(app, values):
 
 
 def add_node_from_palette(page, values):
-    entry = find(page, rf'.*draggable\n +{values["type"]}\n|.*"{values["type"]}".*draggable', after="filter nodes")
+    entry = find(
+        page, rf'.*draggable\n +{values["type"]}\n|.*"{values["type"]}".*draggable', after="filter nodes"
+    )
     page.act("drag", entry, f"{node(page, 'Log')}@0,150")
     deploy(page)
 
