@@ -124,7 +124,7 @@ TASKS = [
     Task(move_node, node_is_moved, "/", {"node": "Log", "right": 120, "down": 80}),
     Task(add_node_from_palette, node_is_added, "/", {"type": "comment"}),
     Task(wire_nodes, nodes_are_wired, "/", {"from": "Total", "to": "Log"}),
-    Task(delete_node, node_is_gone, "/", {"node": "Log"}),
+    Task(delete_node, node_is_gone, "/", {"node": "Log"}, needs_approval=True),
     Task(import_flow, flow_is_imported, "/", {"flow": json.dumps(IMPORTED, ensure_ascii=False, indent=2)}),
     Task(rename_flow, flow_is_renamed, "/", {"name": '주문 "처리"'}, "cli"),
 ]
