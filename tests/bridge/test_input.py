@@ -25,7 +25,7 @@ e.editContext.ontextupdate = () => e.textContent = model = e.editContext.text</s
 CODE_EDITOR = f"""<div style="position:relative;height:200px;overflow:hidden;font:20px/20px monospace">
 <textarea id=t aria-label=Body style="position:absolute;opacity:0;width:1px;height:1px"></textarea>
 <div id=lines style="cursor:text;height:200px;white-space:pre"></div></div>{SAVE}
-<script>let model = Array.from({{length: 400}}, (_, n) => `line ${{n}}`).join('\\n'), all = false
+<script>let model = Array.from({{length: 400}}, (_, n) => `[line ${{n}}]`).join('\\n'), all = false
 const draw = () => lines.replaceChildren(...model.split('\\n').slice(0, 10).map(
   (line) => Object.assign(document.createElement('div'), {{textContent: line || ' '}})))
 t.onkeydown = (event) => {{ if (event.key != 'Control') all = event.ctrlKey && event.key == 'a' }}
@@ -106,8 +106,9 @@ def test_an_editor_saves_what_an_action_or_a_step_typed(open_page, open_scripted
 def test_an_editor_that_draws_some_lines_is_read_whole_before_it_is_overwritten(open_page):
     page = open_page(CODE_EDITOR)
     editor = ref(page, "Body")
+    assert "[line 399]" in page.read("399", ref=editor).output
     assert outcome_of(page.act, "type", editor, "x").reason == "text_unread"
-    assert page.read(ref=editor).output.splitlines() == [f"line {n}" for n in range(400)]
+    assert page.read(ref=editor).output.splitlines() == [f"[line {n}]" for n in range(400)]
     saved = page.act("type", editor, "if (a) {\n  b()\n}", then=[("click", ref(page, "Save"))])
     assert 'saved:"if (a) {\\n b()\\n}"' in saved.output
 
@@ -166,6 +167,13 @@ def test_drag(open_page, open_scripted, html, gap):
     page = open_scripted(html % gap)
     page.call("move")
     assert "dropped:cargo" in said(page)
+
+
+def test_a_drag_passes_through_places(open_page):
+    page = open_page("<script>onpointermove = (event) => event.buttons && say(event.x, event.y)</script>")
+    drawn = page.act("drag", "300,300", "350,250 400,300 350,350").output
+    assert "350:250 400:300" in drawn
+    assert "350:350" in drawn
 
 
 def test_a_position_is_in_an_element_or_in_the_screenshot(open_page):

@@ -61,7 +61,13 @@ def add_note(browser, site):
         ("select", ref(page, "Kind"), "Urgent"),
         ("click", ref(page, "Add")),
     ]
-    page.act("type", ref(page, "Title"), "Typo", then=[("type", ref(page, "Title"), "Printer jams"), *steps], confirm=yes)
+    page.act(
+        "type",
+        ref(page, "Title"),
+        "Typo",
+        then=[("type", ref(page, "Title"), "Printer jams"), *steps],
+        confirm=yes,
+    )
     return page
 
 

@@ -17,6 +17,8 @@ from support.drivers import Chromium
 from support.faces import outcome_of
 
 from pywebmcp import sync
+from pywebmcp.browser.input import press
+from pywebmcp.core.keys import Chord
 
 COMMAND = [sys.executable, "-m", "pywebmcp.examples.shop", "--port", "0"]
 MUG = {"sku": "morning-mug", "option": "400 ml", "price_cents": 1800}
@@ -147,7 +149,8 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(webmcp_bro
     outcome_of(page.resume, waiting.call_id, "cancel")
     eventually(lambda: "withdrew" in look(page, TEXTS, "#agent-note")[0])
     waiting = page.call("contact_support", MESSAGE | {"email": "only@browsers-accept-this"})
-    look(page, "() => document.getElementById('send').click()")
+    look(page, "() => document.getElementById('send').focus()")
+    sync.run(press(page._inner.tab, Chord("Enter")))  # a script's click is not the person's
     rejected = outcome_of(page.resume, waiting.call_id)
     assert rejected.status == "failed"
     assert "Enter a valid email address" in rejected.error

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from pywebmcp.agent.chat.relay import ChatRequest
 from pywebmcp.agent.messages import for_model
-from pywebmcp.agent.tools import offer
+from pywebmcp.agent.offering import offer
 from pywebmcp.bridge.quota import Quota
 from pywebmcp.core.actions import check_act
 from pywebmcp.core.model_output import Reply, about

@@ -10,7 +10,7 @@ from pywebmcp.adapters.format import Step
 from pywebmcp.adapters.loader import Adapter
 from pywebmcp.adapters.queries import parse_query
 from pywebmcp.core.feedback import SIGN_IN_PATH, SIGN_IN_TITLE
-from pywebmcp.core.secrets import SECRET_IN_URL, NOT_SECRET_NAME, SECRET_NAME
+from pywebmcp.core.secrets import NOT_SECRET_NAME, SECRET_IN_URL, SECRET_NAME
 from pywebmcp.core.tools import Json
 
 

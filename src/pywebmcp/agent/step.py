@@ -18,7 +18,7 @@ from pydantic_ai.settings import ModelSettings
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, for_model
 from pywebmcp.agent.models import TIMEOUT, ModelError
-from pywebmcp.agent.tools import alias, offer
+from pywebmcp.agent.offering import alias, offer
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Tool
 

@@ -13,8 +13,9 @@ from pydantic_core import SchemaValidator, core_schema
 
 from pywebmcp import aio, sync
 from pywebmcp.agent.messages import for_model
+from pywebmcp.agent.offering import offer
 from pywebmcp.agent.step import GROUND_RULES
-from pywebmcp.agent.tools import ToolRunner, offer
+from pywebmcp.agent.tools import ToolRunner
 from pywebmcp.core.tools import Json, Tool
 
 R = TypeVar("R")

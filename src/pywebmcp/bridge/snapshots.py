@@ -30,6 +30,7 @@ from pywebmcp.core.snapshot import (
     landmarks,
     part,
     search,
+    verbatim,
     without_landmarks,
     wrapped,
 )
@@ -167,7 +168,7 @@ class Snapshots:
             return Outcome("ok", Reason.READ, images=(await self._screenshot(),), advice=self.steer())
         if region and whole:
             text = self._context.secrets.hide(whole, self.find(region).document.origin)
-            lines = wrapped([Line(0, "", each) for each in text.splitlines()])
+            lines = verbatim(text)
         elif region and not (lines := below(lines, region.element)):
             raise stale()
         found = search(lines, query) if query.strip() else lines

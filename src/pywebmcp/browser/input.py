@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from pywebmcp.core.tools import Json
 _DRAG_MOVES = 6
 _DRAG_START = 8
 """Pixels. A page takes a shorter move for a click."""
+_DRAG_REST = 0.1
+"""Seconds at the end of a drag. A sortable list ignores the pointer just after it has moved an item."""
 _MODIFIER_CODES = {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}
 _PUNCTUATION = {
     ";": ("Semicolon", 186),
@@ -58,7 +61,9 @@ async def wheel(tab: Tab, at: Point, right: float, down: float) -> None:
     await _mouse(tab, "mouseWheel", at, deltaX=right, deltaY=down)
 
 
-async def drag(tab: Tab, start: Point, end: Point | Callable[[], Awaitable[Point]]) -> None:
+async def drag(
+    tab: Tab, start: Point, end: Point | Callable[[], Awaitable[Point]], via: Sequence[Point] = ()
+) -> None:
     """Press, move and release. A function as `end` is asked once the drag has begun, and may scroll.
 
     The system would take an HTML drag over and follow the person's mouse, so we carry its data ourselves.
@@ -80,13 +85,17 @@ async def drag(tab: Tab, start: Point, end: Point | Callable[[], Awaitable[Point
     await tab.send("Input.setInterceptDrags", {"enabled": True})
     try:
         await _mouse(tab, "mousePressed", start, button="left", buttons=1, clickCount=1)
+        for point in via:
+            await go(point)
         if not isinstance(end, Point):
             for part in (1, 2):
                 await go(Point(start.x, abs(start.y - _DRAG_START * part)))
             end = await end()
         origin = at
-        for step in (*range(1, _DRAG_MOVES + 1), _DRAG_MOVES):
+        for step in range(1, _DRAG_MOVES + 1):
             await go(Point(*(a + (b - a) * step / _DRAG_MOVES for a, b in zip(origin, end, strict=True))))
+        await asyncio.sleep(_DRAG_REST)
+        await go(end)
         if tab.drag_data is not None:
             for kind in ("dragOver", "drop") if entered else ("dragEnter", "dragOver", "drop"):
                 await drag_event(kind)

@@ -171,6 +171,8 @@ class Network:
             self._navigations.on_request(event)
         elif "redirectResponse" in event:
             self._events.emit(RequestRedirected(id, request["url"]))
+        elif kind == "Script" and not event["loaderId"]:
+            pass  # a worker's own script, whose end is told only to that worker
         elif kind in _FOLLOWED and request["url"].startswith("http") and id not in self._decisions:
             self._open.add(id)
             self._ask(self._outgoing(id, event, unread=kind == "Ping"))

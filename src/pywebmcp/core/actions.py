@@ -23,6 +23,7 @@ ACT_TOOL = "act_on_page"
 """The name under which rules and approvals know an action."""
 MAX_TEXT = 100_000
 MAX_STEPS = 50
+MAX_STOPS = 100
 
 _DIRECTIONS = ("up", "down", "left", "right", "top", "bottom")
 _NUMBER = r"-?\d{1,6}(?:\.\d+)?%?"
@@ -93,8 +94,17 @@ def _check_direction(ref: str | None, text: str) -> str | None:
     return f"scroll needs a ref, or as text one of: {', '.join(_DIRECTIONS)}."
 
 
+def drag_stops(text: str) -> list[str]:
+    """The places that a drag passes through. The last is where it drops."""
+    return text.replace(", ", ",").split()
+
+
 def _check_drop(ref: str | None, text: str) -> str | None:
-    return None if parse_ref(text) else "The text of drag is the ref or the position to drop it on."
+    if 0 < len(stops := drag_stops(text)) <= MAX_STOPS and all(map(parse_ref, stops)):
+        return None
+    return (
+        f"The text of drag is the ref or position to drop it on, after up to {MAX_STOPS - 1} to pass through."
+    )
 
 
 def _check_words(ref: str | None, text: str) -> str | None:

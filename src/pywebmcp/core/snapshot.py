@@ -33,6 +33,18 @@ class Line(NamedTuple):
         return f"{' ' * min(self.depth, _MAX_INDENT)}{start}{self.text}"
 
 
+class _VerbatimLine(Line):
+    def __str__(self) -> str:
+        return self.text
+
+
+def verbatim(text: str) -> list[Line]:
+    """An editor's text, which may be typed back. Only a line that no read could hold is split."""
+    size = MAX_PART - _MAX_LINE
+    pieces = (line[at : at + size] for line in text.split("\n") for at in range(0, len(line) or 1, size))
+    return [_VerbatimLine(0, "", piece) for piece in pieces]
+
+
 def wrapped(lines: Sequence[Line]) -> list[Line]:
     return [piece for line in lines for piece in (_pieces(line) if len(line.text) > _MAX_LINE else (line,))]
 

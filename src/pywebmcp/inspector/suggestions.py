@@ -52,8 +52,8 @@ def by_keywords(request: str, tools: Sequence[Tool]) -> Json:
 
 
 async def by_model(model: Model, request: str, tools: Sequence[Tool]) -> Json:
+    from pywebmcp.agent.offering import offer
     from pywebmcp.agent.step import step
-    from pywebmcp.agent.tools import offer
 
     turn = await step(model, [request], tools)
     choices = [

@@ -11,7 +11,7 @@ from urllib.parse import quote_plus, urlsplit
 from pywebmcp.adapters.draft.parameters import parameter
 from pywebmcp.adapters.saving.values import Values
 from pywebmcp.adapters.yaml_output import literal
-from pywebmcp.core.actions import invalid
+from pywebmcp.core.actions import drag_stops, invalid
 from pywebmcp.core.form_model import Field, Option
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.recording import MAX_STEPS, RecordedStep, RecordedTarget, Recording
@@ -135,6 +135,8 @@ class _Builder:
         ):
             kind, spec = "check", spec | ({} if step.target.checks else {"value": False})
         elif kind == "drag" and step.drop:
+            if len(drag_stops(step.text)) > 1:
+                raise invalid(f"Action {number} drags along a path, which a step cannot do. Skip it.")
             spec["to"] = self._place(number, step.drop)
         elif kind == "upload":
             spec["value"] = self._file(number, step)
@@ -213,7 +215,9 @@ class _Builder:
             part for message in step.messages if MASK not in message for part in self.values.pieces(message)
         ]
         words = [
-            each.strip(" .,:!") for part in parts for each in re.split(r"""\S*\d\S*|["'\u2018-\u201d«»\n].*""", part)
+            each.strip(" .,:!")
+            for part in parts
+            for each in re.split(r"""\S*\d\S*|["'\u2018-\u201d«»\n].*""", part)
         ]
         longest = max(words, key=len, default="")
         return {"text": longest} if len(longest) >= _MIN_MESSAGE else None

@@ -58,6 +58,8 @@ class Operation:
     place: Place
     text: str = ""
     drop: Place | None = None
+    via: Sequence[Place] = ()
+    """What a drag passes through on its way."""
     files: Sequence[LocalFile] = ()
     options: Json = field(default_factory=dict)
 
@@ -196,9 +198,9 @@ class Engine:
     async def _drag(self, drop: Place) -> None:
         """The page may shift during the drag, so the place is taken first unless it needs a scroll."""
 
-        async def look(*, scrolls: bool) -> Json:
-            state = await self._ask(drop.element, "dropPoint", drop.at, scrolls)
-            return await self._in_tab(drop.element.document, state)
+        async def look(place: Place, *, scrolls: bool) -> Json:
+            state = await self._ask(place.element, "dropPoint", place.at, scrolls)
+            return await self._in_tab(place.element.document, state)
 
         def past(end: Point) -> Point:
             ways = [to - start for to, start in zip(end, self._point, strict=True)]
@@ -208,15 +210,16 @@ class Engine:
             return Point(end.x + extra[0], end.y + extra[1])
 
         async def after_scrolling() -> Point:
-            return past(_point(await look(scrolls=True)))
+            return past(_point(await look(drop, scrolls=True)))
 
-        state = await look(scrolls=False)
+        via = [_point(await look(place, scrolls=False)) for place in self.operation.via]
+        state = await look(drop, scrolls=False)
         if "unready" not in state:
-            await input.drag(self._tab, self._point, past(_point(state)))
+            await input.drag(self._tab, self._point, past(_point(state)), via)
         elif drop.at:
             raise _unready(state)
         else:
-            await input.drag(self._tab, self._point, after_scrolling)
+            await input.drag(self._tab, self._point, after_scrolling, via)
 
     async def _upload(self, id: str) -> Json:
         (document, number), chooser = self.operation.place.element, self._tab.file_chooser

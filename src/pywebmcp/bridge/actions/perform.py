@@ -26,7 +26,7 @@ from pywebmcp.browser import input
 from pywebmcp.browser.document import Element, TargetClosed
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
-from pywebmcp.core.actions import ACT_TOOL, BAD_REF, Step, invalid, parse_ref
+from pywebmcp.core.actions import ACT_TOOL, BAD_REF, Step, drag_stops, invalid, parse_ref
 from pywebmcp.core.origins import BLANK
 from pywebmcp.core.outcome import Outcome, Refusal, Status
 from pywebmcp.core.reasons import Reason
@@ -231,15 +231,17 @@ class Actions:
         if ref and not (region and region.letters):
             raise invalid(BAD_REF)
         await self._catch_up()
-        whole = await self._whole_text(self._snapshots.find(region)) if region and not screenshot else ""
+        whole = (
+            await self._whole_text(self._snapshots.find(region), query) if region and not screenshot else ""
+        )
         return await self._snapshots.read(query, offset, screenshot, region, whole)
 
-    async def _whole_text(self, editor: Element) -> str:
+    async def _whole_text(self, editor: Element, query: str) -> str:
         """All the text of an editor that draws only some. Its caret goes to the end."""
         if not await self._snapshots.answer(editor.document.fallback("isPartlyDrawn", editor.number)):
             return ""
         async with self._my_turn(_TURN_TIMEOUT):
-            engine = Engine(self._context, self._tab, Operation("copy_all", Place(editor)))
+            engine = Engine(self._context, self._tab, Operation("copy_all", Place(editor), query))
             return str((await self._snapshots.answer(engine.perform(""))).get("copied") or "")
 
     async def act(
@@ -293,11 +295,13 @@ class Actions:
             advice = "Nothing was done. Resume or cancel it by this call_id."
             raise Refusal(Reason.PAGE_BUSY, "An earlier action is not over.", advice, call_id=self._last.id)
         before = Before(await self._snapshots.lines(), self._tab.arrival)
+        stops = [await self._actionability.find(name, each) for each in drag_stops(text) if name == "drag"]
         operation = Operation(
             name,
             await self._actionability.find(name, ref),
             text,
-            drop=await self._actionability.find(name, text) if name == "drag" else None,
+            drop=stops.pop() if stops else None,
+            via=stops,
             files=local_files(self._context, text) if name == "upload" else (),
         )
         origin, secrets = operation.document.origin, self._context.secrets

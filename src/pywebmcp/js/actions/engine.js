@@ -109,7 +109,8 @@ export default {
     if (step) {
       const element = number ? numbered(number) : document.scrollingElement;
       if (!element) return { refused: "it has gone" };
-      if (step.action === "type" || step.action === "copy_all") seen.add(element);
+      // A read that searches for some text shows only a few lines.
+      if (step.action === "type" || (step.action === "copy_all" && !step.text.trim())) seen.add(element);
       performance = input.perform(element, step);
     }
     const next = () => performance?.next();
