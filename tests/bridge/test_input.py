@@ -149,6 +149,11 @@ def test_a_value_that_does_not_stick_is_never_ok(open_page, open_scripted, handl
     assert ("saved" in said(page)) is kept
 
 
+def test_a_field_that_is_drawn_anew_while_it_is_typed_in_is_not_ok(open_page):
+    page = open_page("<div oninput='this.innerHTML += ``'><input id=i aria-label=Body></div>")
+    assert outcome_of(page.act, "type", ref(page, "Body"), "hello").reason == "not_kept"
+
+
 def test_the_whole_pointer_is_the_browsers_own(open_page, open_scripted):
     events = "mouseenter:true click:true click:true dblclick:true contextmenu:true"
     page = open_page(POINTER)

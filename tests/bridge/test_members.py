@@ -4,7 +4,7 @@ import pywebmcp
 
 SUPPORTED = {
     "Browser": "add_cookies attach close cookies headless new_context open other_tabs pages take_notices version",
-    "Page": "act call changes close closed diagnose dialog dialog_id goto http_status id read resume tool tools url",
+    "Page": "act call changes close closed diagnose dialog dialog_id goto http_status id read resume save_tool tool tools url",
 }
 
 

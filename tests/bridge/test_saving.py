@@ -108,6 +108,13 @@ def test_a_parameter_picks_the_row_and_never_a_similar_one(own, site):
     assert sent(site, "archive") == ["Beta", "Alpha"]
 
 
+def test_a_link_that_needed_approval_is_not_followed_again(own, site):
+    page = own.open(site.page("<a href=/hit/pay>Pay now</a>"))
+    page.act("click", ref(page, "Pay"), confirm=yes)
+    assert "read_only" not in page.save_tool("pay", "Pay.").output
+    assert site.hits("pay") == 1
+
+
 def test_a_search_becomes_one_navigation_and_gives_records(own, site):
     page = own.open(site.page(SEARCH))
     page.act("type", ref(page, "Words"), "Red", then=[("press", None, "Enter")])

@@ -8,7 +8,7 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.session import Session
 from pywebmcp.core.fixed_tools import FIXED_TOOLS
 
-PASSED_ON = {"read_page": Page.read, "act_on_page": Page.act}
+PASSED_ON = {"save_page_tool": Page.save_tool, "read_page": Page.read, "act_on_page": Page.act}
 ONLY_IN_MCP = {"resume_call": {"offset", "filter", "tab"}}
 
 

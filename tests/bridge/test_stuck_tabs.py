@@ -69,6 +69,7 @@ def test_a_loop_that_begins_while_the_server_works_is_left(browser, site):
     assert page.call("next").status == "ok"
 
 
+@pytest.mark.slow
 def test_mcp_leaves_a_tool_in_a_loop_for_another_site(mcp, site):
     site.tools(NEXT, "/next")
     tab = mcp("open_page", url=site.tools(f'{HELPERS} tool("loop", () => void setTimeout(spin, 200))'))["tab"]
@@ -97,6 +98,7 @@ def test_a_tab_is_left_while_its_popup_holds_their_main_thread(browser, site):
 
 
 @pytest.mark.parametrize("script", ["setInterval(spin)", 'wait("/hit/stuck"); wait("/gate/never")'])
+@pytest.mark.slow
 def test_a_persons_tab_is_never_replaced(site, script):
     site.tools(NEXT, "/next")
     url = site.tools(f'{HELPERS} hit("ready"); gate("go").then(() => {{ {script} }})')
@@ -121,6 +123,7 @@ def test_a_busy_page_finishes_its_work(browser, site):
     assert (outcome.output, outcome.notices) == ("finished", ())
 
 
+@pytest.mark.slow
 def test_a_slow_server_and_a_slow_next_page_are_not_stuck(browser, site):
     page = open_and_run(browser, site, 'hit("stuck"); location.href = "/gate/never"')
     site.await_request("/gate/never")
@@ -187,6 +190,7 @@ def test_a_proxy_that_asks_for_a_sign_in_is_named(tmp_path, headless):
             assert "The proxy refused" in error_of(browser, "https://denied.test")
 
 
+@pytest.mark.slow
 def test_a_page_that_is_still_starting_is_waited_for(browser, site):
     """It waits for a script, works, waits for its settings, and only then registers."""
     app = 'work(600); setTimeout(() => { work(600); gate("settings").then(() => add(0)) }, 50);'
@@ -234,6 +238,7 @@ def call_with(browser, site, script):
     return outcome
 
 
+@pytest.mark.slow
 def test_a_prompt_in_a_window_ends_the_call(site, tmp_path):
     program = wrapper(tmp_path / "browser", "--use-fake-device-for-media-stream")
     with screen(), pywebmcp.launch(browser=program, headless=False, confirm=lambda request: True) as browser:

@@ -69,6 +69,11 @@ def test_a_click_that_opens_a_chooser_says_so_and_upload_answers_it(browser, sit
     )
 
 
+def test_an_upload_that_only_loads_a_page_is_not_ok(browser, site, file):
+    page = browser.open(site.page("<a href=/hit/next>Attach</a>"))
+    assert outcome_of(page.act, "upload", ref(page), str(file), confirm=yes).reason == "not_kept"
+
+
 def test_a_path_must_name_a_file_that_stays_the_same(browser, site, file):
     page = browser.open(site.page(FIELD))
     for path in file.parent, file.with_name("none"), "\0", " ":

@@ -196,6 +196,7 @@ def test_our_tab_opens_behind_the_persons_and_leaves_its_dialog_open(home, site)
         assert site.hits("gone") == 0
 
 
+@pytest.mark.slow
 def test_stuck_tabs_block_nothing_and_only_our_tabs_close_when_we_leave(site):
     tell = 'const request = new XMLHttpRequest(); request.open("GET", "/hit/stuck", false); request.send();'
     site.tools(f'tool("a"); {tell} for (;;);', "/spin")

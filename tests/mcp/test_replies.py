@@ -111,7 +111,7 @@ def test_many_tools_give_a_bounded_list_that_can_be_searched(mcp, site, count):
         assert list(found["inputSchema"]["properties"]) == ["field137"]
     called = mcp.call("t199")
     assert (called["output"], "changes" in called) == ("199", False)
-    assert len(mcp.list_tools()) == 47
+    assert len(mcp.list_tools()) == 48
 
 
 def test_a_flood_of_new_tools_is_counted(mcp, site):

@@ -112,6 +112,10 @@ class Saver:
                 return checked
             tool = checked
         notices = [await self._keep(saved.origin, name, tool, request.path, confirm)]
+        if saved.left_out:
+            notices.append(
+                f"These secrets of the address were left out: {shorten(to_json(saved.left_out), 200)}."
+            )
         if saved.constants:
             constants = ", ".join(to_json(shorten(each, 80)) for each in saved.constants)
             notices.append(f"These values stay in the tool as constants: {constants}.")
@@ -136,7 +140,9 @@ class Saver:
         """A search whose address holds all its values becomes one navigation, if that shows the same."""
         observing = self._snapshots.top().fallback("observe", "extract", result[-1]["extract"], {})
         shown = (await self._snapshots.answer(observing)).get("value")
-        input = {key: from_text(text, saved.parameters[key], {}) for key, text in values.items()}
+        input = saved.inherited | {
+            key: from_text(text, saved.parameters[key], {}) for key, text in values.items()
+        }
         in_address = Values(values)
         address = in_address.address(self._tab.url)
         if values and in_address.used == saved.parameters.keys():
@@ -190,4 +196,4 @@ class Saver:
 
 
 def _example(saved: SavedTool, input: Json) -> Json:
-    return {} if saved.has_secret else {"examples": [{"input": input}]}
+    return {} if saved.has_secret or saved.inherited else {"examples": [{"input": input}]}

@@ -96,7 +96,8 @@ def _read(file: LocalFile) -> bytes:
             file.path, "rb", opener=lambda path, flags: os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
         ) as opened:
             now = os.fstat(opened.fileno())
-            if os.path.samestat(now, file.status) and now.st_size == file.status.st_size:
+            unchanged = (now.st_size, now.st_mtime_ns) == (file.status.st_size, file.status.st_mtime_ns)
+            if os.path.samestat(now, file.status) and unchanged:
                 return opened.read(now.st_size)
     except OSError:
         pass

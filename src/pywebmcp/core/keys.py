@@ -50,6 +50,8 @@ class Chord(NamedTuple):
     @property
     def clipboard(self) -> str | None:
         """`copy`, `cut` or `paste`, if the browser would use its clipboard for this chord."""
+        if self == ("Delete", ("Shift",)):
+            return "cut"
         return _CLIPBOARD.get(self.key.lower()) if self.is_command else None
 
 

@@ -43,6 +43,8 @@ class RecordedStep:
     writes: tuple[Write, ...] = ()
     """Those that the site accepted."""
     used_socket: bool = False
+    approved: bool = False
+    """It needed approval, so it may have changed something even with a GET."""
     opened_tab: bool = False
     url_after: str = ""
     messages: tuple[str, ...] = ()
@@ -65,7 +67,7 @@ class Recording:
     steps: list[RecordedStep] = field(default_factory=list)
     unfinished: Unfinished | None = None
     storage: object = None
-    """Stands for what the page had stored in the browser before the first step."""
+    """Stands for all that the page had stored or written before the first step."""
     overflowed: bool = False
 
     def restart(self, unfinished: Unfinished | None = None) -> None:

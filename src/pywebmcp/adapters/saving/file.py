@@ -45,7 +45,12 @@ def merged(origin: str, name: str, tool: Json, path: Path) -> Adapter:
         raise ConfigError(
             f"The tools of {path} are written in braces, so none can be added. Name another file."
         )
-    return parse_adapter(text, path)
+    new = parse_adapter(text, path)
+    if new.file.tools != old.file.tools | alone(origin, name, tool, path).file.tools:
+        raise ConfigError(
+            f"Adding a tool would change another in {path}, perhaps through an alias. Name another file."
+        )
+    return new
 
 
 def write(adapter: Adapter) -> None:

@@ -32,6 +32,10 @@ class SavedTool:
     constants: list[str] = field(default_factory=list)
     """What was typed or chosen, and stays in the file."""
     has_secret: bool = False
+    inherited: Json = field(default_factory=dict)
+    """The input of the failed call that this tool repairs."""
+    left_out: list[str] = field(default_factory=list)
+    """The secret parameters of the first page's address."""
 
 
 def saved_tool(
@@ -54,6 +58,7 @@ def saved_tool(
     builder = _Builder(Values(inherited | dict(values)), origin_of(recording.steps[0].url))
     if earlier:
         builder.tool.steps, builder.tool.wrote = list(earlier.steps), earlier.wrote
+        builder.tool.inherited = earlier.input
         required = earlier.schema.get("required", ())
         for key, schema in earlier.schema["properties"].items():
             builder.tool.parameters[key] = schema | ({} if key in required else {"required": False})
@@ -68,6 +73,7 @@ def saved_tool(
         )
     for key in values:
         builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
+    builder.tool.left_out = builder.values.left_out
     return builder.tool
 
 
@@ -86,7 +92,8 @@ def _without_repeats(steps: list[tuple[int, RecordedStep]]) -> list[tuple[int, R
     steps = [each for each in steps if each[1].action != "scroll"]
 
     def is_replaced(step: RecordedStep, by: RecordedStep) -> bool:
-        return step.action == by.action == "type" and step.target == by.target and not step.writes
+        is_same = (step.target, step.frames) == (by.target, by.frames)
+        return step.action == by.action == "type" and is_same and not (step.writes or step.used_socket)
 
     return [
         each
@@ -104,7 +111,7 @@ class _Builder:
         if not steps:
             raise invalid("No action is left to save.")
         writing = [step for _, step in steps if step.writes or step.used_socket]
-        self.tool.wrote |= bool(writing) or any(step.action == "upload" for _, step in steps)
+        self.tool.wrote |= bool(writing) or any(step.approved or step.action == "upload" for _, step in steps)
         for (number, step), after in zip(steps, [*(step for _, step in steps[1:]), None], strict=True):
             if step.action == "back" or step.opened_tab or origin_of(step.url) != self.tool.origin:
                 raise invalid(
@@ -142,6 +149,10 @@ class _Builder:
             spec["value"] = self._file(number, step)
         elif kind in _TAKES_TEXT and (step.text or kind == "type"):
             kind, spec["value"] = "fill" if kind == "type" else kind, self._value(number, step, after)
+        elif step.secret:
+            raise invalid(
+                f"Action {number} pressed a key of a secret, which is never saved. Use type for it."
+            )
         elif step.text:
             spec["value"] = literal(step.text)
         frames = [self._place(number, frame) for frame in step.frames]

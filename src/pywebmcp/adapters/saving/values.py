@@ -11,7 +11,7 @@ from pywebmcp.adapters.yaml_output import literal
 from pywebmcp.core.secrets import is_secret_in_url
 from pywebmcp.core.tools import Json
 
-_TOKEN = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{24,}", re.ASCII)
+_PAIR = re.compile(r"([\w.-]+)=([^&;#]*)")
 
 
 class Values:
@@ -20,6 +20,7 @@ class Values:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = values
         self.used: set[str] = set()
+        self.left_out: list[str] = []
         self._names = {value: name for name, value in values.items()}
         longest_first = sorted(map(literal, self._names), key=len, reverse=True)
         self._pattern = re.compile(
@@ -75,14 +76,16 @@ class Values:
             return "/".join(part(unquote(each)) for each in text.split("/"))
 
         parts = urlsplit(url)
-        pairs = [
-            f"{part(name) if not self.name_of(name) else quote(name)}={part(value)}"
-            for name, value in parse_qsl(parts.query, keep_blank_values=True)
-            if not (is_secret_in_url(name) or (_TOKEN.fullmatch(value) and not self.name_of(value)))
-        ]
+        pairs = []
+        for name, value in parse_qsl(parts.query, keep_blank_values=True):
+            # A value may be another URL, which has secrets of its own.
+            if any(is_secret_in_url(*pair) for pair in [(name, value), *_PAIR.findall(value)]):
+                self.left_out.append(name)
+            else:
+                pairs.append(f"{quote(name)}={part(value)}")
         route = parts.fragment.partition("?")[0] if parts.fragment.startswith(("/", "!/")) else ""
         return (
-            path("/" + parts.path.lstrip("/"))
+            path("/" + re.sub(r";\w*sess\w*=[^/;]*", "", parts.path, flags=re.I).lstrip("/"))
             + (f"?{'&'.join(pairs)}" if pairs else "")
             + (f"#{path(route)}" if route else "")
         )

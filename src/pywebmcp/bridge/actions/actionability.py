@@ -39,7 +39,7 @@ class Action:
 
     engine: Engine
     approval: ActionApproval
-    record: Callable[[CallState, Outcome], Awaitable[None]]
+    record: Callable[[CallState, Outcome, bool], Awaitable[None]]
     stamp: int | None = None
     """Stands for the form's values that the person approved."""
 

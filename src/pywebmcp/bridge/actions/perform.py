@@ -72,7 +72,7 @@ class ActionCall(PendingCall):
         entered = {"": operation.text} if operation.name in _TYPES else {}
         super().__init__(context, tab, operation.document, began, deadline, entered)
         self._snapshots, self._action, self._give, self.before = snapshots, action, give, before
-        self._problem: str | None = None
+        self._problem = "the page went away before it got the files" if operation.files else None
         self._not_given: Outcome | None = None
 
     @property
@@ -139,7 +139,7 @@ class ActionCall(PendingCall):
     async def outcome(self) -> Outcome:
         is_first, outcome = self._outcome is None, await super().outcome()
         if is_first and outcome.status == "ok":
-            await self._action.record(self.state, outcome)
+            await self._action.record(self.state, outcome, self._action.approval.approved)
         return outcome
 
     async def _conclude(self, read: ev.PageRead) -> Outcome:
@@ -159,7 +159,7 @@ class ActionCall(PendingCall):
                 output, more = snapshots.new_page(self.before.lines, after)
             else:
                 output, more = part(difference(self.before.lines, after), 0, MAX_CHANGE)
-        if not outcome.is_error and not state.navigation and (problem := await self._not_kept()):
+        if not outcome.is_error and (problem := await self._not_kept()):
             cause = f"The input was given, but {problem}."
             status: Status = "unknown" if state.writes() else "failed"
             return Outcome(
@@ -180,6 +180,8 @@ class ActionCall(PendingCall):
         )
 
     async def _not_kept(self) -> str:
+        if self.state.navigation:
+            return self._problem or ""
         try:
             return self._problem or await self._action.engine.read_back()
         except Refusal:
@@ -205,7 +207,7 @@ class Actions:
             snapshots,
         )
         self._actionability = Actionability(context, tab, snapshots)
-        self.recorder = Recorder(context, tab)
+        self.recorder = Recorder(context, tab, calls.router)
         self._turn = asyncio.Lock()
         self._last: ActionCall | None = None
 
@@ -316,7 +318,9 @@ class Actions:
         approval = ActionApproval(
             self._context.approvals, self._context.settings.policy, tools, origin, shown
         )
-        is_secret = name in _TYPES and bool(target and target.password)
+        is_secret = (name in _TYPES or (name == "press" and len(text) == 1)) and bool(
+            target and target.password
+        )
         recorded = await self.recorder.before(operation, has_ref=bool(ref), secret=is_secret)
         engine = Engine(self._context, self._tab, operation)
         action = Action(engine, approval, partial(self.recorder.after, recorded))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pywebmcp.bridge.actions.engine import Operation, Place
+from pywebmcp.bridge.calls.router import Router
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.elements import answer, frames_around
 from pywebmcp.browser.tab import Tab
@@ -26,13 +27,14 @@ def accepted_writes(state: CallState) -> list[Write]:
 
 
 class Recorder:
-    def __init__(self, context: BrowserContext, tab: Tab) -> None:
+    def __init__(self, context: BrowserContext, tab: Tab, router: Router) -> None:
         self.recording = Recording()
-        self._context, self._tab = context, tab
+        self._context, self._tab, self._router = context, tab, router
 
     async def storage(self) -> object:
         top = self._tab.top
-        return top and await answer(self._context, self._tab, top.fallback("storageDigest"))
+        stored = top and await answer(self._context, self._tab, top.fallback("storageDigest"))
+        return stored, self._router.write_count
 
     async def _target(self, place: Place) -> RecordedTarget:
         document, number = place.element
@@ -59,7 +61,7 @@ class Recorder:
             password=secret and target is not None and target.control.get("type") == "password",
         )
 
-    async def after(self, step: RecordedStep, state: CallState, outcome: Outcome) -> None:
+    async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
         writes, messages = accepted_writes(state), list[str]()
         if (writes or state.used_socket) and (top := self._tab.top):
             with suppress(Refusal):
@@ -82,6 +84,7 @@ class Recorder:
                 step,
                 writes=tuple(writes),
                 used_socket=state.used_socket,
+                approved=approved,
                 opened_tab=outcome.new_tab is not None,
                 url_after=self._tab.url,
                 messages=tuple(messages),

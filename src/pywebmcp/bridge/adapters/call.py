@@ -62,12 +62,15 @@ class AdapterCall(ToolCall):
         steps = [{key: each for key, each in step.items() if key != "kind"} for step in plan["steps"][:done]]
         if not steps or any(step.keys() & {"http", "script", "assert"} for step in steps):
             return None
-        wrote = any(map(accepted_writes, (*self._earlier, self.state)))
+        wrote = not self.entry.tool.hints.read_only
         return Unfinished(self.name, steps, plan["definition"]["inputSchema"], json.loads(self.input), wrote)
 
     async def _conclude(self, read: ev.PageRead) -> Outcome:
         """The call is `ok` only if each step that names a write has caused it."""
         outcome, plan = await super()._conclude(read), self._plan
+        if self._steps.owes_files and not outcome.is_error:
+            cause = "The page went away before an upload step had given it the files."
+            return Outcome("failed", Reason.NOT_KEPT, cause=cause, advice=CHECK_FIRST)
         sent = [
             f"{write.method} {urlsplit(write.url).path}"
             for state in (*self._earlier, self.state)

@@ -37,6 +37,8 @@ class Steps:
         self._tab = tab
         self._engine: Engine | None = None
         self._frames: set[Document] = set()
+        self.owes_files = False
+        """An upload has begun, and the page has not got its files."""
 
     async def serve(self, request: StepRequest, plan: Json, values: Any) -> Json:
         step, engine = plan["steps"][request.index], self._engine
@@ -136,7 +138,9 @@ class Steps:
         tab.file_chooser.intercept(document)
         await document.fallback("actFor", self._call.id)
         try:
+            self.owes_files |= bool(engine.operation.files)
             result = await engine.perform(self._call.id)
+            self.owes_files &= not engine.operation.files
         finally:
             document.tell("fallback", "actFor", "")
         if document is not self._call.document:

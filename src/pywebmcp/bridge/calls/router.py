@@ -33,6 +33,8 @@ class Router:
 
     def __init__(self, context: BrowserContext, tab: Tab) -> None:
         self.active: dict[str, PendingCall] = {}
+        self.write_count = 0
+        """How many writes the page has sent to its own origin, whoever caused them."""
         self._context = context
         self._tab = tab
         self._background = Background()
@@ -225,6 +227,7 @@ class Router:
         writes = request.method not in ("GET", "HEAD", "OPTIONS") and not (
             request.method == "POST" and is_graphql_query(request.body)
         )
+        self.write_count += writes and request.same_origin
         can_ask = any(call.state.holds_writes and not call.state.document_lost for call in calls)
         awaited = explained or request.initiator.person or can_ask
         if writes and not awaited and self._stops_arrivals_write(request.url):

@@ -12,8 +12,11 @@ export function numberOf(element) {
   return number;
 }
 
+/** Also one that has left the document. @param {number} number */
+export const anyElement = (number) => elements[number - 1]?.deref();
+
 /** @param {number} number */
 export function element(number) {
-  const found = elements[number - 1]?.deref();
+  const found = anyElement(number);
   return found?.isConnected && found.ownerDocument === document ? found : undefined;
 }

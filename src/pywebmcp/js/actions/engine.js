@@ -15,7 +15,7 @@ import {
   probe,
   whyUnreached,
 } from "../input/ready.js";
-import { element as numbered, numberOf } from "./elements.js";
+import { anyElement, element as numbered, numberOf } from "./elements.js";
 
 const SETTLE_LIMIT_MS = 2500;
 const { attribution, controls } = injected;
@@ -119,7 +119,7 @@ export default {
 
   /** @param {number} number @param {Step} step */
   readBack(number, step) {
-    const element = numbered(number);
+    const element = anyElement(number);
     return element ? input.check(element, step) : "";
   },
 

@@ -114,6 +114,11 @@ async function* write(field, step) {
     moveCaretToEnd(field);
     await nextFrame();
   }
+  // Text that replaces the same text changes nothing, which would look like a failure.
+  const selected = isPlainField(field)
+    ? field.value.slice(field.selectionStart ?? 0, field.selectionEnd ?? 0)
+    : `${getSelection()}`;
+  if (action === "insert" && selected === text) earlier.set(field, "\0");
   const isEditor = !isPlainField(field) || !!screenOf(field);
   const isCode = isEditor && (!!screenOf(field) || /mono/.test(getComputedStyle(field).fontFamily));
   const byKey = !scripted && text.length <= KEY_BY_KEY && !/\p{Cc}/u.test(text);
@@ -135,7 +140,14 @@ async function* write(field, step) {
 
 /** @param {any} element @param {Step} step @returns {Performance} */
 async function* clipboardChord(element, { clipboard = "copy", copied = "", text }) {
-  if (pageChord(element, { copy: "c", cut: "x", paste: "v" }[clipboard], text.includes("Shift+"))) return;
+  if (
+    pageChord(
+      element,
+      { copy: "c", cut: "x", paste: "v" }[clipboard],
+      text.includes("Shift+") && !text.endsWith("Delete"),
+    )
+  )
+    return;
   if (clipboard === "paste") {
     const isTaken = !copied || clipboardEvent(element, "paste", copied).handled;
     if (!isTaken && takesText(element)) yield { input: "insert" };

@@ -62,7 +62,14 @@ function isPartOf(shown, wanted) {
  * @param {any} element @param {Step} step @param {string} before the field's text before the input */
 export function readBack(element, step, before) {
   const { action, text } = step;
-  if (!element.isConnected) return "";
+  if (!element.isConnected) {
+    // A page that draws its field anew keeps the text in the new one. The old one shows how much it got.
+    const twin = element.id
+      ? document.getElementById(element.id)
+      : document.getElementsByName(element.name)[0];
+    if (twin?.localName === element.localName) element = twin;
+    else if (!isPlainField(element)) return "";
+  }
   if (action === "check") return `${isChecked(element)}` === text ? "" : "the page did not let it change";
   if (action === "select") {
     const wanted = wantedOptions(element, text).flatMap((each) => optionsMeant(element, each).slice(0, 1));
