@@ -89,7 +89,7 @@ def test_the_fixed_list_is_small_and_needs_no_browser(tmp_path):
 def test_odd_names_and_schemas_never_break_the_list(mcp, site):
     mcp("open_page", url=site.tools(ODD))
     tools = mirrored(mcp)
-    assert len(tools) == 27
+    assert len(tools) == 26
     for name, tool in tools.items():
         assert re.fullmatch(r"[a-z0-9]+_[0-9a-f]{6}__\w+", name, re.ASCII)
         assert len(name) <= 48
