@@ -152,7 +152,7 @@ class Page:
         """
         url = self.context.permitted(self.tab.url if url == self.url else url)
         self._take_up_edits()
-        self._actions.recorder.recording.restart()
+        self.calls.recording.restart()
         await self.calls.keep_results()
         self._opened, self._called = url, False
         for last in (self.tab.attached, True):  # the person's tab cannot be replaced
@@ -232,13 +232,9 @@ class Page:
         self._take_up_edits()
         if self.context.log:
             await self._log_call(name, input, deadline)
-        earlier = self.calls.last_started
-        try:
-            work = self.calls.call(name, input, origin, deadline, until, confirm)
-            return await self._report(name, work, deadline)
-        finally:
-            if (call := self.calls.last_started) and call is not earlier:
-                self._actions.recorder.recording.restart(call.unfinished)
+        return await self._report(
+            name, self.calls.call(name, input, origin, deadline, until, confirm), deadline
+        )
 
     async def probe(self, name: str, input: Json, origin: str, timeout: float) -> Outcome:
         """Call a harmless tool in order to test it. The input is not validated."""

@@ -27,7 +27,7 @@ MAX_STOPS = 100
 
 _DIRECTIONS = ("up", "down", "left", "right", "top", "bottom")
 _NUMBER = r"-?\d{1,6}(?:\.\d+)?%?"
-_REF = re.compile(rf"(?:\[?([a-z]+)([1-9]\d{{0,8}})\]?(?=@|$))?(?:@?({_NUMBER}), ?({_NUMBER}))?", re.ASCII)
+_REF = rf"(?:\[?([a-z]+)([1-9]\d{{0,8}})\]?(?=@|$))?(?:@?({_NUMBER}), ?({_NUMBER}))?"
 
 
 BAD_REF = "A ref is letters and a number from the outline, such as a12. A position is a12@10,20 or 300,200."
@@ -72,7 +72,7 @@ class Ref(NamedTuple):
 
 
 def parse_ref(text: str) -> Ref | None:
-    if not (match := _REF.fullmatch(text.strip())) or not (match[1] or match[3]):
+    if not (match := re.fullmatch(_REF, text.strip(), re.ASCII)) or not (match[1] or match[3]):
         return None
     return Ref(match[1] or "", int(match[2] or 0), (match[3], match[4]) if match[3] else None)
 

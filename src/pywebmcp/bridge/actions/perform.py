@@ -207,7 +207,7 @@ class Actions:
             snapshots,
         )
         self._actionability = Actionability(context, tab, snapshots)
-        self.recorder = Recorder(context, tab, calls.router)
+        self.recorder = Recorder(context, tab, calls)
         self._turn = asyncio.Lock()
         self._last: ActionCall | None = None
 

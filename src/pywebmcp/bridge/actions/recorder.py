@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pywebmcp.bridge.actions.engine import Operation, Place
-from pywebmcp.bridge.calls.router import Router
+from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.elements import answer, frames_around
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome, Refusal
-from pywebmcp.core.recording import RecordedStep, RecordedTarget, Recording, Write
+from pywebmcp.core.recording import RecordedStep, RecordedTarget, Write
 from pywebmcp.core.text import to_json
 
 
@@ -27,9 +27,9 @@ def accepted_writes(state: CallState) -> list[Write]:
 
 
 class Recorder:
-    def __init__(self, context: BrowserContext, tab: Tab, router: Router) -> None:
-        self.recording = Recording()
-        self._context, self._tab, self._router = context, tab, router
+    def __init__(self, context: BrowserContext, tab: Tab, calls: CallManager) -> None:
+        self.recording = calls.recording
+        self._context, self._tab, self._router = context, tab, calls.router
 
     async def storage(self) -> object:
         top = self._tab.top

@@ -22,6 +22,7 @@ from pywebmcp.core.limits import MAX_DEPTH, MAX_SCHEMA_CHARS
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.reasons import Reason
+from pywebmcp.core.recording import Recording
 from pywebmcp.core.registry import Entry
 from pywebmcp.core.schema import encode_input
 from pywebmcp.core.secrets import MASK
@@ -52,7 +53,8 @@ class CallManager:
         self._discovery = discovery
         self._call_type = call_type
         self._headless = headless
-        self.last_started: ToolCall | None = None
+        self.recording = Recording()
+        """The tab's actions. A call ends the task that they belong to."""
         self._paused: dict[str, PendingCall] = {}
         """The calls whose id has been given out, oldest first."""
 
@@ -99,7 +101,6 @@ class CallManager:
                 context, self._tab, entry, text, deadline, exact=approved is not None
             )
             await call.take_files(confirm)
-            self.last_started = call
             self.router.start(call)
             await self.follow(call, until)
             # A page may take a call for late because its clock has moved. Listing reads that clock again.
@@ -107,7 +108,9 @@ class CallManager:
             if not again or call.state.stopped or attempt == _ATTEMPTS - 1:
                 break
             self._discovery.invalidate(entry.document)
-        return await self.outcome(call)
+        outcome = await self.outcome(call)
+        self.recording.restart(call.unfinished)
+        return outcome
 
     async def _resolve(self, name: str, origin: str | None, until: float | None) -> Entry[Document]:
         while True:
