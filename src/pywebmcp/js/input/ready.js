@@ -45,9 +45,6 @@ export const known = {
   isSecret: () => true,
 };
 
-/** Taken now, since the adapters' runner later counts the page's timers. */
-const { setTimeout } = globalThis;
-
 /** A frame that is out of sight gets no animation frames. */
 export const nextFrame = () =>
   new Promise((resolve) => {
