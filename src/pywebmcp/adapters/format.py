@@ -41,6 +41,11 @@ def _modifiers(text: str) -> str:
     return text
 
 
+def upload_parameter(value: str) -> str:
+    """The name in an upload's `$file` or `${file}`."""
+    return value.strip("${}")
+
+
 def _one_parameter(text: str) -> str:
     if not re.fullmatch(r"\$(\w+|\{\w+\})", text):
         raise ValueError("the value of an upload is a parameter alone, such as $file")

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-from pywebmcp.adapters.format import AdapterFile, AdapterTool, Model
+from pywebmcp.adapters.format import AdapterFile, AdapterTool, Model, upload_parameter
 from pywebmcp.adapters.url_patterns import Pattern, base_of
 from pywebmcp.adapters.yaml_source import JSON_TAG
 from pywebmcp.config.source import KeyPath, Mistake
@@ -116,7 +116,7 @@ def _steps(tool: AdapterTool, where: KeyPath) -> Iterator[Mistake]:
                 f"this step sends a {step.http.method}, but the tool is read_only. Remove read_only, or "
                 "add `writes: false` to the step if the request changes nothing",
             )
-        if step.upload and step.upload.value.strip("${}") not in tool.parameters:
+        if step.upload and upload_parameter(step.upload.value) not in tool.parameters:
             yield Mistake(
                 (*here, "upload"), "the value of an upload is a parameter, so that its path is approved"
             )

@@ -103,9 +103,8 @@ class Saver:
         tool |= ({"parameters": saved.parameters} if saved.parameters else {}) | {
             "steps": saved.steps + result
         }
-        file.merged(saved.origin, name, tool, path) if request.path else file.alone(
-            saved.origin, name, tool, path
-        )
+        check_file = file.merged if request.path else file.alone
+        check_file(saved.origin, name, tool, path)  # a faulty tool or file is refused before any replay
         if not writes:
             checked = await self._checked_by_replay(name, tool, saved, values, result)
             if isinstance(checked, Outcome):

@@ -11,7 +11,7 @@ from pywebmcp.browser.document import Document
 from pywebmcp.browser.events import Emitter
 from pywebmcp.browser.navigations import Navigations
 from pywebmcp.core.attribution import Initiator, Outgoing
-from pywebmcp.core.events import RequestEnded, RequestRedirected
+from pywebmcp.core.events import READ_METHODS, RequestEnded, RequestRedirected
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.tools import Json
 
@@ -26,7 +26,6 @@ _INTERCEPTION_TIMEOUT = 1.0
 _INTERCEPTION_LINGERS = 3.0
 """So that calls in a row do not each switch it on."""
 _FOLLOWED = ("Fetch", "XHR", "Ping", "Script")
-_READS = ("GET", "HEAD", "OPTIONS")
 
 
 class RequestHandler(Protocol):
@@ -179,7 +178,7 @@ class Network:
 
     def _may_hold(self, method: str) -> bool:
         """Any action's DELETE is held, so each one waits until its sender is known."""
-        return method == "DELETE" or (self._handler.holds_writes and method not in _READS)
+        return method == "DELETE" or (self._handler.holds_writes and method not in READ_METHODS)
 
     def _ask(self, request: Outgoing) -> None:
         decision = self._handler.on_request(request)
@@ -216,7 +215,7 @@ class Network:
             self._on_navigation_paused(session, event)
         elif (
             not (self._may_hold(event["request"]["method"]) or event.get("networkId") in self._decisions)
-            or event["request"]["method"] in _READS
+            or event["request"]["method"] in READ_METHODS
             or "redirectedRequestId" in event
         ):
             _send(session, event)

@@ -17,6 +17,7 @@ from pywebmcp.checks.rules import Finding, Place, finding, quote
 from pywebmcp.checks.sample_inputs import Sample, samples
 from pywebmcp.checks.schema_rules import leaves
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.events import READ_METHODS
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
@@ -34,7 +35,6 @@ _CRASH = re.compile(
     r"ReferenceError|TypeError: (Cannot (read|set|destructure)|.* is not (a function|iterable))"
 )
 _NOT_CALLED = ("no_such_tool", "tool_removed", "denied", "page_busy", "origin_changed", "dialog_open")
-_READING = ("GET", "HEAD", "OPTIONS")
 _ALLOWANCE = re.compile(rf"(POST|PUT|PATCH|DELETE|{SOCKET}$)(?:\s+((?:/|\*|https?://)\S*))?", re.IGNORECASE)
 
 
@@ -207,7 +207,7 @@ class Traffic:
         ):
             self.redirected.add(request.frame)
             return False
-        if not self.probing or request.method in _READING or self._allows(request):
+        if not self.probing or request.method in READ_METHODS or self._allows(request):
             return True
         self.blocked.append(request)
         return False

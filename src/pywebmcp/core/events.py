@@ -27,6 +27,8 @@ AnswerKind = Literal[
     "interrupted",  # it began, and was stopped before an answer
 ]
 
+READ_METHODS = ("GET", "HEAD", "OPTIONS")
+
 
 @dataclass(eq=False, slots=True)
 class Navigation:
@@ -134,7 +136,7 @@ class RequestSent:
 
     @property
     def writes(self) -> bool:
-        return self.method not in ("GET", "HEAD", "OPTIONS")
+        return self.method not in READ_METHODS
 
 
 @dataclass(frozen=True, slots=True)

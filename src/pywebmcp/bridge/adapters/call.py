@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from pywebmcp.adapters.format import upload_parameter
 from pywebmcp.bridge.actions.recorder import accepted_writes
 from pywebmcp.bridge.adapters.steps import Steps
 from pywebmcp.bridge.calls.pending import ToolCall
@@ -47,7 +48,7 @@ class AdapterCall(ToolCall):
         self._steps = Steps(self._context, self._tab, self)
         self._serving: asyncio.Task[None] | None = None
         uploads = [step["upload"] for plan in plans.values() for step in plan["steps"] if "upload" in step]
-        self.file_parameters += tuple(each["value"].strip("${}") for each in uploads)
+        self.file_parameters += tuple(upload_parameter(each["value"]) for each in uploads)
 
     @property
     def _plan(self) -> Json | None:
@@ -101,7 +102,6 @@ class AdapterCall(ToolCall):
             self._serving.cancel()
 
     def _run(self) -> None:
-        self._progress = {}
         self.document.post(f"{RUNNER}.expect", self.id, self.name, self.input)
         super()._run()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from pywebmcp.adapters.format import OPERATIONS
+from pywebmcp.adapters.format import OPERATIONS, upload_parameter
 from pywebmcp.bridge.actions.engine import Engine, Operation, Place
 from pywebmcp.bridge.calls.pending import ToolCall
 from pywebmcp.bridge.context import BrowserContext
@@ -125,7 +125,7 @@ class Steps:
             await self._place(document, spec, values, hidden=kind == "upload"),
             text,
             drop=await self._place(document, spec["to"], values) if kind == "drag" else None,
-            files=self._call.files.get(spec["value"].strip("${}"), ()) if kind == "upload" else (),
+            files=self._call.files.get(upload_parameter(spec["value"]), ()) if kind == "upload" else (),
             options={"scripted": True},
         )
         self._engine = Engine(self._context, self._tab, operation)

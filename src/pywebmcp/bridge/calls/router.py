@@ -224,7 +224,7 @@ class Router:
         owners = request_owners(request, self._candidates(), polls=polls) if self.active else {}
         calls = [self.active[id] for id in owners]
         explained = any(owners[call.id].certain or call.state.approved for call in calls)
-        writes = request.method not in ("GET", "HEAD", "OPTIONS") and not (
+        writes = request.method not in ev.READ_METHODS and not (
             request.method == "POST" and is_graphql_query(request.body)
         )
         self.write_count += writes and request.same_origin
