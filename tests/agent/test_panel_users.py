@@ -99,8 +99,10 @@ def back(page, cache):
     """Gives a way to run script there, since Playwright loses a page that the back/forward cache restores."""
     session = page.context.new_cdp_session(page)
     session.send("Page.enable")
+    history = session.send("Page.getNavigationHistory")
     with page.expect_event("framenavigated"):
-        page.evaluate("history.back()")
+        # A script that calls history.back() may lose its document before it can answer.
+        session.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][history["currentIndex"] - 1]["id"]})
 
     def run(condition, value="seen()"):
         expression = f"""new Promise((done, fail) => {{
