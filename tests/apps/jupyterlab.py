@@ -1,6 +1,7 @@
 """JupyterLab. Its data is the files in `files`. The password is its token."""
 
 import json
+import shutil
 
 from apps.outline import find
 from apps.server import CACHE, PASSWORD, App
@@ -33,7 +34,14 @@ class JupyterLab(App):
         ]
 
     def seed(self):
-        (self.files / "archive").mkdir(exist_ok=True)
+        self.reset()
+
+    def reset(self):
+        for session in self.request("GET", "/api/sessions", params={"token": PASSWORD}):
+            self.request("DELETE", f"/api/sessions/{session['id']}", params={"token": PASSWORD})
+        for path in self.files.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        (self.files / "archive").mkdir()
         (self.files / "prices.py").write_text(LONG_FILE)
         for name in "notes.txt", "draft.txt", "report.txt":
             (self.files / name).write_text("Call the supplier.\n")

@@ -1,8 +1,7 @@
 """Does each task through the public interface, then checks it in the app's own data."""
 
 import tempfile
-from contextlib import ExitStack, closing, contextmanager
-from functools import lru_cache
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,25 +12,12 @@ from apps.gitea import Gitea
 from apps.jupyterlab import JupyterLab
 from apps.node_red import NodeRed
 from apps.server import eventually
-from apps.tasks import gitea, jupyterlab, node_red, wagtail
+from apps.tasks import gitea, jupyterlab, node_red, wagtail, with_files
 from apps.wagtail import Wagtail
 
 pytestmark = pytest.mark.slow
 
 TASKS = {Gitea: gitea.TASKS, Wagtail: wagtail.TASKS, JupyterLab: jupyterlab.TASKS, NodeRed: node_red.TASKS}
-
-
-@pytest.fixture(scope="module")
-def start():
-    """Starts the app that a test asks for, and stops the one before it."""
-    with ExitStack() as stack:
-
-        @lru_cache(maxsize=1)
-        def start(kind):
-            stack.close()
-            return stack.enter_context(kind.running())
-
-        yield start
 
 
 @contextmanager
@@ -61,8 +47,9 @@ def open_page(app, interface, confirm):
     ],
 )
 def test_task(start, kind, task, tmp_path):
-    app, values, asked = start(kind), task.values_in(tmp_path), []
+    app, values, asked = start(kind), with_files(task.values, tmp_path), []
     app.reset()
+    task.arrange(app, values)
     with pytest.raises(AssertionError):  # or the check would pass with nothing done
         task.check(app, values)
     with open_page(app, task.interface, lambda request: asked.append(str(request)) or True) as page:

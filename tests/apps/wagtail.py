@@ -18,10 +18,13 @@ WAGTAIL_GRAVATAR_PROVIDER_URL = None
 """
 SEED = f"""
 from django.contrib.auth.models import User
-from home.models import Article, HomePage
 
 User.objects.create_superuser({USER!r}, "mina@example.com", {PASSWORD!r})
-for title in "Opening hours", "Prices", "Contact":
+"""
+ARTICLES = """
+from home.models import Article, HomePage
+
+for title in {titles!r}:
     article = Article(title=title, body="<p>We are open on weekdays only.</p>")
     HomePage.objects.get().add_child(instance=article).save_revision().publish()
 """
@@ -43,7 +46,15 @@ class Wagtail(App):
         return ["manage.py", "runserver", "--noreload", f"127.0.0.1:{self.port}"]
 
     def seed(self):
-        self.run("manage.py", "shell", "--command", SEED)
+        self.run(
+            "manage.py",
+            "shell",
+            "--command",
+            SEED + ARTICLES.format(titles=["Opening hours", "Prices", "Contact"]),
+        )
+
+    def add_articles(self, *titles):
+        self.run("manage.py", "shell", "--command", ARTICLES.format(titles=titles))
 
     def sign_in(self, page):
         page.act("type", find(page, 'textbox "Username'), USER)

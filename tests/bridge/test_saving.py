@@ -126,6 +126,41 @@ def test_a_search_becomes_one_navigation_and_gives_records(own, site):
     assert len(own.pages) == 1
 
 
+def test_no_rows_is_told_from_a_changed_page(own, site):
+    removes = (
+        "<script>if (q && !found.children.length) found.outerHTML = `<p>Nothing matches “${q}”.`</script>"
+    )
+    page = own.open(site.page(SEARCH + removes))
+    page.act("type", ref(page, "Words"), "Red", then=[("press", None, "Enter")])
+    saved = page.save_tool("find", "Find animals.", {"words": "Red"}, result=ref(page, "main"))
+    assert "text: Nothing matches" in saved.output
+    assert page.call("find", {"words": "none"}).output == []
+    site.page("<main><ul aria-label=Found></ul></main>")
+    assert outcome_of(page.call, "find", {"words": "Red"}, timeout=1).is_error
+
+
+def test_a_value_that_is_in_the_address_by_chance_stays_there(own, site):
+    page = own.open(site.page(NOTES % ("Add", "/hit/add"), path="/books/7"))
+    page.act("type", ref(page, "Title"), "7", then=[("click", ref(page, "Add"))])
+    saved = page.save_tool("add", "Add.", {"title": "7", "shelf": "books"}).output
+    assert "navigate: /$shelf/7" in saved
+    assert "text: was created" in saved
+
+
+def test_a_write_to_indexed_db_is_not_repeated(own, site):
+    page = own.open(
+        site.page("""<button id=add hidden>Add</button><script>const opening = indexedDB.open('notes')
+        opening.onupgradeneeded = () => opening.result.createObjectStore('all', {autoIncrement: true})
+        opening.onsuccess = () => { add.hidden = false; hit('ready') }
+        add.onclick = () => { const writing = opening.result.transaction('all', 'readwrite')
+          writing.objectStore('all').add(1); writing.oncomplete = () => hit('stored') }</script>""")
+    )
+    site.await_hit("ready")
+    page.act("click", ref(page, "Add"))
+    site.await_hit("stored")
+    assert "read_only" not in page.save_tool("add", "Add.").output
+
+
 def test_a_tool_is_kept_for_later_runs_only_with_approval(own, site, tmp_path):
     folder, asked = tmp_path / "config" / "pywebmcp" / "adapters", []
     add_note(own, site).save_tool("first", "Add.", {"title": "Printer jams"}, confirm=nobody)
@@ -137,6 +172,9 @@ def test_a_tool_is_kept_for_later_runs_only_with_approval(own, site, tmp_path):
     assert asked[0].kind == "save"
     assert "navigate" in str(asked[0])
     assert {"first", "second"} == {tool.name for tool in page.tools()}
+    page = add_note(own, site)
+    assert outcome_of(page.save_tool, "second", "Another.", confirm=lambda request: False).status == "refused"
+    assert page.tool("second").description == "Add."
     with pywebmcp.launch() as browser:
         assert [tool.name for tool in browser.open(site.url).tools()] == ["second"]
 

@@ -43,7 +43,8 @@ _Dumper.add_representer(list, _Dumper.represent_list)
 
 
 def to_yaml(data: Json) -> str:
-    return yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=sys.maxsize)
+    """Text that is not printable is in double quotes, where `inert`'s escapes are YAML's too."""
+    return inert(yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=sys.maxsize))
 
 
 def with_tool(text: str, name: str, block: str) -> str | None:

@@ -28,6 +28,7 @@ from pywebmcp.core.tools import Json
 
 MAX_DESCRIPTION = 1000
 _ON_TRIAL = "being saved"
+_NO_MATCH = "zqxjkv"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
@@ -98,28 +99,37 @@ class Saver:
         if name in self._snapshots.discovery.registry.entries and not is_ours:
             raise invalid(f"The page has a tool named {name} already. Choose another name.")
         writes = saved.wrote or recording.storage != await self._recorder.storage()
+        if writes and not saved.shows_success:
+            saved.steps += await self._wait_for_value(saved, values)
         result = await self._result_steps(request.result) if request.result or not writes else []
         tool: Json = {"description": request.description.strip()} | ({} if writes else {"read_only": True})
         tool |= ({"parameters": saved.parameters} if saved.parameters else {}) | {
             "steps": saved.steps + result
         }
-        check_file = file.merged if request.path else file.alone
+        check_file = file.merged if request.path or files else file.alone
         check_file(saved.origin, name, tool, path)  # a faulty tool or file is refused before any replay
         if not writes:
             checked = await self._checked_by_replay(name, tool, saved, values, result)
             if isinstance(checked, Outcome):
                 return checked
             tool = checked
-        notices = [await self._keep(saved.origin, name, tool, request.path, confirm)]
+        notices = [await self._keep(saved.origin, name, tool, request.path, confirm, replaces=bool(files))]
         if saved.left_out:
-            notices.append(
-                f"These secrets of the address were left out: {shorten(to_json(saved.left_out), 200)}."
-            )
+            names = ", ".join(re.sub(r"\W", "_", each[:30]) for each in saved.left_out[:5])
+            notices.append(f"These secrets of the address were left out: {names}.")
         if saved.constants:
             constants = ", ".join(to_json(shorten(each, 80)) for each in saved.constants)
             notices.append(f"These values stay in the tool as constants: {constants}.")
         recording.restart()
         return Outcome("ok", Reason.SAVED, to_yaml({name: tool}), notices=tuple(notices))
+
+    async def _wait_for_value(self, saved: SavedTool, values: dict[str, str]) -> list[Json]:
+        """A page with no message shows success by showing the new value. A larger field's may become Markdown."""
+        for name in saved.typed:
+            sign: Json = {"text": f"${name}"}
+            if name in values and "drift" not in await self._observe("wait", sign, values):
+                return [{"wait": sign}]
+        return []
 
     async def _result_steps(self, ref: str | None) -> list[Json]:
         parsed, top = parse_ref(ref) if ref else None, self._snapshots.top()
@@ -137,8 +147,7 @@ class Saver:
         self, name: str, tool: Json, saved: SavedTool, values: dict[str, str], result: list[Json]
     ) -> Json | Outcome:
         """A search whose address holds all its values becomes one navigation, if that shows the same."""
-        observing = self._snapshots.top().fallback("observe", "extract", result[-1]["extract"], {})
-        shown = (await self._snapshots.answer(observing)).get("value")
+        shown = await self._extract(result[-1]["extract"])
         input = saved.inherited | {
             key: from_text(text, saved.parameters[key], {}) for key, text in values.items()
         }
@@ -148,13 +157,41 @@ class Saver:
             short = tool | {"steps": [{"navigate": address}, *result]}
             outcome = await self._try(saved.origin, name, short, input)
             if outcome.status == "ok" and outcome.output == shown:
-                return short | _example(saved, input)
+                return await self._with_empty(name, short, saved, input, result) | _example(saved, input)
         outcome = await self._try(saved.origin, name, tool, input)
         if outcome.status == "ok":
-            return tool | _example(saved, input)
+            return await self._with_empty(name, tool, saved, input, result) | _example(saved, input)
         cause = f"The tool was not saved, since it did not work when it was tried. {outcome.error}"
         advice = "The actions are still recorded. Skip a misstep, or open the page and do the task again."
         return Outcome("failed", Reason.REPLAY_FAILED, cause=cause, advice=advice)
+
+    async def _observe(self, kind: str, spec: Json, values: Mapping[str, str]) -> Json:
+        return dict(
+            await self._snapshots.answer(self._snapshots.top().fallback("observe", kind, spec, values))
+        )
+
+    async def _extract(self, spec: Json) -> object:
+        return (await self._observe("extract", spec, {})).get("value")
+
+    async def _with_empty(
+        self, name: str, tool: Json, saved: SavedTool, input: Json, result: list[Json]
+    ) -> Json:
+        """Search for a word that finds nothing, to learn what the page says in place of its rows."""
+        rows, steps = result[-1]["extract"], tool["steps"][: -len(result)]
+        if not (saved.typed and rows.get("optional")):
+            return tool
+        nothing, page = {saved.typed[0]: _NO_MATCH}, {"css": "body"}
+        outcome = await self._try(
+            saved.origin, name, tool | {"steps": [*steps, {"extract": page}]}, input | nothing
+        )
+        with_rows = str(await self._extract(page))
+        lines = str(outcome.output).splitlines() if outcome.status == "ok" else []
+        fixed = (Values(nothing).fixed_words([line]) for line in lines)
+        words = next((each for each in fixed if each and each.casefold() not in with_rows.casefold()), None)
+        if not words:
+            return tool
+        required = {key: each for key, each in rows.items() if key != "optional"}
+        return tool | {"steps": [*steps, {"extract": required | {"empty": {"text": words}}}]}
 
     def _offer(self, origin: str, name: str, tool: Json, label: str) -> None:
         """Give every tab the tool, with no file."""
@@ -170,7 +207,14 @@ class Saver:
             self._adapters.remove(_ON_TRIAL, self._context)
 
     async def _keep(
-        self, origin: str, name: str, tool: Json, path: Path | None, confirm: Confirm | None
+        self,
+        origin: str,
+        name: str,
+        tool: Json,
+        path: Path | None,
+        confirm: Confirm | None,
+        *,
+        replaces: bool,
     ) -> str:
         """Write the file. One that later runs load by themselves needs the person's approval."""
         label, kept_in = f"saved as {name} for {origin}", path or file.own_file(origin)
@@ -183,7 +227,7 @@ class Saver:
                 )
             file.write(file.merged(origin, name, tool, kept_in))
         except (Refusal, ConfigError) as error:
-            if path:
+            if path or replaces:
                 raise
             self._offer(origin, name, tool, label)
             return f"The tool works until this browser closes. It is not kept for later runs. {error}"

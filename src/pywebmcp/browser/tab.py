@@ -73,6 +73,7 @@ class Tab:
         self.startup = Startup(self.id, self.navigations, self.ping)
         self._scripts = TopScripts(session)
         self._monitors_calls = False
+        self._indexed_db_changes = 0
         self._clicked: tuple[str, str] | None = None
         """The frame and URL of a link that the person has just clicked."""
         self._showing: Dialog | None = None
@@ -95,6 +96,7 @@ class Tab:
             "Page.javascriptDialogClosed": self._on_dialog_closed,
             "Page.fileChooserOpened": self.file_chooser.on_opened,
             "Input.dragIntercepted": self._on_drag,
+            "Storage.indexedDBContentUpdated": self._on_indexed_db_changed,
             "Network.responseReceived": self._on_response,
             "Target.attachedToTarget": self._on_frame_attached,
             "Target.detachedFromTarget": lambda _, event: self._end_frame(event["sessionId"]),
@@ -176,6 +178,16 @@ class Tab:
     def ping(self) -> asyncio.Event:
         """Set once the main thread is free. A navigation that waits for its server holds it back."""
         return self._acknowledged("Runtime.evaluate", {"expression": "0"})
+
+    async def indexed_db_changes(self) -> int:
+        """How often the top document's origin has written to IndexedDB, since this was first asked."""
+        if self.top:
+            with suppress(TargetClosed):  # an opaque origin has no storage
+                await self.send("Storage.trackIndexedDBForOrigin", {"origin": self.top.origin})
+        return self._indexed_db_changes
+
+    def _on_indexed_db_changed(self, session: CDPSession, event: Json) -> None:
+        self._indexed_db_changes += 1
 
     def terminate_script(self) -> None:
         """It is too late once the next page waits for the main thread. It ends no synchronous request."""

@@ -14,6 +14,8 @@ class Write(NamedTuple):
     method: str
     url: str
     body: str = ""
+    certain: bool = True
+    """The action surely caused it. Otherwise it only came while the action was at work."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,6 @@ class RecordedStep:
     url_after: str = ""
     messages: tuple[str, ...] = ()
     """What the page then marked as good news."""
-    new_text: str = ""
 
 
 class Unfinished(NamedTuple):

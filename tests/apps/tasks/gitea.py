@@ -1,11 +1,12 @@
 from pathlib import Path
+from urllib.parse import quote
 
 from apps.outline import find
-from apps.tasks import File, Task
+from apps.tasks import FILES, LINES, NAMES, WORDS, File, Task, each_of
 
 
 def issue_titled(app, title):
-    issues = [issue for issue in app.repository("issues") if issue["title"] == title]
+    issues = [issue for issue in app.repository("issues?state=all&limit=50") if issue["title"] == title]
     assert len(issues) == 1
     return issues[0]
 
@@ -69,7 +70,7 @@ def commit_file(page, values):
 
 
 def file_is_committed(app, values):
-    assert app.http.get(f"/api/v1/repos/mina/shop/raw/{values['name']}").text == values["code"]
+    assert app.http.get(f"/api/v1/repos/mina/shop/raw/{quote(values['name'])}").text == values["code"]
 
 
 def assign_issue(page, values):
@@ -93,6 +94,57 @@ def card_is_moved(app, values):
     assert app.rows(query, values["card"]) == [(values["column"],)]
 
 
+def close_issue(page, values):
+    page.act("click", find(page, f'link "{values["title"]}"'))
+    page.act("click", find(page, 'button "Close Issue"'))
+
+
+def issue_is_closed(app, values):
+    assert issue_titled(app, values["title"])["state"] == "closed"
+
+
+def create_milestone(page, values):
+    page.act("type", find(page, 'textbox "Title"'), values["title"])
+    page.act("type", find(page, "date"), values["due"])
+    page.act("type", find(page, "textbox", after="date"), values["text"])
+    page.act("click", find(page, 'button "Create Milestone"'))
+
+
+def milestone_is_there(app, values):
+    found = [each for each in app.repository("milestones") if each["title"] == values["title"]]
+    assert [(each["due_on"][:10], each["description"].splitlines()) for each in found] == [
+        (values["due"], values["text"].splitlines())
+    ]
+
+
+def add_issue(app, values):
+    return app.repository("issues", "POST", json={"title": values["title"]})
+
+
+def add_label_and_milestone(app, values):
+    if values["label"] not in [each["name"] for each in app.repository("labels")]:
+        app.repository("labels", "POST", json={"name": values["label"], "color": "#3333cc"})
+    if values["milestone"] not in [each["title"] for each in app.repository("milestones")]:
+        app.repository("milestones", "POST", json={"title": values["milestone"]})
+
+
+def add_collaborator(app, values):
+    app.rows("delete from issue_assignees")
+    if (name := values["user"]) != "mina":
+        user = {"username": name, "email": f"{name}@example.com", "password": "not-used-in-tests-1"}
+        app.request("POST", "/api/v1/admin/users", json=user)
+        app.repository(f"collaborators/{name}", "PUT", json={"permission": "write"})
+
+
+def add_card(app, values):
+    if not app.rows("select 1 from project_board where title = ?", values["column"]):
+        add = "insert into project_board (title, `default`, sorting, project_id, creator_id) values (?, 0, 2, 1, 1)"
+        app.rows(add, values["column"])
+    if not app.rows("select 1 from issue where name = ?", values["card"]):
+        add = "insert into project_issue (issue_id, project_id, project_board_id) values (?, 1, 1)"
+        app.rows(add, add_issue(app, {"title": values["card"]})["id"])
+
+
 def report_with_file(page, values):
     page.call("report_with_file", values)
 
@@ -114,6 +166,10 @@ TASKS = [
             "label": "bug",
             "milestone": "Autumn",
         },
+        again=each_of(
+            title=WORDS, body=LINES, label=["question", *WORDS[1:]], milestone=["Spring", *NAMES[:4]]
+        ),
+        arrange=add_label_and_milestone,
     ),
     Task(
         comment_with_a_chord,
@@ -121,6 +177,7 @@ TASKS = [
         ISSUE,
         {"text": '확인했습니다.\n"Tray 2" isn\'t $HOME.'},
         "cli",
+        again=each_of(text=LINES),
     ),
     Task(
         attach_file,
@@ -128,6 +185,7 @@ TASKS = [
         ISSUE,
         {"text": "Here is the receipt.", "file": RECEIPT},
         needs_approval=True,
+        again=each_of(text=WORDS, file=FILES),
     ),
     Task(
         commit_file,
@@ -137,9 +195,41 @@ TASKS = [
             "name": "greet.py",
             "code": "def greet(name):\n    if name:\n        return f\"안녕, {name}\"\n\n    return '?'\n",
         },
+        again=each_of(name=[f"{each}.md" for each in NAMES], code=LINES),
     ),
-    Task(assign_issue, issue_is_assigned, ISSUE, {"user": "mina"}),
-    Task(move_card, card_is_moved, "/mina/shop/projects/1", {"card": "Printer jams", "column": "Done"}),
+    Task(
+        assign_issue,
+        issue_is_assigned,
+        ISSUE,
+        {"user": "mina"},
+        again=each_of(user=["jun", "jun2", "so-ra", "min", "Al"]),
+        arrange=add_collaborator,
+    ),
+    Task(
+        close_issue,
+        issue_is_closed,
+        "/mina/shop/issues",
+        {"title": "Paper is out"},
+        again=each_of(title=[f"Old: {each}" for each in WORDS]),
+        arrange=add_issue,
+    ),
+    Task(
+        create_milestone,
+        milestone_is_there,
+        "/mina/shop/milestones/new",
+        {"title": "Winter", "due": "2031-12-24", "text": "Before the holidays."},
+        again=each_of(title=WORDS, due=[f"203{n}-0{n}-1{n}" for n in range(1, 6)], text=LINES),
+    ),
+    Task(
+        move_card,
+        card_is_moved,
+        "/mina/shop/projects/1",
+        {"card": "Printer jams", "column": "Done"},
+        again=each_of(
+            card=[f"Card: {each}" for each in WORDS], column=["Done", "보류", "Done", 'In "review"', "보류"]
+        ),
+        arrange=add_card,
+    ),
     Task(
         report_with_file,
         report_has_file,

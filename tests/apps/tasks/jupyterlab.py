@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import pywebmcp
 from apps.jupyterlab import LONG_FILE
 from apps.outline import find, read_all
-from apps.tasks import File, Task
+from apps.tasks import FILES, LINES, NAMES, File, Task, each_of
 
 
 def listed(page, name):
@@ -33,10 +35,14 @@ def run_notebook(page, values):
     page.act("click", find(page, 'button "Rename', after="dialog"))
 
 
+def printed_by(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
 def notebook_has_output(app, values):
     cell = json.loads(text_of(app, values["name"]) or "{}")["cells"][0]
     assert "".join(cell["source"]) == values["code"]
-    assert ["".join(output["text"]) for output in cell["outputs"]] == [values["output"]]
+    assert ["".join(output["text"]) for output in cell["outputs"]] == [printed_by(values["code"])]
 
 
 def change_line_of_long_file(page, values):
@@ -107,6 +113,14 @@ def markdown_is_saved(app, values):
     assert text_of(app, values["name"]) == values["text"]
 
 
+def adding(name):
+    def arrange(app, values):
+        (app.files / values[name]).write_text("Call the supplier.\n")
+        (app.files / values.get("folder", "")).mkdir(exist_ok=True)
+
+    return arrange
+
+
 LAB = "/lab?reset"
 TASKS = [
     Task(
@@ -116,8 +130,10 @@ TASKS = [
         {
             "name": "sums.ipynb",
             "code": "for n in (6, 7):\n    print(\"합계\", n * 7)\nprint('done')",
-            "output": "합계 42\n합계 49\ndone\n",
         },
+        again=each_of(
+            name=[f"{each}.ipynb" for each in NAMES], code=[f"text = {each!r}\nprint(text)" for each in LINES]
+        ),
     ),
     Task(
         change_line_of_long_file,
@@ -130,14 +146,34 @@ TASKS = [
         text_is_added,
         LAB,
         {"name": "notes.txt", "text": '우유 주문하기\n  Ask for "Jo" (room 2).'},
+        again=each_of(name=[f"{each}.log" for each in NAMES], text=LINES),
+        arrange=adding("name"),
     ),
-    Task(rename_file, file_is_renamed, LAB, {"old": "draft.txt", "new": "최종 원고.txt"}, "cli"),
-    Task(move_file, file_is_moved, LAB, {"name": "report.txt", "folder": "archive"}),
+    Task(
+        rename_file,
+        file_is_renamed,
+        LAB,
+        {"old": "draft.txt", "new": "최종 원고.txt"},
+        "cli",
+        again=each_of(old=[f"old {each}.txt" for each in NAMES], new=[f"new {each}.txt" for each in NAMES]),
+        arrange=adding("old"),
+    ),
+    Task(
+        move_file,
+        file_is_moved,
+        LAB,
+        {"name": "report.txt", "folder": "archive"},
+        again=each_of(
+            name=[f"{each}.rst" for each in NAMES], folder=["보관", "archive", "archive 2", "Jo's", "보관"]
+        ),
+        arrange=adding("name"),
+    ),
     Task(
         upload_file,
         file_is_uploaded,
         LAB,
         {"file": File("매출.csv", "월,매출\n1,300\n".encode())},
+        again=each_of(file=FILES),
         needs_approval=True,
     ),
     Task(
@@ -145,5 +181,6 @@ TASKS = [
         markdown_is_saved,
         LAB,
         {"name": "plan.md", "text": "# 계획\n\n- one\n- two\n"},
+        again=each_of(name=[f"{each}.md" for each in NAMES], text=LINES),
     ),
 ]

@@ -2,7 +2,7 @@ import json
 
 from apps.node_red import FLOW
 from apps.outline import find
-from apps.tasks import Task
+from apps.tasks import LINES, NAMES, WORDS, Task, each_of
 
 
 def node(page, name):
@@ -77,9 +77,7 @@ def delete_node(page, values):
 
 
 def node_is_gone(app, values):
-    assert {each.get("name") for each in app.nodes().values()} == {each.get("name") for each in FLOW} - {
-        values["node"]
-    }
+    assert set(app.nodes()) == {"orders", "start", "total"}
 
 
 def import_flow(page, values):
@@ -106,25 +104,67 @@ def flow_is_renamed(app, values):
     assert app.nodes()["orders"]["label"] == values["name"]
 
 
+def naming(**parameters):
+    """`naming(log="to")` names the node `log` by the value of `to`."""
+
+    def arrange(app, values):
+        names = {node: {"name": values[name]} for node, name in parameters.items()}
+        app.request("POST", "/flows", json=[each | names.get(each["id"], {}) for each in FLOW])
+
+    return arrange
+
+
+def flow_with(name, info):
+    comment = {"id": "note", "type": "comment", "z": "returns", "name": name, "info": info, "x": 150, "y": 80}
+    return json.dumps(
+        [{"id": "returns", "type": "tab", "label": "Returns"}, comment], ensure_ascii=False, indent=2
+    )
+
+
 CODE = "let total = 0;\nfor (const item of msg.payload) {\n    total += item.price;\n}\n\nmsg.payload = \"합계: \" + total + '원';\nreturn msg;"
-IMPORTED = [
-    {"id": "returns", "type": "tab", "label": "Returns"},
-    {
-        "id": "note",
-        "type": "comment",
-        "z": "returns",
-        "name": "반품 안내",
-        "info": 'Say "sorry".\nThen refund.',
-        "x": 150,
-        "y": 80,
-    },
-]
 TASKS = [
-    Task(edit_function, function_has_code, "/", {"node": "Total", "code": CODE}),
+    Task(
+        edit_function,
+        function_has_code,
+        "/",
+        {"node": "Total", "code": CODE},
+        again=each_of(
+            node=WORDS,
+            code=[f"msg.payload = {json.dumps(each, ensure_ascii=False)};\nreturn msg;" for each in LINES],
+        ),
+        arrange=naming(total="node"),
+    ),
     Task(move_node, node_is_moved, "/", {"node": "Log", "right": 120, "down": 80}),
-    Task(add_node_from_palette, node_is_added, "/", {"type": "comment"}),
-    Task(wire_nodes, nodes_are_wired, "/", {"from": "Total", "to": "Log"}),
-    Task(delete_node, node_is_gone, "/", {"node": "Log"}, needs_approval=True),
-    Task(import_flow, flow_is_imported, "/", {"flow": json.dumps(IMPORTED, ensure_ascii=False, indent=2)}),
-    Task(rename_flow, flow_is_renamed, "/", {"name": '주문 "처리"'}, "cli"),
+    Task(
+        add_node_from_palette,
+        node_is_added,
+        "/",
+        {"type": "comment"},
+        again=each_of(type=["catch", "status", "delay", "switch", "change"]),
+    ),
+    Task(
+        wire_nodes,
+        nodes_are_wired,
+        "/",
+        {"from": "Total", "to": "Log"},
+        again=each_of(**{"from": WORDS, "to": NAMES}),
+        arrange=naming(total="from", log="to"),
+    ),
+    Task(
+        delete_node,
+        node_is_gone,
+        "/",
+        {"node": "Log"},
+        needs_approval=True,
+        again=each_of(node=WORDS),
+        arrange=naming(log="node"),
+    ),
+    Task(
+        import_flow,
+        flow_is_imported,
+        "/",
+        {"flow": flow_with("반품 안내", 'Say "sorry".\nThen refund.')},
+        again=each_of(flow=list(map(flow_with, WORDS, LINES))),
+    ),
+    Task(rename_flow, flow_is_renamed, "/", {"name": '주문 "처리"'}, "cli", again=each_of(name=WORDS)),
 ]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from apps.outline import find
-from apps.tasks import File, Task
+from apps.tasks import FILES, LINES, NAMES, WORDS, File, Task, each_of
 
 EDITOR = 'textbox(?! "Title)'
 
@@ -89,15 +89,38 @@ def page_is_first(app, values):
     )
 
 
+def add_article(app, values):
+    if not app.rows("select 1 from wagtailcore_page where title = ?", values["title"]):
+        app.add_articles(values["title"])
+
+
+def restore_articles(app, values):
+    """The editor opens a page's latest revision, and a page with none as it is stored."""
+    app.rows(
+        "update wagtailcore_page set latest_revision_id = null, has_unpublished_changes = 0 where id in (4, 5)"
+    )
+    app.rows(
+        "update home_article set body = '<p>We are open on weekdays only.</p>' where page_ptr_id in (4, 5)"
+    )
+
+
 NEW_ARTICLE = "/admin/pages/add/home/article/3/"
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
 TASKS = [
-    Task(move_page_to_top, page_is_first, "/admin/pages/3/?ordering=ord", {"title": "Contact"}),
+    Task(
+        move_page_to_top,
+        page_is_first,
+        "/admin/pages/3/?ordering=ord",
+        {"title": "Contact"},
+        again=each_of(title=[f"Page: {each}" for each in WORDS]),
+        arrange=add_article,
+    ),
     Task(
         publish_article,
         article_is_live,
         NEW_ARTICLE,
         {"title": "Spring menu", "body": '봄나물 비빔밥을 시작합니다.\nIt\'s "fresh" & cheap.'},
+        again=each_of(title=WORDS, body=LINES),
     ),
     Task(
         publish_through_an_adapter,
@@ -107,13 +130,28 @@ TASKS = [
         "adapter",
         needs_approval=True,
     ),
-    Task(make_words_bold, words_are_bold, "/admin/pages/4/edit/", {"words": "weekdays"}),
-    Task(add_sentence, sentence_is_added, "/admin/pages/5/edit/", {"sentence": " 커피는 3,000원입니다."}),
+    Task(
+        make_words_bold,
+        words_are_bold,
+        "/admin/pages/4/edit/",
+        {"words": "weekdays"},
+        again=each_of(words=["We", "are open", "only", "open", "week"]),
+        arrange=restore_articles,
+    ),
+    Task(
+        add_sentence,
+        sentence_is_added,
+        "/admin/pages/5/edit/",
+        {"sentence": " 커피는 3,000원입니다."},
+        again=each_of(sentence=[f" {each}" for each in WORDS]),
+        arrange=restore_articles,
+    ),
     Task(
         add_document,
         is_stored_in("wagtaildocs_document"),
         "/admin/documents/multiple/add/",
         {"title": '가격표 "2027"', "file": File("prices.csv", b"tea,3\ncoffee,4\n")},
+        again=each_of(title=WORDS, file=FILES),
         needs_approval=True,
     ),
     Task(
@@ -121,6 +159,7 @@ TASKS = [
         is_stored_in("wagtailimages_image"),
         "/admin/images/add/",
         {"title": "Shop logo", "file": File("logo.gif", PIXEL)},
+        again=each_of(title=WORDS, file=[File(f"{each}.gif", PIXEL + each.encode()) for each in NAMES]),
         needs_approval=True,
     ),
 ]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus, urlsplit
@@ -19,8 +18,8 @@ from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
+_DATES = ("date", "datetime-local", "month", "week")
 _TAKES_TEXT = ("type", "insert", "select", "select_text")
-_MIN_MESSAGE = 4
 
 
 @dataclass(slots=True)
@@ -29,8 +28,12 @@ class SavedTool:
     steps: list[Json] = field(default_factory=list)
     parameters: dict[str, Json] = field(default_factory=dict)
     wrote: bool = False
+    shows_success: bool = False
+    """A step waits for the message or the address that followed the write."""
     constants: list[str] = field(default_factory=list)
     """What was typed or chosen, and stays in the file."""
+    typed: list[str] = field(default_factory=list)
+    """The parameters that go into a text field of one line."""
     has_secret: bool = False
     inherited: Json = field(default_factory=dict)
     """The input of the failed call that this tool repairs."""
@@ -63,9 +66,9 @@ def saved_tool(
         for key, schema in earlier.schema["properties"].items():
             builder.tool.parameters[key] = schema | ({} if key in required else {"required": False})
             builder.values.used.add(key)
-    elif kept:
-        builder.tool.steps.append({"navigate": builder.values.address(kept[0][1].url)})
     builder.add_all(_without_repeats(kept))
+    if not earlier:
+        builder.start_at(kept[0][1].url)
     if unused := [key for key in values if key not in builder.values.used]:
         done = _listed(recording.steps)
         raise invalid(
@@ -73,14 +76,13 @@ def saved_tool(
         )
     for key in values:
         builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
-    builder.tool.left_out = builder.values.left_out
     return builder.tool
 
 
 def _listed(steps: Sequence[RecordedStep]) -> str:
     def words(step: RecordedStep) -> str:
         place = step.target.places[0] if step.target and step.target.places else {}
-        text = MASK if step.secret else shorten(step.text, 40)
+        text = MASK if step.secret else "" if step.drop else shorten(step.text, 40)
         named = [place.get("label") or place.get("text"), text]
         return " ".join([step.action, *(to_json(each) for each in named if each)])
 
@@ -107,10 +109,20 @@ class _Builder:
         self.values = values
         self.tool = SavedTool(origin)
 
+    def start_at(self, url: str) -> None:
+        """A value that a step takes whole is in the address by chance, like a quantity of 1 on /orders/1."""
+        whole = self.values.whole
+        in_address = Values({name: each for name, each in self.values.values.items() if name not in whole})
+        self.tool.steps.insert(0, {"navigate": in_address.address(url)})
+        self.values.used |= in_address.used
+        self.tool.left_out = in_address.left_out
+
     def add_all(self, steps: list[tuple[int, RecordedStep]]) -> None:
         if not steps:
             raise invalid("No action is left to save.")
         writing = [step for _, step in steps if step.writes or step.used_socket]
+        # A POST is better proof than a socket's message, unless nothing shows that the action caused it.
+        writing = [step for step in writing if any(each.certain for each in step.writes)] or writing
         self.tool.wrote |= bool(writing) or any(step.approved or step.action == "upload" for _, step in steps)
         for (number, step), after in zip(steps, [*(step for _, step in steps[1:]), None], strict=True):
             if step.action == "back" or step.opened_tab or origin_of(step.url) != self.tool.origin:
@@ -162,9 +174,13 @@ class _Builder:
         name = self.values.name_of(step.text)
         if name and step.target and step.action != "select_text":
             self.tool.parameters.setdefault(name, parameter(_field(step.target.control, name), required=True))
+            if step.target.control.get("one_line"):
+                self.tool.typed.append(name)
+        elif name and step.action == "insert":
+            self.tool.parameters.setdefault(name, {"description": "The text to type", "minLength": 1})
         self.tool.has_secret |= step.secret
         if name := name or self._completed(step, after):
-            return self.values.use(name)
+            return self.values.template(literal(self.values.values[name]))
         if step.secret:
             raise invalid(
                 f"Action {number} typed a secret, which is never saved. Make it a parameter, or skip it."
@@ -212,26 +228,18 @@ class _Builder:
                 for value in self.values.values.values()
                 for each in (value, quote_plus(value), to_json(value)[1:-1])
             ]
-            carrying = [
-                each for each in step.writes if any(text in each.body + each.url for text in spellings)
-            ]
-            write = (carrying or step.writes)[0]
+            write = max(
+                step.writes,
+                key=lambda each: (any(text in each.body + each.url for text in spellings), each.certain),
+            )
             self.tool.steps[-1]["sends"] = f"{write.method} {self.values.request_path(write.url)}"
-        if sign := self._message(step) or self._new_address(step) or self._shown_value(step):
+        if sign := self._message(step) or self._new_address(step):
             self.tool.steps.append({"wait": sign})
+            self.tool.shows_success = True
 
     def _message(self, step: RecordedStep) -> Json | None:
-        """The longest part of a message that holds no value, number or quotation."""
-        parts = [
-            part for message in step.messages if MASK not in message for part in self.values.pieces(message)
-        ]
-        words = [
-            each.strip(" .,:!")
-            for part in parts
-            for each in re.split(r"""\S*\d\S*|["'\u2018-\u201d«»\n].*""", part)
-        ]
-        longest = max(words, key=len, default="")
-        return {"text": longest} if len(longest) >= _MIN_MESSAGE else None
+        words = self.values.fixed_words(each for each in step.messages if MASK not in each)
+        return {"text": words} if words else None
 
     def _new_address(self, step: RecordedStep) -> Json | None:
         old, new = (urlsplit(url).path for url in (step.url, step.url_after))
@@ -242,12 +250,6 @@ class _Builder:
             return {"url": reached}
         return {"url": left, "absent": True} if len(left) > 1 and left not in new else None
 
-    def _shown_value(self, step: RecordedStep) -> Json | None:
-        lines = [line for line in step.new_text.splitlines() if line.startswith("+") and " = " not in line]
-        shown = (name for name, value in self.values.values.items() if any(value in line for line in lines))
-        name = next((name for name in shown if self.values.values[name].isprintable()), None)
-        return {"text": f"${name}"} if name else None
-
 
 def _field(control: Json, name: str) -> Field:
     options = [Option(value, label, "") for value, label in control.get("options", ())]
@@ -256,7 +258,8 @@ def _field(control: Json, name: str) -> Field:
         type=str(control.get("type")),
         label=str(control.get("label", "")),
         multiple=control.get("multiple") is True,
-        limits=control.get("limits", {}),
+        # The first and last day that a page allows mostly move with today.
+        limits={} if control.get("type") in _DATES else control.get("limits", {}),
         options=options,
         required=True,
         served=False,

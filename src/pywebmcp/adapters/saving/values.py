@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -11,6 +11,9 @@ from pywebmcp.adapters.yaml_output import literal
 from pywebmcp.core.secrets import is_secret_in_url
 from pywebmcp.core.tools import Json
 
+_MIN_WORDS = 4
+_VARYING = re.compile(r"""["\u201c«].*?["\u201d»]|(?<!\w)['\u2018].*?['\u2019](?!\w)|\S*\d\S*|\0|\n(?s:.*)""")
+"""Quotations, numbers, the mark that stands for a value, and all after the first line."""
 _PAIR = re.compile(r"([\w.-]+)=([^&;#]*)")
 
 
@@ -20,6 +23,8 @@ class Values:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = values
         self.used: set[str] = set()
+        self.whole: set[str] = set()
+        """Those that were all of a text."""
         self.left_out: list[str] = []
         self._names = {value: name for name, value in values.items()}
         longest_first = sorted(map(literal, self._names), key=len, reverse=True)
@@ -41,8 +46,17 @@ class Values:
         """What is left of a text without the values."""
         return self._pattern.split(literal(text))
 
+    def fixed_words(self, messages: Iterable[str]) -> str | None:
+        """The longest part of a page's messages that will be the same with other values."""
+        parts = [part for each in messages for part in _VARYING.split("\0".join(self.pieces(each)))]
+        longest = max((part.strip(" .,:!") for part in parts), key=len, default="")
+        return longest if len(longest) >= _MIN_WORDS else None
+
     def template(self, escaped: str) -> str:
         """The text must have its dollar signs doubled. A value counts only as whole words."""
+        if name := self.name_of(escaped.replace("$$", "$")):
+            self.whole.add(name)
+            return self.use(name)
         return self._pattern.sub(lambda match: self.use(self._names[match[0].replace("$$", "$")]), escaped)
 
     def choose(self, places: list[Json]) -> Json:

@@ -17,13 +17,13 @@ from pywebmcp.core.text import to_json
 
 
 def accepted_writes(state: CallState) -> list[Write]:
-    """The writes that the call surely caused, and that the site answered with no error."""
+    """The call's writes that the site answered with no error."""
     navigation = state.navigation
     posted = [navigation.posted_to] if navigation and (navigation.http_status or 400) < 400 else []
-    requests = [each.sent for each in state.writes() if each.is_calls and (each.http_status or 400) < 400]
-    return [Write(each.method, each.url, each.body or "") for each in requests] + [
-        Write("POST", url) for url in posted if url
-    ]
+    requests = [each for each in state.writes() if (each.http_status or 400) < 400]
+    return [
+        Write(each.sent.method, each.sent.url, each.sent.body or "", each.is_calls) for each in requests
+    ] + [Write("POST", url) for url in posted if url]
 
 
 class Recorder:
@@ -34,7 +34,7 @@ class Recorder:
     async def storage(self) -> object:
         top = self._tab.top
         stored = top and await answer(self._context, self._tab, top.fallback("storageDigest"))
-        return stored, self._router.write_count
+        return stored, self._router.write_count, await self._tab.indexed_db_changes()
 
     async def _target(self, place: Place) -> RecordedTarget:
         document, number = place.element
@@ -88,6 +88,5 @@ class Recorder:
                 opened_tab=outcome.new_tab is not None,
                 url_after=self._tab.url,
                 messages=tuple(messages),
-                new_text=str(outcome.output or ""),
             )
         )

@@ -17,12 +17,18 @@ const MAX_NAME = 200;
 const ROW_TEXTS = 6;
 const MAX_FIELDS = 8;
 const MAX_OPTIONS = 200;
-/** Every action is described, so a huge page must not make it slow. */
-const TIME_LIMIT_MS = 60;
+/** Every action is described, so a huge page must not make it slow. On other pages, a busy machine must not change the result. */
+const HUGE_PAGE = { elements: 5000, ms: 60 };
+const TIME_LIMIT_MS = 2000;
 const ROWS = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem]";
 const REGIONS =
   /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
 const LIMITS = ["min", "max", "step", "minlength", "maxlength", "pattern"];
+
+/** As in "Inbox (3)" and "Item 1 of 3". */
+const BEFORE_TOTAL = /^(.+?)\s*\(\d+\+?\)$|^(.*\d+ of) \d+$/;
+
+const isCount = (text = "") => /^\(?[\d,.]+\+?\)?$/.test(text);
 
 /** In a locator, a dollar sign would begin a parameter. @param {string} text */
 const literal = (text) => text.replaceAll("$", "$$$$");
@@ -38,14 +44,13 @@ function textsIn(element) {
   return [...texts].map(literal);
 }
 
-/** Its first class that a person has named, and that is no state. @param {Element} element */
-function kindOf(element) {
+/** Its first classes that a person has named, and that are no state. @param {Element} element */
+function kindOf(element, classes = 1) {
   const names = getAttribute(element, "class")?.trim().split(/\s+/) ?? [];
   const isStable = (/** @type {string} */ name) =>
     /^[a-z][a-z_-]+$/i.test(name) &&
     !/^(css|sc)-|active|select|focus|hover|open|check|current|odd|even|first|last/i.test(name);
-  const name = names.find(isStable);
-  return CSS.escape(tagOf(element)) + (name ? `.${name}` : "");
+  return [CSS.escape(tagOf(element)), ...names.filter(isStable).slice(0, classes)].join(".");
 }
 
 /** One of several like things, or what is made to be one. @param {Element} element */
@@ -67,9 +72,10 @@ function ownPlaces(element, byContent) {
   const named = name && name.length <= MAX_NAME ? [{ ...kind, label: literal(name) }] : [];
   const worded = texts.map((text) => ({ ...kind, text, exact: true }));
   // A name such as "Issues 5" has a count that will change.
-  const isCount = (/** @type {string} */ text) => /^\(?[\d,.]+\+?\)?$/.test(text);
   const counts = texts.length > 1 && texts.some(isCount);
+  const beforeTotal = texts.length ? BEFORE_TOTAL.exec(name)?.slice(1).join("") : undefined;
   return [
+    ...(beforeTotal ? [{ ...kind, text: literal(beforeTotal) }] : []),
     ...(counts ? worded.filter(({ text }) => !isCount(text)) : []),
     ...named,
     ...(counts ? [] : worded),
@@ -82,23 +88,31 @@ function* candidates(element, byContent) {
   yield* own;
   const around = ancestorsOf(element).slice(1, -2);
   const role = ariaRole(element);
-  const bare = [own[0], role && { role }, { css: kindOf(element) }].filter(
-    (each) => typeof each === "object",
-  );
-  const row = byContent ? around.slice(0, 8).find(isRow) : undefined;
-  for (const text of row ? textsIn(row) : []) {
-    const kind =
-      row && matches(row, ROWS) && ariaRole(row) ? { role: ariaRole(row) } : { css: row && kindOf(row) };
-    for (const each of bare) yield { ...each, within: { ...kind, text, exact: true } };
+  const byRole = role ? [{ role }] : [];
+  const below = element.parentElement ? [`${kindOf(element.parentElement, 3)} > ${kindOf(element)}`] : [];
+  const byClass = [...new Set([kindOf(element), kindOf(element, 3), ...below])].map((css) => ({ css }));
+  // A name with a number in it, such as "Move item 3", is another in each row.
+  const named = own.slice(0, 1);
+  const varies = /\d/.test(own[0]?.label ?? own[0]?.text ?? "");
+  const inRow = varies ? [...byRole, ...byClass, ...named] : [...named, ...byRole, ...byClass];
+  const rows = byContent ? around.slice(0, 8).filter(isRow).slice(0, 2) : [];
+  for (const row of rows) {
+    const kinds =
+      matches(row, ROWS) && ariaRole(row)
+        ? [{ role: ariaRole(row) }]
+        : [{ css: kindOf(row) }, { css: kindOf(row, 3) }];
+    for (const text of textsIn(row))
+      for (const kind of kinds)
+        for (const each of inRow) yield { ...each, within: { ...kind, text, exact: true } };
   }
   for (const region of around.filter((each) => REGIONS.test(ariaRole(each))).slice(0, 3)) {
     const label = literal(labelOf(region));
-    for (const each of [...own, ...bare.slice(own.length ? 1 : 0, -1)])
+    for (const each of [...own, ...byRole])
       yield { ...each, within: { role: ariaRole(region), ...(label && { label }) } };
   }
   for (const parent of around.slice(0, 6).filter((each) => kindOf(each).includes(".")))
     for (const each of own.slice(0, 2)) yield { ...each, within: { css: kindOf(parent) } };
-  if (!own.length) yield* bare.slice(0, -1);
+  if (!own.length) yield* byRole;
 }
 
 /** The best first. @param {Element} element @param {boolean} byContent whether its text tells it from others */
@@ -112,15 +126,18 @@ function placesOf(element, byContent) {
       return false;
     }
   }
-  const until = performance.now() + TIME_LIMIT_MS;
+  const isHuge = document.getElementsByTagName("*").length > HUGE_PAGE.elements;
+  const start = performance.now();
   /** One locator for each set of words is enough. @type {Map<string, Place>} */
   const kept = new Map();
   for (const place of candidates(element, byContent)) {
     const words = place.within?.text ?? place.label ?? place.text ?? "";
     if (!kept.has(words) && finds(place)) kept.set(words, place);
-    if (performance.now() > until + (kept.size ? 0 : 4 * TIME_LIMIT_MS)) break;
+    if (performance.now() - start > (isHuge ? HUGE_PAGE.ms * (kept.size ? 1 : 5) : TIME_LIMIT_MS)) break;
   }
-  if (kept.size) return [...kept.values()];
+  // A number beside an element is more often a line or a count than its name.
+  if (kept.size)
+    return [...kept].sort(([one], [other]) => +isCount(one) - +isCount(other)).map(([, place]) => place);
   const css = element.getRootNode() === document ? [literal(selectorOf(element))] : [];
   const byMarkup = [...css.filter((each) => !each.includes(":nth")), kindOf(element), ...css];
   return [byMarkup.map((each) => ({ css: each })).find(finds)].filter((each) => each !== undefined);
@@ -130,6 +147,7 @@ function placesOf(element, byContent) {
 const fieldOf = (element) => ({
   type: typeof element.type === "string" ? element.type : "text",
   label: labelOf(element),
+  one_line: element.localName === "input" && /^(text|search|email|url)$/.test(element.type),
   multiple: element.type === "select-multiple",
   limits: Object.fromEntries(
     LIMITS.map((name) => [name, getAttribute(element, name)]).filter(([, value]) => value),
@@ -195,8 +213,10 @@ export default {
     const rows = number && !table ? rowsIn(element) : undefined;
     const [place] = placesOf(table ?? rows?.[0].parentElement ?? element, false);
     if (!place || !(table || rows)) return place ? [{ extract: place }] : [];
+    // With any child as a row, a class that is renamed cannot look like an empty list.
+    const isAll = rows?.length === [...(rows?.[0].parentElement?.children ?? [])].filter(isShown).length;
     const list = rows && {
-      list: { css: `:scope > ${kindOf(rows[0])}`, within: place },
+      list: { css: `:scope > ${isAll ? "*" : kindOf(rows[0])}`, within: place },
       fields: fieldsOf(rows),
     };
     return [

@@ -23,7 +23,8 @@ const TIMER_LIMIT_AFTER_RESULT_MS = 500;
 const ANIMATION_LIMIT_MS = 1000;
 /** After this, only the bridge knows whether a request is worth the wait. */
 const REQUEST_LIMIT_MS = 300;
-const INPUT_EVENTS = "pointerdown mousedown pointerup mouseup click keydown keyup beforeinput".split(" ");
+const INPUT_EVENTS =
+  "pointerdown mousedown pointerup mouseup click keydown keyup beforeinput drop dragend".split(" ");
 
 const { apply, get, set } = Reflect;
 const { now } = Date;
@@ -262,6 +263,14 @@ wrap(Worker.prototype, "postMessage", (post, _, worker) => {
   listeners.set(worker, current());
   return post();
 });
+for (const name of ["arrayBuffer", "bytes", "text"])
+  wrap(Blob.prototype, name, (read) => follow(read(), current()));
+for (const name of ["readAsArrayBuffer", "readAsBinaryString", "readAsDataURL", "readAsText"])
+  wrap(FileReader.prototype, name, (read, _, reader) => {
+    read();
+    listeners.set(reader, current());
+    reader.addEventListener("loadend", pending(current()), { once: true });
+  });
 wrap(Element.prototype, "animate", (animate) => {
   const [animation, initiator] = [animate(), current(true)];
   const duration = animation.effect?.getComputedTiming().endTime;
