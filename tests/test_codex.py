@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,12 @@ from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
 CODEX = Path(__file__).parent.parent / "node_modules" / ".bin" / "codex"
+# `setup` leaves on Codex's own question before each tool call. This does not answer those of our server.
+APPROVE = ["--config", 'mcp_servers.webmcp.default_tools_approval_mode="approve"']
+
+FAULT_FORM = """<form action=/faults method=post><label>Title <input name=title></label>
+<label>Team <select name=team><option>Kitchen<option>Network<option>Office</select></label>
+<button>Report</button></form>"""
 
 OFFLINE_CONFIG = """\
 model = "scripted"
@@ -44,11 +52,11 @@ stream_max_retries = 0
 """
 
 
-class RoomFinder:
-    """A model that knows only a URL. The tool and the room come from what Codex hands back."""
+class ScriptedModel:
+    """`script` is a generator. It yields tool calls, is sent their replies, and returns its last words."""
 
-    def __init__(self, url, code_mode):
-        self.url = url
+    def __init__(self, script, code_mode):
+        self.script = script
         self.code_mode = code_mode
         self.requests = []
         self.app = Starlette(routes=[Route("/responses", self.respond, methods=["POST"])])
@@ -65,23 +73,12 @@ class RoomFinder:
         return Response(stream, media_type="text/event-stream")
 
     def next_item(self):
-        match self.replies():
-            case []:
-                return self.call("open_page", {"url": self.url})
-            case [{"tools": tools}]:
-                name = next(tool["name"] for tool in tools if "capacity" in tool["inputSchema"]["properties"])
-                return self.call("call_page_tool", {"name": name, "input": {"capacity": 4}})
-            case [*_, last]:
-                text = json.dumps(last.get("output", last), ensure_ascii=False)
-                return {
-                    "type": "message",
-                    "role": "assistant",
-                    "content": [{"type": "output_text", "text": text}],
-                }
-
-    def replies(self):
         outputs = [item["output"] for item in self.requests[-1]["input"] if "output" in item]
-        return [parse_reply(output[-1]["text"]) for output in outputs]
+        try:
+            return self.call(*self.script.send(parse_reply(outputs[-1][-1]["text"]) if outputs else None))
+        except StopIteration as end:
+            content = [{"type": "output_text", "text": json.dumps(end.value, ensure_ascii=False)}]
+            return {"type": "message", "role": "assistant", "content": content}
 
     def call(self, tool, arguments):
         item = {"call_id": f"call_{len(self.requests)}"}
@@ -92,54 +89,128 @@ class RoomFinder:
         return item | target | {"type": "function_call", "arguments": json.dumps(arguments)}
 
 
-@pytest.fixture
-def run(tmp_path):
-    (tmp_path / "codex").mkdir()
-    env = {name: os.environ[name] for name in ("PATH", "WEBMCP_BROWSER") if name in os.environ}
-    env |= {"HOME": str(tmp_path), "CODEX_HOME": str(tmp_path / "codex")}
+class Codex:
+    """Codex in a home folder of its own. Each task starts a new Codex, server and browser."""
 
-    def run(*command):
-        done = subprocess.run(
-            command, env=env, cwd=tmp_path, input="", capture_output=True, encoding="utf-8", timeout=90
-        )
+    def __init__(self, home):
+        self.home, self.config = home, home / "codex" / "config.toml"
+        self.config.parent.mkdir()
+        env = {name: os.environ[name] for name in ("PATH", "WEBMCP_BROWSER") if name in os.environ}
+        env |= {"HOME": str(home), "CODEX_HOME": str(self.config.parent)}
+        self.process_options = {"env": env, "cwd": home, "encoding": "utf-8"}
+        # Codex starts the server in the project's folder, whose modules must not shadow ours.
+        (home / "click.py").write_text("raise ImportError('the project shadows a dependency')")
+
+    def run(self, *command):
+        done = subprocess.run(command, input="", capture_output=True, timeout=90, **self.process_options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    return run
+    @contextmanager
+    def model(self, script, code_mode=False):
+        with serve(ScriptedModel(script, code_mode).app) as url:
+            self.config.write_text(OFFLINE_CONFIG.format(model_url=url, code_mode=json.dumps(code_mode)))
+            setup = ["setup", "codex", "--write", "--", "--headless", "--isolated"]
+            self.run(sys.executable, "-P", "-m", "pywebmcp", *setup)
+            yield
+
+    def exec(self, prompt):
+        """The items of a task that nobody attends."""
+        printed = self.run(
+            CODEX, "exec", "--json", "--strict-config", "--skip-git-repo-check", *APPROVE, prompt
+        )
+        events = [json.loads(line) for line in printed.splitlines()]
+        return [event["item"] for event in events if event["type"] == "item.completed"]
+
+    def attend(self, prompt):
+        """The tool calls of a task, and the questions of our server, to which the person says yes.
+
+        The app server is what Codex's own interfaces talk to. Unlike `codex exec`, it passes questions on.
+        """
+        calls, questions, pipe = [], [], subprocess.PIPE
+        command = [CODEX, "app-server", *APPROVE]
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, **self.process_options) as process:
+
+            def send(**message):
+                print(json.dumps(message), file=process.stdin, flush=True)
+
+            send(id="hello", method="initialize", params={"clientInfo": {"name": "test", "version": "1"}})
+            for line in process.stdout:
+                match json.loads(line):
+                    case {"error": error} | {"method": "error", "params": error}:
+                        pytest.fail(str(error))
+                    case {"id": "hello"}:
+                        send(method="initialized")
+                        send(id="thread", method="thread/start", params={"approvalPolicy": "on-request"})
+                    case {"id": "thread", "result": {"thread": {"id": thread}}}:
+                        turn = {"threadId": thread, "input": [{"type": "text", "text": prompt}]}
+                        send(id="turn", method="turn/start", params=turn)
+                    case {"method": "mcpServer/elicitation/request", "id": id, "params": question}:
+                        questions.append(question["message"])
+                        send(id=id, result={"action": "accept", "content": {"approve": True}})
+                    case {"method": "item/completed", "params": {"item": {"type": "mcpToolCall"} as call}}:
+                        assert call["status"] == "completed", call
+                        calls.append(call["tool"])
+                    case {"method": "turn/completed"}:
+                        process.stdin.close()
+        return calls, questions
+
+
+def find_room(url):
+    """Knows only a URL. The tool and the room come from what Codex hands back."""
+    page = yield "open_page", {"url": url}
+    name = next(tool["name"] for tool in page["tools"] if "capacity" in tool["inputSchema"]["properties"])
+    return (yield "call_page_tool", {"name": name, "input": {"capacity": 4}})
 
 
 @pytest.mark.parametrize("code_mode", [False, True], ids=["direct calls", "code mode"])
-def test_codex_finds_the_room_in_two_tool_calls(code_mode, run, tmp_path):
-    with serve(create_app()) as site:
-        model = RoomFinder(f"{site}/login?user=mina", code_mode)
-        with serve(model.app) as model_url:
-            config = OFFLINE_CONFIG.format(model_url=model_url, code_mode=json.dumps(code_mode))
-            (tmp_path / "codex" / "config.toml").write_text(config)
-            run(
-                sys.executable,
-                "-m",
-                "pywebmcp",
-                "setup",
-                "codex",
-                "--write",
-                "--",
-                "--headless",
-                "--isolated",
-            )
-            # Codex starts the server in the project's folder, whose modules must not shadow ours.
-            (tmp_path / "click.py").write_text("raise ImportError('the project shadows a dependency')")
-            # `codex exec` has no one to ask, and `setup` leaves the approvals on.
-            approve = 'mcp_servers.webmcp.default_tools_approval_mode="approve"'
-            options = ["--json", "--strict-config", "--skip-git-repo-check", "--config", approve]
-            printed = run(CODEX, "exec", *options, "Find a room for 4 people.")
+def test_codex_finds_the_room_in_two_tool_calls(code_mode, tmp_path):
+    codex = Codex(tmp_path)
+    with serve(create_app()) as site, codex.model(find_room(url := f"{site}/login?user=mina"), code_mode):
+        items = codex.exec("Find a room for 4 people.")
 
-    events = [json.loads(line) for line in printed.splitlines()]
-    items = [event["item"] for event in events if event["type"] == "item.completed"]
     calls = [
         (item["tool"], item["arguments"], item["status"]) for item in items if item["type"] == "mcp_tool_call"
     ]
     assert calls == [
-        ("open_page", {"url": model.url}, "completed"),
+        ("open_page", {"url": url}, "completed"),
         ("call_page_tool", {"name": "search_rooms", "input": {"capacity": 4}}, "completed"),
     ]
     assert "한라실" in items[-1]["text"]
+
+
+def report_fault(url, title, team):
+    """Calls the page's tool if there is one. Otherwise it fills in the form, and saves that."""
+    values = {"title": title, "team": team}
+    if tools := (yield "open_page", {"url": url})["tools"]:
+        return (yield "call_page_tool", {"name": tools[0]["name"], "input": values})
+    outline = (yield "read_page", {})["output"]
+    refs = {name: ref for ref, name in re.findall(r'\[(\w+)\] \w+ "(\w+)"', outline)}
+    then = [
+        {"action": "select", "ref": refs["Team"], "text": team},
+        {"action": "click", "ref": refs["Report"]},
+    ]
+    yield "act_on_page", {"action": "type", "ref": refs["Title"], "text": title, "then": then}
+    return (
+        yield "save_page_tool", {"name": "report_fault", "description": "Report a fault.", "values": values}
+    )
+
+
+@pytest.mark.slow
+def test_codex_saves_a_task_and_after_a_restart_does_it_in_two_calls(site, tmp_path):
+    codex, url = Codex(tmp_path), site.page(FAULT_FORM)
+    site.page("<p role=status>The fault was reported.</p>", path="/faults")
+
+    with codex.model(report_fault(url, "Printer jams", "Office")):
+        calls, [question] = codex.attend("Report that the printer jams.")
+    assert calls == ["open_page", "read_page", "act_on_page", "save_page_tool"]
+    assert all(words in question for words in ("Keep this tool", "$title", "$team", "POST /faults"))
+
+    with codex.model(report_fault(url, '"3층" 와이파이', "Network")):
+        calls, [question] = codex.attend("Report that the Wi-Fi is down.")
+    assert calls == ["open_page", "call_page_tool"]
+    assert question.startswith('Run "report_fault"')
+    assert site.requests["/faults"] == [
+        {"title": ["Printer jams"], "team": ["Office"]},
+        {"title": ['"3층" 와이파이'], "team": ["Network"]},
+    ]
