@@ -1,6 +1,7 @@
 """Several callers of one HTTP server."""
 
 import asyncio
+import re
 import threading
 
 import httpx2
@@ -104,6 +105,21 @@ def test_approval_and_cancellation(server, site, era):
         site.await_hit("began")
         slow.cancel()  # a notification in the old era, and closing the stream in the new one
         site.await_hit("aborted")
+        mcp.close_tabs()
+
+
+def test_a_caller_can_neither_upload_the_servers_files_nor_save_a_tool(server, site, tmp_path):
+    (file := tmp_path / "report.txt").write_text("The server's")
+    html = "<input type=file aria-label=Report onchange=\"hit('chosen')\"><button>Next</button>"
+    with server.client(token(19)) as mcp:
+        mcp("open_page", url=site.page(html))
+        field, button = re.findall(r"\[(\w+)\]", mcp("read_page")["output"])
+        for path in (file, tmp_path / "missing.txt"):  # the answer does not tell which files exist
+            reply = mcp("act_on_page", action="upload", ref=field, text=str(path))
+            assert (reply["status"], reply["reason"]) == ("refused", "file_not_allowed")
+        assert mcp("act_on_page", action="click", ref=button)["status"] == "ok"
+        reply = mcp("save_page_tool", name="next", description="Go on.")
+        assert (reply["status"], reply["reason"], site.hits("chosen")) == ("refused", "denied", 0)
         mcp.close_tabs()
 
 
