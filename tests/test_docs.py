@@ -28,6 +28,7 @@ def blocks(language, pages=PAGES):
 COMMANDS = {
     line: page
     for page, block in blocks("sh")
+    if "webmcp save reserve" not in block  # a whole session, which tests/cli/test_daemon.py follows
     for line in block.splitlines()
     if re.match(r"webmcp (tools|call|doctor)\b", line)
 }

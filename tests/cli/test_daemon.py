@@ -23,6 +23,7 @@ from support.site import DEADLINE
 
 import pywebmcp
 from pywebmcp.examples.rooms import create_app
+from pywebmcp.examples.rooms.directory import USERS
 from pywebmcp.examples.serving import serve
 
 TOOLS = """let count = 0;
@@ -257,6 +258,46 @@ def follow(text, language, url):
         call_id = json.loads(done.stdout)["call_id"] if done.returncode == 4 else ""
         session = json.loads(done.stdout)["session"] if "--session new" in line else session
         yield line
+
+
+@pytest.mark.parametrize(
+    "document", ["README.md", pytest.param("docs/quickstart.ko.md", marks=pytest.mark.slow)]
+)
+def test_the_quick_start_saves_a_task_that_a_later_run_can_call(document, name, tmp_path, monkeypatch):
+    text = (Path(__file__).parents[2] / document).read_text(encoding="utf-8")
+    [session] = re.findall(r"^```sh\nwebmcp open .*?^```", text, re.DOTALL | re.MULTILINE)
+    monkeypatch.chdir(tmp_path)
+    with serve(app := create_app()) as url:
+        list(follow(session, "sh", url))
+        later = ["--adapter", "reserve.yaml", "--url", f"{url}/login?user=mina", "--yes"]
+        assert run("call", "reserve", "room=설악실", "time=17:00", *later)[0] == 0
+    booked = [(slot.room, slot.hour) for slot in app.state.bookings.of(USERS["mina"])]
+    assert booked == [("한라실", 10), ("남산실", 15), ("설악실", 17)]
+
+
+@pytest.mark.slow
+def test_save_writes_where_the_command_runs_and_keeps_only_with_yes(name, site, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    run("open", site.page("<input aria-label=Note><button onclick=\"hit('note')\">Add</button>"))
+    field, button = re.findall(r"\[(\w+)\]", run("read")[1]["output"])
+
+    def save(tool, *options):
+        actions = ["press", "Tab", "--then", "type", field, "Milk", "--then", "click", button]
+        assert run("act", *actions, "--yes")[0] == 0
+        code, saved = run(
+            "save", tool, "note=Milk", "--description", "Add.", "--skip", "1", *options, cwd=tmp_path
+        )
+        assert (code, "$note" in saved["output"], "Tab" in saved["output"]) == (0, True, False)
+        return {file.name for file in tmp_path.rglob("*.yaml")}
+
+    assert run("save", "early", "--description", "Nothing was done.")[0] == 3
+    assert save("for_now") == set()
+    assert save("in_file", "-o", "notes.yaml") == {"notes.yaml"}
+    assert len(save("kept", "--yes")) == 2
+    assert {tool["name"] for tool in run("tools")[1]} == {"for_now", "in_file", "kept"}
+    run("close")
+    assert [tool["name"] for tool in run("tools", site.url)[1]] == ["kept"]
+    assert site.hits("note") == 3
 
 
 def test_two_agents_follow_the_skill_in_turns(name, folder, site):

@@ -44,11 +44,12 @@ def client(site):
         yield client
 
 
-def test_the_demo_shows_each_step_in_order_and_leaves_nothing():
+def test_the_demo_shows_each_step_in_order_and_leaves_nothing(tmp_path):
     with tempfile.TemporaryDirectory() as folder:  # a short path, as Chromium puts a socket there
-        env = os.environ | {"TMPDIR": folder, "XDG_STATE_HOME": folder}
+        env = os.environ | {"TMPDIR": folder, "XDG_STATE_HOME": folder, "XDG_CONFIG_HOME": str(tmp_path)}
         done = run(sys.executable, "-m", "pywebmcp", "demo", cwd=folder, env=env)
         assert os.listdir(folder) == []
+    assert not (tmp_path / "pywebmcp").exists()
 
     assert (done.returncode, done.stderr) == (0, "")
     rest = done.stdout
@@ -60,6 +61,11 @@ def test_the_demo_shows_each_step_in_order_and_leaves_nothing():
         f'output {{"room":"한라실","day":"{TOMORROW}","hour":9}}',
         "already booked",
         "status refused",
+        'click  link "Book 한라실 at 11:00"',
+        "label: Book $room at $time",
+        f'reserve {{"room":"남산실","day":"{TOMORROW}","time":"15:00"}}',
+        f"한라실 {TOMORROW}, 11:00 to 12:00",
+        f"남산실 {TOMORROW}, 15:00 to 16:00",
         "setup codex",
         "-m pywebmcp.examples.rooms",
     ):

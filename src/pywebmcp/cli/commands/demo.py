@@ -1,7 +1,8 @@
-"""`webmcp demo`: the whole road, from a page's tool to its result, on the meeting-room example."""
+"""`webmcp demo`: calling a page's tools and saving a task as a new one, on the meeting-room example."""
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 from datetime import date, timedelta
@@ -23,16 +24,18 @@ def command(**options: Any) -> None:
     """Call the tools of an example site in a real browser.
 
     Starts a meeting-room site on this computer, signs in, finds a room and books it.
+    Then it books by clicking, saves that task as a tool, and calls it with other values.
     It needs no network, no model and no input.
     """
     from pywebmcp.examples.rooms import create_app
     from pywebmcp.examples.serving import serve
 
-    # Chromium 150 drops the hint that marks a tool as consequential, so there signing in needs approval too.
-    with (
-        serve(create_app()) as url,
-        pywebmcp.launch(confirm=lambda request: request.origin == url, **options) as browser,
-    ):
+    def approves(request: pywebmcp.ApprovalRequest) -> bool:
+        # Chromium 150 drops the hint that marks a tool as consequential, so there signing in is asked too.
+        # The saved tool is not kept, because the demo leaves nothing in the user's folder.
+        return request.origin == url and request.kind != "save"
+
+    with serve(create_app()) as url, pywebmcp.launch(confirm=approves, **options) as browser:
         _step("1. Open the meeting-room site, signed out")
         page = browser.open(url)
         _line(page.url)
@@ -49,7 +52,8 @@ def command(**options: Any) -> None:
         room = _call(page, "search_rooms", {"capacity": 4})["rooms"][0]["name"]
 
         _step("5. Book it. This tool is consequential, so the demo gives the approval that you would")
-        where = {"room": room, "day": str(date.today() + timedelta(1))}
+        day = str(date.today() + timedelta(1))
+        where = {"room": room, "day": day}
         slot = where | {"hour": _call(page, "free_slots", where)["hours"][0]}
         _call(page, "book_room", slot)
 
@@ -58,7 +62,33 @@ def command(**options: Any) -> None:
 
         _step("7. Bad input is refused before the page runs anything")
         _call_in_vain(page, "search_rooms", {"capacity": 0}, "refused")
+
+        _step("8. Most sites have no tools. So book once more, this time by clicking")
+        page.goto(url)
+        _act(page, "type", "date", "Day", day)
+        _act(page, "click", "button", "Search")
+        _act(page, "click", "link", f"Book {room} at 11:00")
+        _act(page, "click", "button", "Book")
+
+        _step("9. Save those actions as a tool. The values that you name become its parameters")
+        saved = page.save_tool("reserve", "Book a room for an hour.", where | {"time": "11:00"})
+        for line in saved.output.splitlines():
+            _line(inert(line))
+
+        _step("10. Now the task is one call, with other values")
+        _call(page, "reserve", {"room": "남산실", "day": day, "time": "15:00"})
+        _line("The page lists all three bookings:")
+        for booking in re.findall(r'item "(.*)"', page.read(f"{day},").output):
+            _line(f"  {inert(booking)}")
     _show_next_steps()
+
+
+def _act(page: Page, action: str, role: str, name: str, text: str | None = None) -> None:
+    """Find the element in the page's outline, as an agent does, and act on it."""
+    element = f"{role} {to_json(name)}"
+    ref = re.findall(rf"\[(\w+)\] {re.escape(element)}", page.read(name).output)[0]
+    page.act(action, ref, text)
+    _line(f"{_dim(action.ljust(6))} {element} {text or ''}".rstrip())
 
 
 def _show_tools(page: Page) -> None:
