@@ -124,7 +124,7 @@ class Saver:
         return Outcome("ok", Reason.SAVED, to_yaml({name: tool}), notices=tuple(notices))
 
     async def _wait_for_value(self, saved: SavedTool, values: dict[str, str]) -> list[Json]:
-        """A page with no message shows success by showing the new value. A larger field's may become Markdown."""
+        """A page with no message shows success by showing the new value."""
         for name in saved.typed:
             sign: Json = {"text": f"${name}"}
             if name in values and "drift" not in await self._observe("wait", sign, values):

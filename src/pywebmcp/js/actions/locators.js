@@ -44,14 +44,16 @@ function textsIn(element) {
   return [...texts].map(literal);
 }
 
-/** Its first classes that a person has named, and that are no state. @param {Element} element */
-function kindOf(element, classes = 1) {
+/** Its first classes that a person has named, and that are no state. @param {Element} element @param {number} count */
+function withClasses(element, count) {
   const names = getAttribute(element, "class")?.trim().split(/\s+/) ?? [];
   const isStable = (/** @type {string} */ name) =>
     /^[a-z][a-z_-]+$/i.test(name) &&
     !/^(css|sc)-|active|select|focus|hover|open|check|current|odd|even|first|last/i.test(name);
-  return [CSS.escape(tagOf(element)), ...names.filter(isStable).slice(0, classes)].join(".");
+  return [CSS.escape(tagOf(element)), ...names.filter(isStable).slice(0, count)].join(".");
 }
+
+const kindOf = (/** @type {Element} */ element) => withClasses(element, 1);
 
 /** One of several like things, or what is made to be one. @param {Element} element */
 const isRow = (element) =>
@@ -89,8 +91,10 @@ function* candidates(element, byContent) {
   const around = ancestorsOf(element).slice(1, -2);
   const role = ariaRole(element);
   const byRole = role ? [{ role }] : [];
-  const below = element.parentElement ? [`${kindOf(element.parentElement, 3)} > ${kindOf(element)}`] : [];
-  const byClass = [...new Set([kindOf(element), kindOf(element, 3), ...below])].map((css) => ({ css }));
+  const below = element.parentElement
+    ? [`${withClasses(element.parentElement, 3)} > ${kindOf(element)}`]
+    : [];
+  const byClass = [...new Set([kindOf(element), withClasses(element, 3), ...below])].map((css) => ({ css }));
   // A name with a number in it, such as "Move item 3", is another in each row.
   const named = own.slice(0, 1);
   const varies = /\d/.test(own[0]?.label ?? own[0]?.text ?? "");
@@ -100,7 +104,7 @@ function* candidates(element, byContent) {
     const kinds =
       matches(row, ROWS) && ariaRole(row)
         ? [{ role: ariaRole(row) }]
-        : [{ css: kindOf(row) }, { css: kindOf(row, 3) }];
+        : [{ css: kindOf(row) }, { css: withClasses(row, 3) }];
     for (const text of textsIn(row))
       for (const kind of kinds)
         for (const each of inRow) yield { ...each, within: { ...kind, text, exact: true } };
