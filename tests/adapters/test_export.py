@@ -15,7 +15,7 @@ from support.chromium import persons_browser
 from support.person import person_at
 from support.playwright_mcp import PlaywrightMcp, command
 from support.real_sites import django_admin
-from support.site import Site
+from support.site import Site, document, response
 
 from pywebmcp.adapters.loader import load_adapter, set_trust
 from pywebmcp.cli.commands.adapter import command as adapter
@@ -52,6 +52,58 @@ tools:
 """
 PAGE = """<button id=stay onclick="document.querySelector('output').textContent = 'pressed'">Stay</button>
 <output>idle</output>"""
+DESK = """
+version: 1
+tools:
+  report:
+    description: Report a fault, as a saved task does.
+    parameters: {title: Any}
+    steps: &report
+      - navigate: /desk/new
+      - fill: {label: Title, value: $title}
+      - {click: {role: button, label: Create}, sends: POST /desk/*/issues}
+      - wait: {text: $title}
+  report_unasked: {description: Report., consequential: false, parameters: {title: Any}, steps: *report}
+  send:
+    description: Report by a script of the page, which shows success whatever the answer is.
+    consequential: false
+    parameters: {title: Any}
+    steps:
+      - navigate: /desk/new
+      - fill: {label: Title, value: $title}
+      - {press: ctrl+enter, sends: POST /desk/*/issues}
+      - {wait: {text: Sent}, timeout: 2}
+  handle:
+    description: Use the pointer and the keys.
+    consequential: false
+    steps:
+      - navigate: /desk/board
+      - hover: "#menu b"
+      - click: {css: "#card", value: Shift}
+      - drag: {css: "#card", to: "#done"}
+      - drag: {css: "#knob", to: "#done"}
+      - fill: {css: input, value: ab}
+      - press: Control+a
+      - press: Control+c
+      - press: End
+      - press: Control+v
+      - press: Backspace
+      - press: Tab
+      - extract: output
+"""
+NEW_ISSUE = """<form method=post action=/desk/7/issues><label>Title <input name=title></label><button>Create</button></form>
+<script>onkeydown = (event) => {
+  if (!event.ctrlKey || event.code !== "Enter") return;
+  const [form] = document.forms;
+  if (form.title.value !== "dropped") fetch(form.action, {method: "POST", body: new URLSearchParams(new FormData(form))});
+  document.body.append("Sent");
+}</script>"""
+BOARD = """<p id=menu onmouseenter="log('enter')" onmouseleave="log('leave')"><b>Menu</b></p>
+<p id=card draggable=true onclick="log(`shift=${event.shiftKey}`)" ondragstart="event.dataTransfer.setData('text', 'card')">Card</p>
+<p id=knob onpointerdown="this.setPointerCapture(event.pointerId); held = true">Knob</p>
+<p id=done ondragover="return false" ondrop="log(event.dataTransfer.getData('text'))" onmouseup="held && log('knob')">Done</p>
+<input><button onfocus="log(document.querySelector('input').value)">Next</button><output></output>
+<script>const log = (text) => document.querySelector("output").append(`${text} `)</script>"""
 CALL = """async () => {
   const tool = (await document.modelContext.getTools()).find((tool) => tool.name === %s);
   return document.modelContext.executeTool(tool, %s);
@@ -70,9 +122,27 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("export")
 
 
+def create_issue(request):
+    [title] = request.data["title"]
+    return {
+        "broken": response(500, document(title)),
+        "taken": response(200, document(f"<p class='error message'>{title} exists</p>{NEW_ISSUE}")),
+        "denied": response(200, '{"ok": false}', Content_Type="application/json"),
+        "expired": response(303, Location="/login?expired"),
+    }.get(title, response(303, Location="/desk/made"))
+
+
 @pytest.fixture(scope="module")
 def shop():
     with closing(Site()) as site:
+        site.page(
+            NEW_ISSUE, path="/desk/new", X_Frame_Options="DENY", Cross_Origin_Opener_Policy="same-origin"
+        )
+        site.handle("/desk/7/issues", create_issue)
+        site.page("<h1>종이 jam</h1>", path="/desk/made")
+        site.page("<h1>Sign in</h1>It has expired. <input type=password>", path="/login")
+        site.page(BOARD, path="/desk/board")
+        site.page(path="/desk/")
         site.page(PAGE, path="/shop/")
         site.page(path="/elsewhere")
         site.respond(
@@ -96,7 +166,9 @@ def extension(folder, shop, admin):
     )
     (folder / "where.js").write_text("return `at ${location.pathname}`;")
     set_trust(load_adapter(folder / "shop.yaml"), trusted=True)
-    done, said = export(f"{folder}/shop.yaml={shop.url}/shop/", f"django-admin={admin}", "-o", folder / "out")
+    (folder / "desk.yaml").write_text(DESK)
+    own = [f"{folder}/{name}.yaml={shop.url}/{name}/" for name in ("shop", "desk")]
+    done, said = export(*own, f"django-admin={admin}", "-o", folder / "out")
     assert done, said
     assert "edit_admin_object" in said.partition("approval")[2]
     return folder / "out"
@@ -247,6 +319,40 @@ def test_steps_and_trusted_scripts_run_in_the_page(agent, shop):
     assert "at /shop/" in agent("webmcp_where")
 
 
+def test_a_tool_that_loads_pages_runs_in_a_helper_tab_once_approved(agent, shop):
+    agent.open(url := shop.url + "/desk/", "report")
+    with asking(agent, url, partial(agent, "webmcp_report", title="종이 jam")) as (person, result):
+        assert not shop.requests["/desk/new"]
+        person.click("Approve")
+        assert "/desk/made" in result.result()
+        tabs = [each["url"] for each in person.send("Target.getTargets")["targetInfos"]]
+    assert [each for each in tabs if each.startswith(url)] == [url]
+    assert shop.requests["/desk/7/issues"] == [{"title": ["종이 jam"]}]
+
+
+@pytest.mark.parametrize(
+    ("tool", "title", "said"),
+    [
+        ("report_unasked", "broken", "HTTP 500"),
+        ("report_unasked", "taken", "taken exists"),
+        ("report_unasked", "expired", "sign_in_required"),
+        ("send", "broken", "HTTP 500"),
+        ("send", "denied", "with an error"),
+        ("send", "expired", "sign_in_required"),
+        ("send", "dropped", "should cause POST /desk/*/issues"),
+    ],
+)
+def test_a_write_that_the_site_did_not_accept_fails_though_the_wait_holds(agent, shop, tool, title, said):
+    agent.open(shop.url + "/desk/", tool)
+    result = call(agent, tool, {"title": title})
+    assert said in result and json.loads(result)["_meta"]["pywebmcp/status"] == "failed"
+
+
+def test_hover_drag_and_chords(agent, shop):
+    agent.open(shop.url + "/desk/", "handle")
+    assert call(agent, "handle", {}) == "enter leave shift=true card knob aba"
+
+
 def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension, shop):
     with attached(extension, native=False) as agent, closing(Site()) as neighbour:
         agent.open(shop.url + "/shop/strict")
@@ -266,25 +372,21 @@ def test_with_the_flag_off_the_polyfill_goes_only_to_matching_origins(extension,
 def test_the_manifest_asks_for_nothing_but_its_hosts(tmp_path):
     assert export("datasette=https://data.example:8443/x/", "-o", tmp_path)[0]
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    assert set(manifest) == {"manifest_version", "name", "version", "description", "content_scripts"}
-    assert manifest["content_scripts"] == [
-        {
-            "matches": ["https://data.example/*"],
-            "js": ["tools.js"],
-            "world": "MAIN",
-            "run_at": "document_start",
-        }
-    ]
+    keys = {"manifest_version", "name", "version", "description", "content_scripts", "background"}
+    assert set(manifest) == keys
+    assert [each["matches"] for each in manifest["content_scripts"]] == [["https://data.example/*"]] * 2
 
 
-def test_a_tool_that_loads_a_page_is_refused_by_name_until_skipped(tmp_path):
-    arguments = "sphinx=https://docs.example/", "-o", tmp_path / "out"
+def test_a_tool_that_uploads_is_refused_by_name_until_skipped(tmp_path):
+    attach = "  attach: {description: Attach., parameters: {file: Path}, steps: [upload: {css: input, value: $file}]}"
+    (tmp_path / "shop.yaml").write_text(SHOP + attach)
+    arguments = f"{tmp_path}/shop.yaml=https://shop.example/", "-o", tmp_path / "out"
     done, said = export(*arguments)
-    assert not done and "search_docs loads a page at step 1" in said
+    assert not done and "attach uses a file, a frame or a popup at step 1" in said
     assert not (tmp_path / "out").exists()
-    assert "No tool is called serch" in export(*arguments, "--skip", "serch")[1]
-    assert export(*arguments, "--skip", "search_docs")[0]
-    assert '\\"search_docs\\"' not in (tmp_path / "out/tools.js").read_text()
+    assert "No tool is called atach" in export(*arguments, "--skip", "atach")[1]
+    assert export(*arguments, "--skip", "attach")[0]
+    assert '\\"attach\\"' not in (tmp_path / "out/tools.js").read_text()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -52,19 +53,18 @@ def _without(adapter: Adapter, skip: Collection[str]) -> Adapter:
 def _obstacle(adapter: Adapter, name: str) -> str | None:
     tool = adapter.file.tools[name]
     steps = list(enumerate(tool.steps, 1))
-    fatal = "which ends a call in an extension. Use an http step"
     for number, step in steps:
-        if step.navigate:
-            return f"loads a page at step {number} (navigate), {fatal}"
         if step.upload or step.frame or step.popup:
             return (
                 f"uses a file, a frame or a popup at step {number}, which an extension cannot. Use the bridge"
             )
     for number, step in steps:
+        if step.navigate and not step.when:
+            break  # the remaining steps run in a helper tab
         if (step.click or step.double_click or step.press or step.submit) and tool.loads is None:
             return (
-                f"may load a page at step {number} ({step.kind}), {fatal}, "
-                "or add `loads: false` to the tool if the page stays"
+                f"may load a page at step {number} ({step.kind}), which ends a call in the calling tab. "
+                "Begin with a navigate step, or add `loads: false` to the tool if the page stays"
             )
     if unchecked := sorted(set(_keywords(adapter.input_schema(name))) - _KEYWORDS):
         return f"has {', '.join(unchecked)} in its schema, which an extension cannot check. Simplify it"
@@ -94,15 +94,14 @@ def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
     tools = dict(enumerate((adapter, name) for adapter in adapters for name in adapter.file.tools))
     plans = {id: tool_plan(adapter, name) for id, (adapter, name) in tools.items()}
     scripts = {id: adapter.scripts[name] for id, (adapter, name) in tools.items() if name in adapter.scripts}
+    channel = json.dumps(f"pywebmcp-{hashlib.sha256(json.dumps(plans).encode()).hexdigest()[:16]}")
     parts = [
-        runner_source("runner", guards=js.source("extension")),
+        runner_source("runner", guards=f"{js.source('extension')}({channel})"),
         *tool_sources("runner", plans, scripts, {}),
     ]
     names = ", ".join(dict.fromkeys(adapter.name for adapter in adapters))
     content = {
         "matches": sorted({host for adapter in adapters for host in hosts(adapter)}),
-        "js": ["tools.js"],
-        "world": "MAIN",
         "run_at": "document_start",
     }
     manifest = {
@@ -110,11 +109,14 @@ def _files(adapters: Sequence[Adapter]) -> dict[str, str]:
         "name": shorten(f"WebMCP tools: {names}", 70),
         "version": "1",
         "description": "Adds tools for WebMCP agents to the sites that it names. Made by pywebmcp.",
-        "content_scripts": [content],
+        "content_scripts": [content | {"js": ["relay.js"]}, content | {"js": ["tools.js"], "world": "MAIN"}],
+        "background": {"service_worker": "worker.js"},
     }
     return {
         _MARKER: json.dumps({"version": _FORMAT}) + "\n",
         "tools.js": "\n".join([f"if ({here}) {{", js.source("polyfill"), *parts, "}\n"]),
+        "relay.js": f"if ({here}) {js.source('relay')}(chrome, {channel});\n",
+        "worker.js": f"{js.source('worker')}(chrome);\n",
         "manifest.json": json.dumps(manifest, indent=2) + "\n",
     }
 

@@ -1,11 +1,13 @@
 /**
  * Watches what the page does, so that a step knows when the work that it set off is over, and stops
  * the writes of a read-only tool. Work that an older timer starts is the page's own, and is left alone.
+ * @import {Answer} from "./plan"
  */
 import { submitAttribute } from "../dom/forms.js";
 import { hookFetch, hookTimers, hookXhr, isWrite, TIMERS, wrap } from "../dom/hooks.js";
 import { getAttribute } from "../dom/members.js";
 import { Fault } from "./faults.js";
+import { errorInJson } from "./writes.js";
 
 export const { fetch, setTimeout } = globalThis;
 
@@ -27,6 +29,9 @@ export class Trace {
   /** A request has been answered. */ answered = false;
   /** Some script took notice of the action. */ noticed = false;
   readOnly = false;
+  /** Hears of each write, and returns what hears of its answer.
+   * @type {((method: string, url: URL, loads?: boolean) => (answer: Answer) => void) | undefined} */
+  onWrite;
 
   onAction() {
     this.acted = true;
@@ -103,14 +108,30 @@ function forbids(method, url, beacon = false) {
   return stops(`${method.toUpperCase()} to ${target?.pathname}`);
 }
 
-/** @param {Trace} owner @param {string} method @param {string} url @returns {(status?: number) => void} */
+/** @param {string} text */
+function errorIn(text) {
+  try {
+    return errorInJson(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {Trace} owner @param {string} method @param {string} url
+ * @returns {(status?: number, redirectedTo?: string, body?: string) => void} */
 function track(owner, method, url) {
   const target = URL.parse(url, document.baseURI);
   const request = { url: target?.pathname ?? url };
   const early = performance.now() <= owner.actedAt + TIMER_REACH;
   owner.requests.add(request);
-  return (status) => {
+  const onAnswer = target && isWrite(method) ? owner.onWrite?.(method.toUpperCase(), target) : undefined;
+  return (status, redirectedTo, body = "") => {
     owner.requests.delete(request);
+    onAnswer?.({
+      status: status ?? 0,
+      redirectedTo: URL.parse(redirectedTo ?? "")?.pathname,
+      error: errorIn(body),
+    });
     if (status === undefined) return;
     if (early) owner.anchor = performance.now();
     if (status && status < 400) owner.answered = true;
@@ -131,8 +152,14 @@ function watchRequests() {
     return call().then(
       (/** @type {Response} */ response) => {
         const endless = response.headers.get("content-type")?.includes("event-stream");
-        const body = endless ? undefined : response.clone().body?.pipeTo(new WritableStream());
-        Promise.resolve(body).then(() => end(response.type === "opaque" ? undefined : response.status), lost);
+        const copy = endless ? undefined : response.clone();
+        const body =
+          owner.onWrite && isWrite(method) ? copy?.text() : copy?.body?.pipeTo(new WritableStream());
+        const status = response.type === "opaque" ? undefined : response.status;
+        Promise.resolve(body).then(
+          (text) => end(status, response.redirected ? response.url : undefined, text ?? ""),
+          lost,
+        );
         return response;
       },
       (/** @type {Error} */ error) => {
@@ -149,7 +176,17 @@ function watchRequests() {
     const end = track(owner, method, url);
     let aborted = false;
     request.addEventListener("abort", () => (aborted = true), { once: true });
-    request.addEventListener("loadend", () => end(aborted ? undefined : request.status), { once: true });
+    function ended() {
+      const { status, response, responseURL } = request;
+      const moved = responseURL !== URL.parse(url ?? "", document.baseURI)?.href;
+      const body = !owner?.onWrite
+        ? ""
+        : request.responseType === "json"
+          ? JSON.stringify(response)
+          : `${response}`;
+      end(aborted ? undefined : status, moved ? responseURL : undefined, body);
+    }
+    request.addEventListener("loadend", ended, { once: true });
     return call();
   });
   wrap(Navigator.prototype, "sendBeacon", (call, [url]) => !forbids("POST", `${url}`, true) && call());
@@ -199,6 +236,7 @@ function watchForms() {
   // For a submission whose event never reached the window.
   navigation.addEventListener("navigate", (event) => {
     if (event.formData && forbids("POST", event.destination.url)) event.preventDefault();
+    else if (event.formData) trace?.onWrite?.("POST", new URL(event.destination.url), true);
   });
   for (const name of ["confirm", "prompt"]) {
     wrap(globalThis, name, (call) => {

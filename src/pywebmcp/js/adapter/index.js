@@ -1,4 +1,4 @@
-/** The adapters' runner. @import {Guards, Plan, Progress, Reply, Tool, Values} from "./plan" */
+/** The adapters' runner. @import {Guards, Link, Plan, Progress, Reply, Tool, Values} from "./plan" */
 import { watchPage } from "./activity.js";
 import { errorResult, withErrorText } from "./faults.js";
 import { register } from "./registration.js";
@@ -56,8 +56,9 @@ function serve(plan, bridge, guards) {
   /** @type {Set<Run>} */
   const runs = new Set();
 
-  /** @param {Progress} progress @param {AbortSignal | undefined} signal @param {string} [id] */
-  async function start(progress, signal, id) {
+  /** @param {Progress} progress @param {AbortSignal | undefined} signal @param {string} [id]
+   * @param {Link["report"]} [report] in an extension's helper tab */
+  async function start(progress, signal, id, report) {
     const tool = [...plan.tools, ...plan.retired].find((each) => each.id === progress.tool);
     if (!tool) throw new Error("The adapter no longer has this tool");
     const [call, secrets] = [calls.get(id ?? ""), new Secrets(tool, progress.values, plan.secret)];
@@ -80,7 +81,8 @@ function serve(plan, bridge, guards) {
               }),
           }
         : undefined;
-    const run = new Run(tool, progress, plan.signIn, stop, link);
+    const carrier = report ? { report } : guards && { open: guards.tabs.open };
+    const run = new Run(tool, progress, plan.signIn, stop, link, carrier);
     const arrived = !!progress.leaving;
     if (call) call.run = run;
     runs.add(run);
@@ -166,6 +168,16 @@ function serve(plan, bridge, guards) {
     calls.clear();
   });
   const update = register(() => plan.tools, execute);
+  guards?.tabs.serve(async (progress, report) => {
+    /** @type {any} */
+    const result = await start(progress, undefined, undefined, report);
+    const status = result?._meta?.["pywebmcp/status"];
+    const hasOutput =
+      "last" in progress || plan.tools.some(({ id, output }) => id === progress.tool && output);
+    // A tool that neither wrote nor read has only its page to show, such as a form that it has filled in.
+    const keep = status ? status === "unknown" : !(hasOutput || progress.writes?.length);
+    return { result, keep };
+  });
 
   const commands = {
     /** The bridge is about to make this call. @param {string} id @param {string} name @param {string} input */

@@ -124,10 +124,52 @@ export interface Plan {
   signIn: { path: string; title: string };
 }
 
-/** What stands in for the bridge in an exported extension. Each says why a call must not run. */
+/** What stands in for the bridge in an exported extension. `check` and `approve` say why a call must not run. */
 export interface Guards {
   check(schema: object, input: unknown): string | undefined;
   approve(tool: Tool["definition"], input: Values, signal?: AbortSignal): Promise<string | undefined>;
+  tabs: {
+    /** Has a new tab load `url` and do the remaining steps. `lost` says why there is no result. */
+    open(
+      url: string,
+      progress: Progress,
+      signal: AbortSignal,
+    ): Promise<{ result?: unknown; lost?: string; progress?: Progress }>;
+    /** `resume` runs if this document is in such a tab. With `keep`, the tab stays open. */
+    serve(
+      resume: (progress: Progress, report: Link["report"]) => Promise<{ result: unknown; keep: boolean }>,
+    ): void;
+  };
+}
+
+/** A run's way across page loads in an extension. The calling page has `open`, and the helper tab has `report`. */
+export interface Carrier {
+  open?: Guards["tabs"]["open"];
+  report?: Link["report"];
+}
+
+/** What became of a request. A `status` of 0 means that no answer came. */
+export interface Answer {
+  status: number;
+  /** The path at which its redirects ended. */
+  redirectedTo?: string;
+  error?: string;
+}
+
+/** A write that the page sent during a call. It has no `status` while it is under way. */
+export interface Write extends Partial<Answer> {
+  method: string;
+  path: string;
+  sameOrigin: boolean;
+  /** The index of the step, the number of effects, the page's path and its error messages when it was sent. */
+  step: number;
+  effects: number;
+  page: string;
+  errors: string[];
+  /** It is a form's submission, whose answer is the next document. */
+  loads?: boolean;
+  /** That document is the form's page again, with no redirect. */
+  cameBack?: boolean;
 }
 
 /** All that is needed to carry a call on in another document. `bridge/adapters/call.py` reads it too. */
@@ -147,6 +189,8 @@ export interface Progress {
   checks?: boolean;
   /** The HTTP errors that this step takes as an answer. */
   accepts?: number[];
+  /** Only where no bridge watches the network. */
+  writes?: Write[];
 }
 
 /** What the input engine says. `drift` and `fault` are whole messages, and the other texts are about the element. */

@@ -1,4 +1,4 @@
-/** One call's steps, or those of them that fall in this document. @import {Condition, Extract, Link, Plan, Progress, Step, Tool} from "./plan" */
+/** One call's steps, or those of them that fall in this document. @import {Answer, Carrier, Condition, Extract, Link, Plan, Progress, Step, Tool, Write} from "./plan" */
 import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
 import { requireShown } from "./conditions.js";
 import { encodingFor } from "./encoding.js";
@@ -9,9 +9,12 @@ import { http, pick } from "./http.js";
 import { accepted, inPage, throughBridge } from "./operate.js";
 import { evaluate, isTrue } from "./query.js";
 import { address, asText, data, lookUp, text } from "./template.js";
+import { errorsShown, rejection, requireAccepted } from "./writes.js";
 
 const ENTERS_VALUE = /^(fill|insert|select|check)$/;
 const TICK = 20;
+const START_LIMIT = 5000;
+const START_TIMERS = 300;
 const STILL = 100;
 const STILL_IF_NOT_REDRAWN = 300;
 
@@ -36,19 +39,23 @@ export class Run {
    * @param {Plan["signIn"]} signIn
    * @param {AbortSignal} signal
    * @param {Link | undefined} link to the bridge, if it made this call
+   * @param {Carrier} [carrier] in an exported extension
    */
-  constructor(tool, progress, signIn, signal, link) {
+  constructor(tool, progress, signIn, signal, link, carrier) {
     this.scope = { tool, values: progress.values, signIn, link };
     this.tool = tool;
     this.progress = progress;
     this.signal = signal;
     this.link = link;
+    this.carrier = carrier;
+    /** The bridge judges the writes of its own calls. */
+    this.judgesWrites = !link && (!!carrier?.report || tool.steps.some((step) => step.sends));
   }
 
   /** @param {Partial<Progress>} change */
   note(change) {
     Object.assign(this.progress, change);
-    this.link?.report(this.progress);
+    (this.link ?? this.carrier)?.report?.(this.progress);
   }
 
   /** @param {boolean} leaving */
@@ -71,11 +78,14 @@ export class Run {
     try {
       this.at = Math.max(progress.next - 1, 0);
       if (arrived) this.checkArrival();
+      if (arrived && !this.link) await this.awaitScripts();
       for (let index = progress.next; index < tool.steps.length; index++) {
         await this.proceed();
         [this.at, this.spent] = [index, 0];
         const { step } = this;
-        const skipped = step.if && (lookUp(step.if, progress.values) ?? false) === false;
+        const skipped = this.skips(step);
+        if (!skipped && step.kind === "navigate" && this.carrier?.open)
+          return await this.handOver(this.carrier.open);
         // The bridge leaves it to the adapter where a later step checks the result, or this one expects an error.
         const checks =
           step.writes === false ||
@@ -86,23 +96,81 @@ export class Run {
         if (step.as && !skipped) progress.values[step.as] = value;
         this.note({ next: index + 1, sending: false, ...(value === undefined ? {} : { last: value }) });
       }
+      if (this.judgesWrites) {
+        this.spent = 0;
+        await this.proceed();
+        await this.retry(() => requireAccepted(progress, this.stepsMeant, this.scope.signIn));
+      }
       if (tool.output) return pick(progress.values, tool.output);
       return "last" in progress || tool.script ? progress.last : { done: true, url: location.href };
     } catch (error) {
       this.signal.throwIfAborted();
-      return this.failure(error);
+      // A step that waits in vain says less than the write that the site turned away.
+      const cause =
+        this.judgesWrites &&
+        error instanceof Drift &&
+        !this.isAtSignIn &&
+        rejection(progress, this.stepsMeant, this.scope.signIn);
+      return this.failure(cause || error);
     } finally {
       if (this.trace.acted) endTrace(this.trace);
     }
+  }
+
+  /** @param {Step} step */
+  skips(step) {
+    return !!step.if && (lookUp(step.if, this.progress.values) ?? false) === false;
+  }
+
+  /** A step that is skipped owes no write. */
+  get stepsMeant() {
+    return this.tool.steps.map((step) =>
+      step.sends && this.skips(step) ? { ...step, sends: undefined } : step,
+    );
+  }
+
+  get isAtSignIn() {
+    return isSignIn(document, location.href, false, this.scope.signIn);
+  }
+
+  /** This document must stay to give the answer, so another tab does the rest. @param {NonNullable<Carrier["open"]>} open */
+  async handOver(open) {
+    const url = address(this.step.navigate, this.scope, encodingFor(this.step.encoding));
+    this.effect("navigate");
+    const { result, lost, progress } = await open(url.href, { ...this.progress, leaving: true }, this.signal);
+    if (!lost) return result;
+    this.at = Object.assign(this.progress, progress).next - 1;
+    return this.failure(new Fault(lost, { unknown: !this.tool.definition.annotations?.readOnlyHint }));
+  }
+
+  /** @param {string} method @param {URL} url @param {boolean} [loads] */
+  noteWrite(method, url, loads) {
+    const { writes = [], effects } = this.progress;
+    /** @type {Write} */
+    const write = {
+      method,
+      path: url.pathname,
+      sameOrigin: url.origin === location.origin,
+      step: this.at,
+      effects: effects.length,
+      page: location.pathname,
+      errors: errorsShown(),
+      loads,
+    };
+    this.note({ writes: [...writes, write] });
+    return (/** @type {Answer} */ answer) => {
+      Object.assign(write, answer);
+      this.note({});
+    };
   }
 
   /** @param {any} error */
   failure(error) {
     const { effects } = this.progress;
     const traits = error instanceof Fault ? error.traits : {};
-    const walled = error instanceof Drift && isSignIn(document, location.href, false, this.scope.signIn);
+    const walled = error instanceof Drift && this.isAtSignIn;
     const drift =
-      error instanceof Drift && !walled
+      error instanceof Drift && !walled && !traits.unknown
         ? " If the input is right, the site has drifted from the adapter."
         : "";
     const said = walled ? "the tab is at a sign-in page" : `${error?.message ?? error}`.replace(/\.$/, "");
@@ -115,6 +183,11 @@ export class Run {
   checkArrival() {
     const [entry] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
     const status = entry?.responseStatus ?? 0;
+    const posted = this.progress.writes?.findLast((write) => write.loads && write.status === undefined);
+    if (posted) {
+      const cameBack = !entry?.redirectCount && location.pathname === posted.page;
+      Object.assign(posted, { status, cameBack });
+    }
     const sent = entry?.redirectCount > 0 || status >= 400;
     if (
       status === 401 ||
@@ -126,11 +199,18 @@ export class Run {
       throw new Fault(`${location.pathname} came with HTTP ${status}: ${quote(textOf(document.body))}`);
   }
 
-  /** Nothing may be done in a document that is on its way out: the bridge goes on in the next one. */
+  /** A new page's scripts may yet move the focus, or attach their listeners. */
+  async awaitScripts() {
+    const isStarting = () => document.readyState !== "complete" || this.trace.busy(START_TIMERS);
+    while (this.at + 1 < this.tool.steps.length && this.spent < START_LIMIT && isStarting())
+      await this.tick();
+  }
+
+  /** Nothing may be done in a document that is on its way out: the call goes on in the next one. */
   async proceed() {
     while (this.gone || this.leaving) {
       this.signal.throwIfAborted();
-      if (!this.link)
+      if (!this.link && !this.carrier?.report)
         throw new Fault("the page is loading another, which only the pywebmcp bridge can follow", {
           unknown: true,
         });
@@ -169,6 +249,8 @@ export class Run {
     if (!this.trace.acted) this.trace = beginTrace();
     this.trace.onAction();
     this.trace.readOnly = !!this.tool.definition.annotations?.readOnlyHint && this.step.writes !== false;
+    this.trace.onWrite =
+      this.judgesWrites && this.step.writes !== false ? this.noteWrite.bind(this) : undefined;
     this.effect(this.step.kind);
     return deed();
   }
