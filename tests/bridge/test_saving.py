@@ -147,6 +147,18 @@ def test_a_value_that_is_in_the_address_by_chance_stays_there(own, site):
     assert "text: was created" in saved
 
 
+def test_a_toggle_is_never_switched_the_other_way(own, site):
+    star = """<button aria-pressed=%s onclick="this.ariaPressed = this.ariaPressed != 'true'; send()">Star</button>
+    <script>const send = () => fetch('/hit/star', {method: 'POST'})</script>"""
+    page = own.open(site.page(star % "false"))
+    page.act("click", ref(page, "Star"))
+    page.save_tool("star", "Star it.")
+    page.call("star", confirm=yes)
+    site.page(star % "true")
+    assert outcome_of(page.call, "star", confirm=yes, timeout=1).is_error
+    assert site.hits("star") == 2
+
+
 def test_a_write_to_indexed_db_is_not_repeated(own, site):
     page = own.open(
         site.page("""<button id=add hidden>Add</button><script>const opening = indexedDB.open('notes')

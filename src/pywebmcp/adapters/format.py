@@ -416,7 +416,7 @@ class AdapterTool(Model):
     writes: Literal[False] | None = None
     """Your word that the script changes nothing."""
     loads: Literal[False] | None = None
-    """Your word that no click or submit loads a page, which an exported extension needs."""
+    """Your word that no step before the first navigate loads a page, which an exported extension needs."""
     output: Query | None = None
     """JMESPath over the parameters and kept values. Default: the last value."""
     examples: list[Example] = []

@@ -101,7 +101,7 @@ class Saver:
         writes = saved.wrote or recording.storage != await self._recorder.storage()
         if writes and not saved.shows_success:
             saved.steps += await self._wait_for_value(saved, values)
-        result = await self._result_steps(request.result) if request.result or not writes else []
+        result = await self._result_steps(request.result, values) if request.result or not writes else []
         tool: Json = {"description": request.description.strip()} | ({} if writes else {"read_only": True})
         tool |= ({"parameters": saved.parameters} if saved.parameters else {}) | {
             "steps": saved.steps + result
@@ -131,12 +131,14 @@ class Saver:
                 return [{"wait": sign}]
         return []
 
-    async def _result_steps(self, ref: str | None) -> list[Json]:
+    async def _result_steps(self, ref: str | None, values: dict[str, str]) -> list[Json]:
         parsed, top = parse_ref(ref) if ref else None, self._snapshots.top()
         if ref and not (parsed and parsed.letters):
             raise invalid(BAD_REF)
         document, number = self._snapshots.find(parsed) if parsed else (top, 0)
-        steps = document is top and await self._snapshots.answer(top.fallback("describeResult", number))
+        steps = document is top and await self._snapshots.answer(
+            top.fallback("describeResult", number, list(values.values()))
+        )
         if not steps:
             raise invalid(
                 "That result is in a frame, or cannot be found again. Give the ref of a part around it."

@@ -28,6 +28,8 @@ class RecordedTarget:
     control: Json = field(default_factory=dict)
     checks: bool | None = None
     """For a checkbox or radio button, whether a click checks it."""
+    on: str = ""
+    """For a toggle that is on, the selector that shows so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,8 @@ class RecordedStep:
     drop: RecordedTarget | None = None
     frames: tuple[RecordedTarget, ...] = ()
     """From the outer frame to the inner one."""
+    toggled_from: str = ""
+    """If the click switched a toggle, a selector for the state that it had."""
     secret: bool = False
     password: bool = False
     writes: tuple[Write, ...] = ()

@@ -153,6 +153,8 @@ class _Builder:
             and not (step.text or step.target.at)
         ):
             kind, spec = "check", spec | ({} if step.target.checks else {"value": False})
+        elif step.toggled_from and not step.text:  # the same click must never switch it the other way
+            spec["css"] = spec.get("css", "") + step.toggled_from
         elif kind == "drag" and step.drop:
             if len(drag_stops(step.text)) > 1:
                 raise invalid(f"Action {number} drags along a path, which a step cannot do. Skip it.")

@@ -12,8 +12,10 @@ from pywebmcp.core.secrets import is_secret_in_url
 from pywebmcp.core.tools import Json
 
 _MIN_WORDS = 4
-_VARYING = re.compile(r"""["\u201c«].*?["\u201d»]|(?<!\w)['\u2018].*?['\u2019](?!\w)|\S*\d\S*|\0|\n(?s:.*)""")
-"""Quotations, numbers, the mark that stands for a value, and all after the first line."""
+_VARYING = re.compile(
+    r"""["\u201c«].*?["\u201d»]|(?<!\w)['\u2018].*?['\u2019](?!\w)|\S*\d\S*|[.!?]\s|\0|\n(?s:.*)"""
+)
+"""Quotations, numbers, the end of a sentence, a value's mark, and all after the first line."""
 _PAIR = re.compile(r"([\w.-]+)=([^&;#]*)")
 
 

@@ -9,6 +9,7 @@ from pywebmcp.bridge.actions.engine import Operation, Place
 from pywebmcp.bridge.calls.manager import CallManager
 from pywebmcp.bridge.context import BrowserContext
 from pywebmcp.bridge.elements import answer, frames_around
+from pywebmcp.browser.document import Element
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome, Refusal
@@ -30,6 +31,7 @@ class Recorder:
     def __init__(self, context: BrowserContext, tab: Tab, calls: CallManager) -> None:
         self.recording = calls.recording
         self._context, self._tab, self._router = context, tab, calls.router
+        self._clicked: Element | None = None
 
     async def storage(self) -> object:
         top = self._tab.top
@@ -42,7 +44,13 @@ class Recorder:
         # A page may show a secret in a control's name.
         hide = self._context.secrets.hide
         places = [each for each in found["places"] if hide(text := to_json(each), document.origin) == text]
-        return RecordedTarget(places, ",".join(place.at or ()), found.get("field") or {}, found.get("checks"))
+        return RecordedTarget(
+            places,
+            ",".join(place.at or ()),
+            found.get("field") or {},
+            found.get("checks"),
+            found.get("on", ""),
+        )
 
     async def before(self, operation: Operation, *, has_ref: bool, secret: bool) -> RecordedStep:
         """An element is described before the action, which may remove it."""
@@ -51,6 +59,7 @@ class Recorder:
         step = RecordedStep(operation.name, operation.text, self._tab.url, secret=secret)
         if operation.name in ("scroll", "back"):
             return step
+        self._clicked = operation.place.element if operation.name == "click" else None
         frames = [await self._target(Place(frame)) for frame in frames_around(operation.document)]
         target = await self._target(operation.place) if has_ref or operation.name == "select_text" else None
         return replace(
@@ -60,6 +69,16 @@ class Recorder:
             frames=tuple(reversed(frames)),
             password=secret and target is not None and target.control.get("type") == "password",
         )
+
+    async def _toggled_from(self, step: RecordedStep) -> str:
+        if not (step.action == "click" and step.target and self._clicked and self._tab.url == step.url):
+            return ""
+        document, number = self._clicked
+        try:
+            on = await answer(self._context, self._tab, document.fallback("switchedOn", number))
+        except Refusal:
+            return ""
+        return "" if on == step.target.on else step.target.on or f":not({on})"
 
     async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
         writes, messages = accepted_writes(state), list[str]()
@@ -82,6 +101,7 @@ class Recorder:
         self.recording.add(
             replace(
                 step,
+                toggled_from=await self._toggled_from(step),
                 writes=tuple(writes),
                 used_socket=state.used_socket,
                 approved=approved,

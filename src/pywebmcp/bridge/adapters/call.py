@@ -154,7 +154,7 @@ class AdapterCall(ToolCall):
                 return (
                     replace(own, reason=outcome.reason) if outcome.reason == Reason.SIGN_IN_REQUIRED else own
                 )
-            return outcome if outcome.is_error else replace(own, notices=outcome.notices)
+            return self._with_progress(outcome) if outcome.is_error else replace(own, notices=outcome.notices)
         outcome, why = self._failure or outcome, state.tab_lost or state.stopped
         done, steps, effects = (progress.get(key) for key in ("next", "steps", "effects"))
         led = progress.get("leaving") and not progress.get("sending")
@@ -168,6 +168,10 @@ class AdapterCall(ToolCall):
             outcome = Outcome(
                 "unknown", why or Reason.DOCUMENT_GONE, cause=f"The call {what}.", advice=CHECK_FIRST
             )
+        return self._with_progress(outcome)
+
+    def _with_progress(self, outcome: Outcome) -> Outcome:
+        done, steps, effects = (self._progress.get(key) for key in ("next", "steps", "effects"))
         had = ", ".join(map(str, effects)) if effects and isinstance(effects, list) else "none"
         how_far = f"It had come to step {done} of the adapter's {steps}. Steps with effects: {had}."
         return replace(outcome, cause=f"{outcome.cause} {how_far}")

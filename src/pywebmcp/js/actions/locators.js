@@ -1,7 +1,7 @@
 /**
  * Describes an element so that a saved tool finds it again: by role, name and nearby text, and only then by
  * its markup. Every locator is tried here, and is kept only if it finds this element and no other.
- * @import {Extract, Place} from "../adapter/plan"
+ * @import {Place} from "../adapter/plan"
  */
 import { findAll } from "../adapter/find.js";
 import { isTick } from "../dom/forms.js";
@@ -15,12 +15,12 @@ import { element as numbered } from "./elements.js";
 
 const MAX_NAME = 200;
 const ROW_TEXTS = 6;
-const MAX_FIELDS = 8;
 const MAX_OPTIONS = 200;
 /** Every action is described, so a huge page must not make it slow. On other pages, a busy machine must not change the result. */
 const HUGE_PAGE = { elements: 5000, ms: 60 };
 const TIME_LIMIT_MS = 2000;
-const ROWS = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem]";
+export const ROWS = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem]";
+const SWITCHED_ON = ["[aria-pressed=true]", "[aria-checked=true]:not([role$=radio])", ".checked"];
 const REGIONS =
   /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
 const LIMITS = ["min", "max", "step", "minlength", "maxlength", "pattern"];
@@ -53,10 +53,10 @@ function withClasses(element, count) {
   return [CSS.escape(tagOf(element)), ...names.filter(isStable).slice(0, count)].join(".");
 }
 
-const kindOf = (/** @type {Element} */ element) => withClasses(element, 1);
+export const kindOf = (/** @type {Element} */ element) => withClasses(element, 1);
 
 /** One of several like things, or what is made to be one. @param {Element} element */
-const isRow = (element) =>
+export const isRow = (element) =>
   matches(element, ROWS) ||
   (kindOf(element).includes(".") &&
     [element.previousElementSibling, element.nextElementSibling].some(
@@ -84,6 +84,15 @@ function ownPlaces(element, byContent) {
   ];
 }
 
+/** @param {Place[]} places @param {Element} row @returns {Generator<Place>} */
+function* withinRow(places, row) {
+  const role = matches(row, ROWS) && ariaRole(row);
+  const kinds = role ? [{ role }] : [...new Set([kindOf(row), withClasses(row, 3)])].map((css) => ({ css }));
+  for (const text of textsIn(row))
+    for (const kind of kinds)
+      for (const each of places) yield { ...each, within: { ...kind, text, exact: true } };
+}
+
 /** @param {Element} element @param {boolean} byContent @returns {Generator<Place>} */
 function* candidates(element, byContent) {
   const own = ownPlaces(element, byContent);
@@ -100,27 +109,21 @@ function* candidates(element, byContent) {
   const varies = /\d/.test(own[0]?.label ?? own[0]?.text ?? "");
   const inRow = varies ? [...byRole, ...byClass, ...named] : [...named, ...byRole, ...byClass];
   const rows = byContent ? around.slice(0, 8).filter(isRow).slice(0, 2) : [];
-  for (const row of rows) {
-    const kinds =
-      matches(row, ROWS) && ariaRole(row)
-        ? [{ role: ariaRole(row) }]
-        : [{ css: kindOf(row) }, { css: withClasses(row, 3) }];
-    for (const text of textsIn(row))
-      for (const kind of kinds)
-        for (const each of inRow) yield { ...each, within: { ...kind, text, exact: true } };
-  }
+  // What only looks like a row may be any part of the layout, so a region says more.
+  if (rows[0] && matches(rows[0], ROWS)) yield* withinRow(inRow, /** @type {Element} */ (rows.shift()));
   for (const region of around.filter((each) => REGIONS.test(ariaRole(each))).slice(0, 3)) {
     const label = literal(labelOf(region));
     for (const each of [...own, ...byRole])
       yield { ...each, within: { role: ariaRole(region), ...(label && { label }) } };
   }
+  for (const row of rows) yield* withinRow(inRow, row);
   for (const parent of around.slice(0, 6).filter((each) => kindOf(each).includes(".")))
     for (const each of own.slice(0, 2)) yield { ...each, within: { css: kindOf(parent) } };
   if (!own.length) yield* byRole;
 }
 
 /** The best first. @param {Element} element @param {boolean} byContent whether its text tells it from others */
-function placesOf(element, byContent) {
+export function placesOf(element, byContent) {
   /** @param {Place} place */
   function finds(place) {
     try {
@@ -139,13 +142,17 @@ function placesOf(element, byContent) {
     if (!kept.has(words) && finds(place)) kept.set(words, place);
     if (performance.now() - start > (isHuge ? HUGE_PAGE.ms * (kept.size ? 1 : 5) : TIME_LIMIT_MS)) break;
   }
-  // A number beside an element is more often a line or a count than its name.
+  // A number or a sign beside an element is more often a line or a count than its name.
+  const isWeak = (/** @type {string} */ words) => +/^\P{L}+$/u.test(words);
   if (kept.size)
-    return [...kept].sort(([one], [other]) => +isCount(one) - +isCount(other)).map(([, place]) => place);
+    return [...kept].sort(([one], [other]) => isWeak(one) - isWeak(other)).map(([, place]) => place);
   const css = element.getRootNode() === document ? [literal(selectorOf(element))] : [];
   const byMarkup = [...css.filter((each) => !each.includes(":nth")), kindOf(element), ...css];
   return [byMarkup.map((each) => ({ css: each })).find(finds)].filter((each) => each !== undefined);
 }
+
+/** The selector by which a toggle shows that it is on. @param {Element | undefined} element */
+const switchedOn = (element) => (element && SWITCHED_ON.find((css) => matches(element, css))) ?? "";
 
 /** What a parameter needs to know of its control. @param {any} element */
 const fieldOf = (element) => ({
@@ -162,33 +169,6 @@ const fieldOf = (element) => ({
     .map((each) => [each.value, tidy(each.label)]),
 });
 
-/** The like children of the first element that has some. @param {Element} element @returns {Element[] | undefined} */
-function rowsIn(element) {
-  const children = [...element.children].filter((each) => isShown(each) && tidy(each.textContent));
-  const groups = [...Map.groupBy(children, kindOf).values()].sort((one, other) => other.length - one.length);
-  if (groups[0] && isRow(groups[0][0])) return groups[0];
-  return children.map(rowsIn).sort((one, other) => (other?.length ?? 0) - (one?.length ?? 0))[0];
-}
-
-/** The named parts that no row has twice. @param {Element[]} rows @returns {Record<string, Extract>} */
-function fieldsOf(rows) {
-  const parts = [...rows[0].querySelectorAll("[class]")].filter(
-    (each) => !each.children.length && tidy(each.textContent),
-  );
-  const once = (/** @type {string} */ css) => rows.every((row) => row.querySelectorAll(css).length <= 1);
-  const named = parts.map(kindOf).filter((css) => css.includes(".") && once(css));
-  const link = ["a[href]", ...[...rows[0].querySelectorAll("a[href]")].map(kindOf)].find(
-    (css) => rows[0].querySelector(css) && once(css),
-  );
-  return {
-    ...Object.fromEntries(
-      named.slice(0, MAX_FIELDS).map((css) => [css.split(".")[1], { css, optional: true }]),
-    ),
-    text: {},
-    ...(link && { url: { css: link, attribute: "href", optional: true } }),
-  };
-}
-
 export default {
   /** @param {number} number */
   describeTarget(number) {
@@ -199,35 +179,13 @@ export default {
     return {
       places: placesOf(element, true),
       field: fieldOf(element),
+      on: switchedOn(element),
       checks: box && (box.type === "radio" || !box.checked),
     };
   },
 
-  /** The steps that read an element as a tool's result. The list must be there, and may have no rows.
-   * @param {number} number 0 for the page's main part */
-  describeResult(number) {
-    const element = number
-      ? numbered(number)
-      : (document.querySelector("main, [role=main]") ?? document.body);
-    if (!element) return [];
-    const tables = matches(element, "table")
-      ? [element]
-      : [...element.querySelectorAll("table")].filter(isShown);
-    const table = number && tables.length === 1 ? tables[0] : undefined;
-    const rows = number && !table ? rowsIn(element) : undefined;
-    const [place] = placesOf(table ?? rows?.[0].parentElement ?? element, false);
-    if (!place || !(table || rows)) return place ? [{ extract: place }] : [];
-    // With any child as a row, a class that is renamed cannot look like an empty list.
-    const isAll = rows?.length === [...(rows?.[0].parentElement?.children ?? [])].filter(isShown).length;
-    const list = rows && {
-      list: { css: `:scope > ${isAll ? "*" : kindOf(rows[0])}`, within: place },
-      fields: fieldsOf(rows),
-    };
-    return [
-      { extract: { ...(list ?? { table: place }), optional: true } },
-      ...(table ? [{ wait: place }] : []),
-    ].reverse();
-  },
+  /** @param {number} number */
+  switchedOn: (number) => switchedOn(numbered(number)),
 
   /** Changes when the page stores something in the browser, which is a write that no request shows. */
   storageDigest() {

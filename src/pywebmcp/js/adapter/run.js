@@ -278,7 +278,15 @@ export class Run {
         await this.settle();
         return this.retry(() => this.observe());
       case "wait":
-        return this.retry(() => this.require(spec));
+        return this.retry(async () => {
+          try {
+            return await this.require(spec);
+          } catch (error) {
+            // A write that has failed will bring no sign of success.
+            if (this.tool.steps[this.at - 1]?.sends) this.checkRequests(true);
+            throw error;
+          }
+        });
       case "assert":
         if (!spec.that) await this.settle();
         return this.require(spec);
