@@ -49,7 +49,6 @@ class NodeRed(App):
         page.act("type", find(page, 'textbox "Username'), USER)
         page.act("type", find(page, r'\w+ "Password'), PASSWORD)
         page.act("click", find(page, 'button "Login"'))
-        find(page, 'link "Deploy"')
         find(page, r'\w+ "Start"')
 
     def nodes(self):

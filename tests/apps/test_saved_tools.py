@@ -103,7 +103,7 @@ def test_a_saved_search_gives_records(start, kind, add, path, result, tmp_path):
             add(app, {"title": f"The {word} {'ABC'[number]}"})
     with signed_in(app) as page:
         page.goto(app.url + path)
-        page.act("type", find(page, r'\w+ "Search', after="main"), "heater", then=[("press", None, "Enter")])
+        page.act("type", find(page, r'(searchbox|textbox) "Search', after="main"), "heater", then=[("press", None, "Enter")])
         options = {"result": find(page, result), "path": tmp_path / "saved.yaml"}
         print(page.save_tool("search", "Search.", {"words": "heater"}, **options).output)
     with signed_in(app, adapter=options["path"]) as page:
