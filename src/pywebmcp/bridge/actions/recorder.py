@@ -14,6 +14,7 @@ from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.recording import RecordedStep, RecordedTarget, Write
 from pywebmcp.core.text import to_json
+from pywebmcp.core.tools import Json
 
 
 def accepted_writes(state: CallState) -> list[Write]:
@@ -39,6 +40,10 @@ class Recorder:
     async def _target(self, place: Place) -> RecordedTarget:
         document, number = place.element
         found = await answer(self._context, self._tab, document.fallback("describeTarget", number))
+        return self.described(place, found)
+
+    def described(self, place: Place, found: Json) -> RecordedTarget:
+        document = place.element.document
         # A page may show a secret in a control's name.
         hide = self._context.secrets.hide
         places = [each for each in found["places"] if hide(text := to_json(each), document.origin) == text]
@@ -62,6 +67,11 @@ class Recorder:
         )
 
     async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
+        self.recording.add(await self.concluded(step, state, outcome, approved))
+
+    async def concluded(
+        self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool
+    ) -> RecordedStep:
         writes, messages = accepted_writes(state), list[str]()
         if (writes or state.used_socket) and (top := self._tab.top):
             with suppress(Refusal):
@@ -79,15 +89,13 @@ class Recorder:
                     for mark in good
                     if mark.kind == "success"
                 ]
-        self.recording.add(
-            replace(
-                step,
-                writes=tuple(writes),
-                used_socket=state.used_socket,
-                approved=approved,
-                opened_tab=outcome.new_tab is not None,
-                url_after=self._tab.url,
-                messages=tuple(messages),
-                new_text=str(outcome.output or ""),
-            )
+        return replace(
+            step,
+            writes=tuple(writes),
+            used_socket=state.used_socket,
+            approved=approved,
+            opened_tab=outcome.new_tab is not None,
+            url_after=self._tab.url,
+            messages=tuple(messages),
+            new_text=str(outcome.output or ""),
         )
