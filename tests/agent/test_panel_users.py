@@ -102,7 +102,9 @@ def back(page, cache):
     history = session.send("Page.getNavigationHistory")
     with page.expect_event("framenavigated"):
         # A script that calls history.back() may lose its document before it can answer.
-        session.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][history["currentIndex"] - 1]["id"]})
+        session.send(
+            "Page.navigateToHistoryEntry", {"entryId": history["entries"][history["currentIndex"] - 1]["id"]}
+        )
 
     def run(condition, value="seen()"):
         expression = f"""new Promise((done, fail) => {{

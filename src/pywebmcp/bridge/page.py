@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from pywebmcp.bridge.actions.perform import Actions
 from pywebmcp.bridge.adapter_watch import AdapterWatch
@@ -35,6 +35,9 @@ from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Diagnosis, Dialog, Outcome, Refusal
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Changes, Json, Tool
+
+if TYPE_CHECKING:
+    from pywebmcp.bridge.person.recorder import PersonRecorder
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
 _REPLAY_TIMEOUT = 40.0
@@ -327,6 +330,17 @@ class Page:
             self.context, self.tab, self._snapshots, self._actions.recorder, self._options.adapters, replay
         )
         return await self._report(SAVE_TOOL, saver.save(request, confirm))
+
+    async def record(self) -> PersonRecorder:
+        """Record what a person does in this tab. After the recorder's `stop`, `save_tool` saves that."""
+        from pywebmcp.bridge.person.recorder import PersonRecorder
+
+        self._require_open()
+        recorder = PersonRecorder(
+            self.context, self.tab, self._snapshots, self._actions.recorder, lambda: list(self.popups)
+        )
+        await recorder.start()
+        return recorder
 
     async def resume(
         self,

@@ -11,6 +11,7 @@ from pywebmcp.browser.messages import Message
 from pywebmcp.core.attribution import Cause
 from pywebmcp.core.events import Navigation
 from pywebmcp.core.outcome import Dialog, Outcome
+from pywebmcp.core.tools import Json
 
 E = TypeVar("E")
 
@@ -19,7 +20,7 @@ class Emitter:
     """Listeners hear an event at once, in the order in which they were added.
 
     A tab also emits `DialogClosed`, `DownloadChanged`, `RequestRedirected`, `RequestEnded` and `TabLost`
-    from `core.events`.
+    from `core.events`, and each request as an `Outgoing`.
     """
 
     def __init__(self) -> None:
@@ -49,6 +50,13 @@ class MessageReceived(NamedTuple):
     document: Document
     call_id: str
     message: Message
+
+
+class InputReported(NamedTuple):
+    """A step of the person's, as `js/actions/recorder.js` describes it."""
+
+    document: Document
+    step: Json
 
 
 class NavigationRequested(NamedTuple):

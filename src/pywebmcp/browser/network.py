@@ -181,6 +181,7 @@ class Network:
         return method == "DELETE" or (self._handler.holds_writes and method not in READ_METHODS)
 
     def _ask(self, request: Outgoing) -> None:
+        self._events.emit(request)
         decision = self._handler.on_request(request)
         if self._may_hold(request.method):
             self._decisions[request.id] = decision

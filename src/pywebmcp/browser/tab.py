@@ -36,6 +36,7 @@ _CAUSES: dict[str, Cause] = {
     "formSubmissionGet": "form",
     "formSubmissionPost": "form",
 }
+_INPUT = "input "
 _KEPT_ERRORS = 5
 _DIALOG_CLOSE_TIMEOUT = 1.0
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
@@ -294,6 +295,10 @@ class Tab:
             self.events.emit(events.ToolsChanged(document))
             return
         with suppress(ValueError, RecursionError, KeyError, TypeError):
+            if event["payload"].startswith(_INPUT):
+                step = dict(json.loads(event["payload"].removeprefix(_INPUT)))
+                self.events.emit(events.InputReported(document, step))
+                return
             match json.loads(event["payload"]):
                 case {"id": str(id), "event": str(name), "values": dict(values)}:
                     if message := parse_message(name, values):

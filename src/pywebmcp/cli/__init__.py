@@ -19,7 +19,7 @@ _GROUPS = {
     "Start here": ("demo", "doctor"),
     "Connect an agent": ("setup", "serve", "login", "ask"),
     "Use a page": ("open", "tools", "call", "resume", "read", "act", "save", "tabs", "close"),
-    "Build tools": ("check", "inspect", "eval", "adapter", "polyfill"),
+    "Build tools": ("check", "inspect", "eval", "record", "adapter", "polyfill"),
     "Your shell": ("completion",),
 }
 COMMANDS = tuple(name for names in _GROUPS.values() for name in names)

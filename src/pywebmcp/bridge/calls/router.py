@@ -248,7 +248,8 @@ class Router:
                     return "drop"
         if not self.active or (not owners and request.initiator.since is not None):
             self._background.add(request)
-        if request.initiator.calls and request.same_origin and request.method != "GET" and not owners:
+        by_call = request.initiator.calls not in ((), (PERSON,))
+        if by_call and request.same_origin and request.method != "GET" and not owners:
             self._late_writes.add(request.id)
         for call in calls:
             call.tell(owners[call.id])

@@ -2,8 +2,19 @@
 import * as elements from "./elements.js";
 import engine from "./engine.js";
 import locators from "./locators.js";
+import picker from "./picker.js";
+import recorder from "./recorder.js";
 import * as snapshot from "./snapshot.js";
 import steps from "./steps.js";
 import guarded from "./submit-guard.js";
 
-export default { ...elements, ...snapshot, ...engine, ...steps, ...locators, ...guarded };
+export default {
+  ...elements,
+  ...snapshot,
+  ...engine,
+  ...steps,
+  ...locators,
+  ...guarded,
+  ...recorder,
+  ...picker,
+};

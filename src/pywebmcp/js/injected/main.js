@@ -12,6 +12,7 @@ import * as attribution from "./attribution.js";
 import * as observer from "./observer.js";
 import * as controls from "./controls.js";
 import { listeners } from "./listeners.js";
+import * as person from "./person.js";
 import * as forms from "./form-call.js";
 import * as requests from "./requests.js";
 import * as runtimes from "./runtimes.js";
@@ -50,9 +51,9 @@ const executing = new Set();
 
 /** @param {EventTarget | null} [form] */
 function nameLeader(form) {
-  const { calls: ids, person } = attribution.current();
+  const { calls: ids, person: byPerson } = attribution.current();
   const id = ids[0] ?? [...calls].find(([, call]) => form && call.form === form)?.[0];
-  report(id ?? (person ? "person" : ""), "leads");
+  report(id ?? (byPerson ? "person" : ""), "leads");
   return id ?? "";
 }
 
@@ -243,7 +244,7 @@ export const adapters = {
 };
 
 /** The modules with state, which the `actions` bundle must use and not copy. */
-export const shared = { attribution, controls, forms, listeners, observer, requests };
+export const shared = { attribution, controls, forms, listeners, observer, person, requests };
 
 export default {
   builtins: builtIns,

@@ -1,0 +1,86 @@
+"""Questions in a terminal, for a command that also waits for a browser's window."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import click
+
+from pywebmcp.cli.output import note
+from pywebmcp.core.text import inert
+from pywebmcp.sync import run
+
+T = TypeVar("T")
+
+_POLL = 0.05
+
+
+class Prompts:
+    """One thread reads all input, so a wait that the window ends does not swallow the next answer."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        """No more input will come, so each question takes its default."""
+        self._lines: SimpleQueue[str | None] = SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        # Not sys.stdin, whose lock a thread must not hold when Python exits.
+        with suppress(OSError):
+            rest = b""
+            while data := os.read(0, 4096):
+                *lines, rest = (rest + data).split(b"\n")
+                for line in lines:
+                    self._lines.put(line.decode(sys.stdin.encoding, "replace"))
+        self._lines.put(None)
+
+    def ask(self, question: str, default: str, parse: Callable[[str], T]) -> T:
+        """`parse` raises `ValueError` for a bad answer, and the question is then asked again."""
+        while True:
+            click.echo(inert(f"{question} [{default}]: " if default else f"{question}: "), err=True, nl=False)
+            try:
+                line = None if self.ended else self._lines.get()
+            except KeyboardInterrupt:
+                self._confirm_quit()
+                continue
+            self.ended = line is None
+            if self.ended or not os.isatty(0):
+                note("")
+            try:
+                return parse((line or "").strip() or default)
+            except ValueError as error:
+                if self.ended:
+                    raise click.ClickException(inert(str(error))) from None
+                note(str(error))
+
+    def _confirm_quit(self) -> None:
+        click.echo("\nQuit, and lose the recording? [y/N]: ", err=True, nl=False)
+        if (line := self._lines.get()) is None or line.strip().lower() in ("y", "yes"):
+            raise KeyboardInterrupt
+
+    def until_enter(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """The work's result, or None if Enter or Ctrl+C comes first."""
+
+        async def race() -> T | None:
+            task = asyncio.ensure_future(work)
+            try:
+                while not (await asyncio.wait([task], timeout=_POLL))[0]:
+                    with suppress(Empty):
+                        if self._lines.get_nowait() is not None:
+                            return None
+                        self.ended = True
+                return task.result()
+            finally:
+                task.cancel()
+
+        with suppress(KeyboardInterrupt):
+            return run(race())
+        note("")
+        return None
