@@ -1,5 +1,6 @@
 """A person's input, given as DevTools input, becomes the same steps as an agent's actions."""
 
+import asyncio
 import json
 
 import pytest
@@ -25,7 +26,7 @@ NOTES = """<style>#more a {display: none} #more:hover a {display: inline}</style
 }</script>"""
 BOARD = """<button id=card draggable=true>Card</button> <button id=open>Open</button> <a id=away href=/ target=_blank>Away</a>
 <section id=bin aria-label=Bin style=height:60px></section><input id=pin aria-label='Card number'>
-<input type=file id=file aria-label=Scan><input type=checkbox id=tick><button id=ask>Ask</button>
+<input type=file id=file aria-label=Scan><input type=checkbox id=tick><button id=ask onclick="confirm('Sure?')">Ask</button>
 <iframe title=Inner srcdoc='<button style=width:100%;height:140px>Inside</button>' id=inner></iframe>
 <script>bin.ondragover = bin.ondrop = card.oncontextmenu = (event) => event.preventDefault()</script>"""
 
@@ -54,6 +55,15 @@ class Person:
         run(input.type_keys(self.tab, text))
         for key in keys:
             run(input.press(self.tab, parse_chord(key)))
+
+    def answer(self, id, accept):
+        async def click_and_answer(at):
+            clicking = asyncio.ensure_future(input.click(self.tab, at))
+            assert await unwrap(self.page).context.condition.until(lambda: self.tab.dialog, 30)
+            self.tab.answer_dialog(accept=accept)
+            await clicking
+
+        run(click_and_answer(self.at(id)))
 
     def stop(self):
         return [str(step) for step in run(self.recorder.stop())]
@@ -114,6 +124,8 @@ def test_other_input_is_recorded_and_a_pages_own_is_not(browser, site, tmp_path)
     person.click("file")
     field = person.evaluate("file", returnByValue=False)["objectId"]
     run(person.tab.send("DOM.setFileInputFiles", {"files": [str(scan)], "objectId": field}))
+    person.answer("ask", False)
+    person.answer("ask", True)
     person.click("away")
     assert person.stop() == [
         'double_click "Open"',
@@ -123,23 +135,24 @@ def test_other_input_is_recorded_and_a_pages_own_is_not(browser, site, tmp_path)
         'press "Card number" "Control+s"',
         'click "Inside"',
         'upload "Scan" "scan.txt"',
+        'click "Ask" (it opens a dialog, which the tool\'s caller will answer)',
         'click "Away" (cannot be saved: it opened another tab)',
     ]
-    with pytest.raises(Refusal, match="Step 8 cannot be saved"):
+    with pytest.raises(Refusal, match="Step 9 cannot be saved"):
         person.recorder.require_savable([])
     proposed = proposals(person.recorder.steps)
     assert [(each.name, each.required) for each in proposed] == [("card_number", True), ("file", True)]
     values = {each.name: each.value for each in proposed}
-    person.page.save_tool("board", "Use the board.", values, skip=[8], path=tmp_path / "board.yaml")
+    person.page.save_tool("board", "Use the board.", values, skip=[9], path=tmp_path / "board.yaml")
     saved = (tmp_path / "board.yaml").read_text()
     assert "Inner" in saved
     assert "4242" not in saved
 
 
 def test_the_task_starts_after_the_sign_in_and_outlives_its_tab(browser, site, tmp_path):
-    site.page("<form><input id=q name=q aria-label=Words></form><main>Found</main>", path="/home")
+    site.page("<form toolname=find tooldescription=Find><input id=q name=q aria-label=Words></form><main>Found</main>", path="/home")
     form = "<form method=post action=/home><input id=user><input id=word type=password><button>In</button></form>"
-    person = Person(browser.open(site.page(form, path="/login")))
+    person = Person(browser.open(site.page(form, path="/door")))
 
     def enter(url):
         person.type("", "Enter")

@@ -177,7 +177,8 @@ class PersonRecorder:
         if not (action == "type" and self._last and self._last.recorded.action == "type"):
             self._learn_secrets()
         step = self._step(document, said, action, text) if action else None
-        add_step(self._steps, step, min(int(said.get("replaces", 0)), 2))
+        is_same = self._last and self._last.element and self._last.element.document is document
+        add_step(self._steps, step, min(int(said.get("replaces", 0)), 2) if is_same else 0)
         self._storage_is_current = False
         self._touch(None)
 
@@ -281,7 +282,7 @@ class PersonRecorder:
             await self._conclude(settle=True)
 
     def _is_waiting(self, step: PersonStep) -> bool:
-        writing = any(each.is_calls and not each.ended for each in step.state.writes())
+        writing = any(each.is_calls and not (each.ended or each.repeats) for each in step.state.writes())
         return not self._tab.gone and (writing or step in self._navigations.values())
 
     async def _settle(self) -> None:
@@ -308,18 +309,19 @@ class PersonRecorder:
             output = part(difference(before[1], lines), 0, MAX_CHANGE)[0]
         popup = next((each for each in self._popups() if each not in self._known_popups), None)
         self._known_popups.update(self._popups())
-        for step in [each for each in self._steps if not each.concluded or (popup and each is self._last)]:
-            new_text = "\n".join(filter(None, (step.recorded.new_text, output)))
-            outcome = Outcome("ok", Reason.COMPLETED, new_text, new_tab=popup if step is self._last else None)
-            await self._conclude_step(step, outcome)
+        open_steps = [each for each in self._steps if not each.concluded or (popup and each is self._last)]
+        for step in open_steps:
+            old, step.concluded = step.recorded, False
+            opened_tab = old.opened_tab or bool(popup and step is self._last)
+            new_text = "\n".join(dict.fromkeys([*old.new_text.splitlines(), *output.splitlines()]))
+            step.recorded = replace(old, new_text=new_text, opened_tab=opened_tab)
+        for step in open_steps:
+            await self._conclude_step(step)
 
-    async def _conclude_step(self, step: PersonStep, outcome: Outcome) -> None:
-        old, step.concluded = step.recorded, True
-        try:
-            new = await self._recorder.concluded(old, step.state, outcome, False)
-        except asyncio.CancelledError:
-            step.concluded = False
-            raise
+    async def _conclude_step(self, step: PersonStep) -> None:
+        old = step.recorded
+        outcome = Outcome("ok", Reason.COMPLETED, old.new_text)
+        new = await self._recorder.concluded(old, step.state, outcome, False)
         if step.recorded is not old or step not in self._steps:
             return  # the person has typed on, or the step was taken back
         later = self._steps[self._steps.index(step) + 1 :]
@@ -328,10 +330,11 @@ class PersonRecorder:
             new,
             url_after=later[0].recorded.url if later else new.url_after,
             messages=new.messages or old.messages,  # a message may have faded since
-            opened_tab=new.opened_tab or old.opened_tab,
+            opened_tab=old.opened_tab,
             frames=self._frames.get(document, ()) if document else (),
         )
         step.problem = step.problem or _problem(new, document)
+        step.concluded = not self._changed.is_set()
 
     async def _read_page(self) -> list[Line]:
         """What is read while the person goes on cannot stand for the page before their next step."""

@@ -11,12 +11,13 @@ from pywebmcp.adapters.draft.naming import phrase, slug, unique
 from pywebmcp.browser.document import Element
 from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
-from pywebmcp.core.feedback import SIGN_IN_PATH
+from pywebmcp.core.feedback import Summary
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.recording import RecordedStep, Recording
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import shorten, to_json
 
+_MAX_CODE = 12
 _SETS_VALUE = ("type", "select")
 _CHOICES = ("option", "radio", "menuitemradio")
 
@@ -90,13 +91,16 @@ def add_step(steps: list[PersonStep], new: PersonStep | None, replaces: int) -> 
 
 
 def after_sign_in(steps: Sequence[PersonStep], origin: str) -> list[PersonStep]:
-    """A sign-in may go on after its password, with a code or on the pages of another site."""
+    """A sign-in may have no password. It may also go on after one, with a code or on another site."""
     recording, start = Recording(), 0
     for number, each in enumerate(steps, 1):
         step, is_next = each.recorded, start > 0 and not recording.steps
-        goes_on = origin_of(step.url) != origin or SIGN_IN_PATH.search(urlsplit(step.url).path)
-        if not (is_next and (goes_on or step.action == "back")):
-            recording.add(replace(step, password=True) if is_next and step.secret else step)
+        is_elsewhere = origin_of(step.url) not in (origin, origin_of(steps[-1].recorded.url))
+        if Summary(step.url).is_sign_in(redirected=True):
+            recording.restart()
+        elif not (is_next and (is_elsewhere or step.action == "back")):
+            is_code = is_next and step.secret and len(step.text) <= _MAX_CODE
+            recording.add(replace(step, password=step.password or is_code))
         start = start if recording.steps else number
     return list(steps[start:])
 

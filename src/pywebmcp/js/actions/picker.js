@@ -12,9 +12,11 @@ const FLOATS = "all:initial;position:fixed;pointer-events:none;box-sizing:border
 let finish;
 
 /** @param {Element} element */
-function hasLikeRows({ children }) {
+function hasLikeRows({ children, clientWidth }) {
   const kinds = [...children].map((each) => getAttribute(each, "class"));
-  return kinds.length > 2 && !!kinds[0] && kinds.every((each) => each === kinds[0]);
+  // Two like parts side by side are a layout's columns.
+  const least = children[0]?.clientWidth > clientWidth / 2 ? 2 : 3;
+  return kinds.length >= least && !!kinds[0] && kinds.every((each) => each === kinds[0]);
 }
 
 /** A popover is drawn above the page's own dialogs. @param {string} style */

@@ -12,7 +12,7 @@ import { ariaRole } from "../dom/roles.js";
 import { ancestorsOf } from "../dom/shadow.js";
 import { optionName } from "../dom/values.js";
 import { isShown } from "../dom/visibility.js";
-import { activeElement, PICKED } from "../input/ready.js";
+import { activeElement, PICKED, pointIn } from "../input/ready.js";
 import { CLICK, DRAG, findHandlers } from "../outline/handlers.js";
 import { numberOf } from "./elements.js";
 import locators from "./locators.js";
@@ -22,6 +22,7 @@ const { attribution, controls, observer, person } = injected;
 /** The id under which the page's work is followed, as an action's is. */
 const ID = "person";
 const DRAG_PIXELS = 8;
+const SMALL_PIXELS = 100;
 /** An editor draws its text a little after the key. */
 const READS_MS = [0, 60, 300];
 const REACTION_MS = 300;
@@ -59,7 +60,7 @@ function describe(element) {
   return {
     number,
     found: locators.describeTarget(number),
-    role: ariaRole(element),
+    role: matches(element, "[role=listbox] :not(input)") ? "option" : ariaRole(element),
     name: `${element.name ?? ""}`,
   };
 }
@@ -142,7 +143,7 @@ function controlAt(hit) {
     return { element: field && (isShown(field) || !isTick(field)) ? field : control, isKnown: true };
   }
   const handlers = findHandlers();
-  const isSmall = (/** @type {Element} */ each) => each.getBoundingClientRect().height < 100;
+  const isSmall = (/** @type {Element} */ each) => each.getBoundingClientRect().height < SMALL_PIXELS;
   const near = path.slice(0, 4).filter(isSmall);
   const worded = near.find((each) => each.textContent?.trim() && points(each));
   const found = near.find((each) => handlers(each) & (CLICK | DRAG)) ?? worded;
@@ -186,11 +187,26 @@ function onPointerDown(event) {
     return;
   }
   const { clientX: x, clientY: y } = event;
-  const { left, top } = element.getBoundingClientRect();
+  const { left, top, height } = element.getBoundingClientRect();
   const at = positionIn(element, x, y);
-  const target = step("click", element, { text: heldKeys(event).join("+"), at });
+  const isBackground = !isKnown && !at.length && element.childElementCount > 0 && height > SMALL_PIXELS;
+  const text = heldKeys(event).join("+");
+  const target = step("click", element, { text, at: isBackground ? emptySpot(element, x, y) : at });
   press = { element, target, x, y, step: steps, at, left, top };
   if (!isKnown) watchReaction();
+}
+
+/** A click on the background closes a menu. The middle of that background may be a control, and a corner
+ * stays empty in a window of another size. @param {Element} element @param {number} x @param {number} y */
+function emptySpot(element, x, y) {
+  const { left, top } = element.getBoundingClientRect();
+  const corner = ["0%,100%", "0%,0%", "100%,100%", "100%,0%"]
+    .map((each) => each.split(","))
+    .find((at) => {
+      const point = pointIn(element, at);
+      return document.elementFromPoint(point.x, point.y) === element;
+    });
+  return corner ?? [x - left, y - top].map((each) => `${Math.round(each)}`);
 }
 
 /** Only a drawing needs one. @param {Element} element @param {number} x @param {number} y */
