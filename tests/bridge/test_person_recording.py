@@ -28,7 +28,8 @@ BOARD = """<button id=card draggable=true>Card</button> <button id=open>Open</bu
 <section id=bin aria-label=Bin style=height:60px></section><input id=pin aria-label='Card number'>
 <input type=file id=file aria-label=Scan><input type=checkbox id=tick><button id=ask onclick="confirm('Sure?')">Ask</button>
 <iframe title=Inner srcdoc='<button style=width:100%;height:140px>Inside</button>' id=inner></iframe>
-<script>bin.ondragover = bin.ondrop = card.oncontextmenu = (event) => event.preventDefault()</script>"""
+<script>bin.ondragover = card.oncontextmenu = (event) => event.preventDefault()
+bin.ondrop = () => fetch('/hit/drop', {method: 'POST'})</script>"""
 
 
 class Person:
@@ -130,7 +131,7 @@ def test_other_input_is_recorded_and_a_pages_own_is_not(browser, site, tmp_path)
     assert person.stop() == [
         'double_click "Open"',
         'right_click "Card"',
-        'drag "Card"',
+        'drag "Card" to "Bin" (sent POST /hit/drop)',
         'type "Card number" "********"',
         'press "Card number" "Control+s"',
         'click "Inside"',
@@ -150,7 +151,10 @@ def test_other_input_is_recorded_and_a_pages_own_is_not(browser, site, tmp_path)
 
 
 def test_the_task_starts_after_the_sign_in_and_outlives_its_tab(browser, site, tmp_path):
-    site.page("<form toolname=find tooldescription=Find><input id=q name=q aria-label=Words></form><main>Found</main>", path="/home")
+    site.page(
+        "<form toolname=find tooldescription=Find><input id=q name=q aria-label=Words></form><main>Found</main>",
+        path="/home",
+    )
     form = "<form method=post action=/home><input id=user><input id=word type=password><button>In</button></form>"
     person = Person(browser.open(site.page(form, path="/door")))
 

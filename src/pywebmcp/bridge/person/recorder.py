@@ -206,6 +206,7 @@ class PersonRecorder:
             str(about.get("role", "")),
             str(about.get("name", "")),
             problem=next((words for key, words in _PROBLEMS.items() if said.get(key)), ""),
+            is_background=said.get("isBackground") is True,
             storage=self._storage,
             began_at=document.now(),
         )

@@ -13,13 +13,19 @@ from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
 from pywebmcp.core.feedback import Summary
 from pywebmcp.core.origins import origin_of
-from pywebmcp.core.recording import RecordedStep, Recording
+from pywebmcp.core.recording import RecordedStep, RecordedTarget, Recording
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import shorten, to_json
 
 _MAX_CODE = 12
 _SETS_VALUE = ("type", "select")
 _CHOICES = ("option", "radio", "menuitemradio")
+
+
+def _label(target: RecordedTarget | None) -> str:
+    place = target.places[0] if target and target.places else {}
+    words = place.get("label") or place.get("text") or place.get("within", {}).get("text", "")
+    return str(words).replace("$$", "$")
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +37,7 @@ class PersonStep:
     problem: str = ""
     """Why it cannot be saved."""
     remark: str = ""
+    is_background: bool = False
     storage: object = None
     """`Recording.storage`, for a task that begins with this step."""
     began_at: float = 0
@@ -43,14 +50,14 @@ class PersonStep:
 
     @property
     def label(self) -> str:
-        target = self.recorded.target
-        place = target.places[0] if target and target.places else {}
-        return str(place.get("label") or place.get("text") or "").replace("$$", "$")
+        return "" if self.is_background else _label(self.recorded.target)
 
     def __str__(self) -> str:
         step = self.recorded
         text = MASK if step.secret else shorten(step.text, 60)
         named = to_json(shorten(self.label, 60)) if self.label else self.role
+        named = "the background" if self.is_background else named
+        named += f" to {to_json(shorten(onto, 60))}" if (onto := _label(step.drop)) else ""
         words = [step.action, named, to_json(text) if text or step.action == "type" else ""]
         sent = [f"sent {each.method} {urlsplit(each.url).path}" for each in step.writes[:1]]
         notes = [*sent, self.remark, self.problem and f"cannot be saved: {self.problem}"]

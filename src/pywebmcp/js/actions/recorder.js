@@ -8,6 +8,7 @@ import { isPartlyDrawn, isPlainField, screenOf, takesText, textIn } from "../dom
 import { elements, isTick } from "../dom/forms.js";
 import { wrap } from "../dom/hooks.js";
 import { matches } from "../dom/members.js";
+import { tidy } from "../dom/names.js";
 import { ariaRole } from "../dom/roles.js";
 import { ancestorsOf } from "../dom/shadow.js";
 import { optionName } from "../dom/values.js";
@@ -31,6 +32,8 @@ const BUTTONS =
 const ROLES =
   "button link checkbox radio switch tab option treeitem combobox menuitem menuitemcheckbox menuitemradio";
 const CONTROLS = `${BUTTONS}, input, select, textarea, label, canvas, [draggable=true], ${ROLES.replace(/\w+/g, "[role=$&]").replaceAll(" ", ",")}`;
+/** What the page does on these events is the step's work too. `attribution.js` hears the rest. */
+const OTHER_INPUT = ["input", "change", "paste", "contextmenu"];
 const NO_KEY = /^(Shift|Control|Alt|AltGraph|Meta|CapsLock)$/;
 const CARET_KEY = /^(Arrow\w+|Home|End|Page\w+|Backspace|Delete|Insert)$/;
 
@@ -43,7 +46,7 @@ let typing;
 /** A click in a field, which is a step only if it opens something.
  * @type {{element: Element, target: Target, wasHidden: (each: Element) => boolean} | undefined} */
 let focusing;
-/** @typedef {{element: Element, target: Target, x: number, y: number, step: number, at: string[], left: number, top: number}} Press */
+/** @typedef {{element: Element, target: Target, x: number, y: number, step: number, at: string[], around: Element[], left: number, top: number}} Press */
 /** @type {Press | undefined} */
 let press;
 /** @type {Press | undefined} */
@@ -191,8 +194,12 @@ function onPointerDown(event) {
   const at = positionIn(element, x, y);
   const isBackground = !isKnown && !at.length && element.childElementCount > 0 && height > SMALL_PIXELS;
   const text = heldKeys(event).join("+");
-  const target = step("click", element, { text, at: isBackground ? emptySpot(element, x, y) : at });
-  press = { element, target, x, y, step: steps, at, left, top };
+  const target = step("click", element, {
+    text,
+    isBackground,
+    at: isBackground ? emptySpot(element, x, y) : at,
+  });
+  press = { element, target, x, y, step: steps, at, around: ancestorsOf(element), left, top };
   if (!isKnown) watchReaction();
 }
 
@@ -216,25 +223,35 @@ function positionIn(element, x, y) {
   return isDrawing ? [x - left, y - top].map((each) => `${Math.round(each)}`) : [];
 }
 
+/** Where something is dropped, by words that are not its own. @param {Element} under @param {string} moved its text */
+function describeDrop(under, moved) {
+  /** @type {(place: any) => boolean} */
+  const quotes = ({ label, text = label, within }) =>
+    (!!text && (moved.includes(text.replaceAll("$$", "$")) || (!!moved && text.includes(moved)))) ||
+    (!!within && quotes(within));
+  const targets = ancestorsOf(under).slice(0, 3).map(describe);
+  for (const { found } of targets) found.places = found.places.filter((each) => !quotes(each));
+  return targets.find(({ found }) => found.places.length) ?? targets[0];
+}
+
 /** @param {MouseEvent} event */
 function drop({ clientX: x, clientY: y }) {
   if (!press || press.step !== steps) return;
-  const { element, target, at } = press;
-  // A page may draw a copy of what is dragged under the pointer.
+  const { element, target, at, around } = press;
+  // A sortable list has moved the whole item by now, and a page may draw a copy of it under the pointer.
+  const parted = ancestorsOf(element).findIndex((each, level) => each !== around[level]);
+  const item = around[parted - 1] ?? element;
+  const moved = tidy(item.textContent);
+  const isCopy = (/** @type {Element} */ each) =>
+    !!moved && tidy(each.textContent) === moved && !each.contains(item);
   const isDragged = (/** @type {Element} */ each) =>
-    ancestorsOf(each).includes(element) ||
-    (!!element.textContent?.trim() && each.textContent === element.textContent && !each.contains(element));
+    ancestorsOf(each).some((one) => one === item || isCopy(one));
   const under = at.length ? element : document.elementsFromPoint(x, y).find((each) => !isDragged(each));
-  if (under)
-    report({
-      action: "drag",
-      target,
-      at,
-      drop: describe(under),
-      dropAt: positionIn(under, x, y),
-      replaces: 1,
-    });
   press = undefined;
+  if (!under) return;
+  const dropAt = positionIn(under, x, y);
+  const place = dropAt.length ? describe(under) : describeDrop(under, moved);
+  report({ action: "drag", target, at, drop: place, dropAt, replaces: 1 });
 }
 
 /** @param {PointerEvent} event */
@@ -364,6 +381,8 @@ const HANDLERS = Object.entries({
 function listen() {
   for (const stop of listeners) stop();
   listeners = HANDLERS.map(([type, handler]) => person.listen(window, type, handler));
+  const claim = () => attribution.within(ID, () => {});
+  listeners.push(...OTHER_INPUT.map((type) => person.listen(window, type, claim)));
   const onNavigate = (/** @type {any} */ { userInitiated, navigationType, destination }) =>
     userInitiated && navigationType === "traverse" && destination.sameDocument && report({ action: "back" });
   if (navigation) listeners.push(person.listen(navigation, "navigate", onNavigate));

@@ -23,7 +23,8 @@ const TIMER_LIMIT_AFTER_RESULT_MS = 500;
 const ANIMATION_LIMIT_MS = 1000;
 /** After this, only the bridge knows whether a request is worth the wait. */
 const REQUEST_LIMIT_MS = 300;
-const INPUT_EVENTS = "pointerdown mousedown pointerup mouseup click keydown keyup beforeinput".split(" ");
+const INPUT_EVENTS =
+  "pointerdown mousedown pointerup mouseup click drop dragend keydown keyup beforeinput".split(" ");
 
 const { apply, get, set } = Reflect;
 const { now } = Date;
