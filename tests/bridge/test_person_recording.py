@@ -128,6 +128,7 @@ def test_other_input_is_recorded_and_a_pages_own_is_not(browser, site, tmp_path)
     person.answer("ask", False)
     person.answer("ask", True)
     person.click("away")
+    assert run(unwrap(person.page).context.condition.until(lambda: unwrap(person.page).popups, 30))
     assert person.stop() == [
         'double_click "Open"',
         'right_click "Card"',

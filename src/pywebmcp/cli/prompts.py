@@ -44,13 +44,11 @@ class Prompts:
     def ask(self, question: str, default: str, parse: Callable[[str], T]) -> T:
         """`parse` raises `ValueError` for a bad answer, and the question is then asked again."""
         while True:
-            click.echo(inert(f"{question} [{default}]: " if default else f"{question}: "), err=True, nl=False)
             try:
-                line = None if self.ended else self._lines.get()
+                line = self._answer(f"{question} [{default}]" if default else question)
             except KeyboardInterrupt:
                 self._confirm_quit()
                 continue
-            self.ended = line is None
             if self.ended or not os.isatty(0):
                 note("")
             try:
@@ -60,9 +58,21 @@ class Prompts:
                     raise click.ClickException(inert(str(error))) from None
                 note(str(error))
 
+    def _answer(self, question: str) -> str | None:
+        click.echo(inert(f"{question}: "), err=True, nl=False)
+        while not self.ended:
+            with suppress(Empty):  # a wait with no end could miss Ctrl+C
+                if (line := self._lines.get(timeout=_POLL)) is not None:
+                    return line
+                self.ended = True
+        return None
+
     def _confirm_quit(self) -> None:
-        click.echo("\nQuit, and lose the recording? [y/N]: ", err=True, nl=False)
-        if (line := self._lines.get()) is None or line.strip().lower() in ("y", "yes"):
+        note("")
+        if (line := self._answer("Quit, and lose the recording? [y/N]")) is None or line.strip().lower() in (
+            "y",
+            "yes",
+        ):
             raise KeyboardInterrupt
 
     def until_enter(self, work: Coroutine[Any, Any, T]) -> T | None:

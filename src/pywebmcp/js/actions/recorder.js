@@ -41,7 +41,7 @@ const CARET_KEY = /^(Arrow\w+|Home|End|Page\w+|Backspace|Delete|Insert)$/;
 /** @type {(() => void)[]} */
 let listeners = [];
 /** The field that the person is editing. `key` is set while the last step may be a new line in it.
- * @type {{field: any, target: Target, text: string, until: number, key?: boolean} | undefined} */
+ * @type {{field: any, target: Target, text: string, reads: number, key?: boolean} | undefined} */
 let typing;
 /** A click in a field, which is a step only if it opens something.
  * @type {{element: Element, target: Target, wasHidden: (each: Element) => boolean} | undefined} */
@@ -76,9 +76,9 @@ function report(step) {
   person.report(step);
 }
 
-/** Reports the text that the field has now. */
+/** Reports the field's text, but only just after the person's input. A later change is the page's. */
 function readText() {
-  if (!typing?.field.isConnected || performance.now() > typing.until) return;
+  if (!typing?.field.isConnected || !typing.reads) return;
   const { field, target, key } = typing;
   const text = textIn(field);
   if (text === typing.text) return;
@@ -122,10 +122,15 @@ function step(action, element, more) {
 function edit(field, before = textIn(field)) {
   if (typing?.field !== field) {
     lead(field);
-    typing = { field, target: describe(field), text: before, until: 0 };
+    typing = { field, target: describe(field), text: before, reads: 0 };
   }
-  if (typing) typing.until = performance.now() + 2 * Math.max(...READS_MS);
-  for (const delay of READS_MS) setTimeout(readText, delay);
+  const edited = /** @type {NonNullable<typeof typing>} */ (typing);
+  edited.reads += READS_MS.length;
+  function read() {
+    readText();
+    edited.reads--;
+  }
+  for (const delay of READS_MS) setTimeout(read, delay);
 }
 
 function onEdit() {
@@ -311,7 +316,7 @@ function onKeyDown(event) {
       field: element,
       target: earlier?.target ?? target,
       text: textIn(element),
-      until: 0,
+      reads: 0,
       key: true,
     };
     return edit(element);
