@@ -7,11 +7,13 @@ from contextlib import suppress
 
 from apps.gitea import Gitea
 from apps.jupyterlab import JupyterLab
+from apps.mlflow import MLflow
 from apps.node_red import NodeRed
+from apps.roundup import Roundup
 from apps.server import PASSWORD, USER
 from apps.wagtail import Wagtail
 
-APPS = {app.name: app for app in (Gitea, Wagtail, JupyterLab, NodeRed)}
+APPS = {app.name: app for app in (Gitea, Wagtail, JupyterLab, NodeRed, Roundup, MLflow)}
 
 parser = argparse.ArgumentParser(prog="scripts/test-apps serve", description=__doc__)
 parser.add_argument("app", choices=APPS)

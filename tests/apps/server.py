@@ -1,4 +1,4 @@
-"""What the four apps share: a process on loopback, with a temporary folder for its data."""
+"""What the apps share: a process on loopback, with a temporary folder for its data."""
 
 import os
 import socket
@@ -29,6 +29,8 @@ def eventually(check, seconds=10):
 
 class App:
     """A subclass has `name`, `program`, `sign_in_path`, `prepare`, `seed` and `sign_in`."""
+
+    database = "db.sqlite3"
 
     def __init__(self, folder):
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -80,5 +82,5 @@ class App:
 
     def rows(self, query, *parameters):
         """Run a query on the app's SQLite database."""
-        with closing(sqlite3.connect(self.folder / "db.sqlite3")) as database, database:
+        with closing(sqlite3.connect(self.folder / self.database)) as database, database:
             return database.execute(query, parameters).fetchall()

@@ -8,8 +8,10 @@ import pywebmcp
 from apps.faults import Proxy
 from apps.gitea import Gitea
 from apps.jupyterlab import JupyterLab
+from apps.mlflow import MLflow
 from apps.node_red import NodeRed
 from apps.outline import find
+from apps.roundup import Roundup
 from apps.server import eventually
 from apps.tasks import gitea, wagtail, with_files
 from apps.test_tasks import TASKS
@@ -103,7 +105,12 @@ def test_a_saved_search_gives_records(start, kind, add, path, result, tmp_path):
             add(app, {"title": f"The {word} {'ABC'[number]}"})
     with signed_in(app) as page:
         page.goto(app.url + path)
-        page.act("type", find(page, r'(searchbox|textbox) "Search', after="main"), "heater", then=[("press", None, "Enter")])
+        page.act(
+            "type",
+            find(page, r'(searchbox|textbox) "Search', after="main"),
+            "heater",
+            then=[("press", None, "Enter")],
+        )
         options = {"result": find(page, result), "path": tmp_path / "saved.yaml"}
         print(page.save_tool("search", "Search.", {"words": "heater"}, **options).output)
     with signed_in(app, adapter=options["path"]) as page:
@@ -120,13 +127,16 @@ def test_a_saved_search_gives_records(start, kind, add, path, result, tmp_path):
         (Wagtail, "publish_article", {b">Publish<": b">Release<"}),
         (JupyterLab, "rename_file", {b'"Rename"': b'"Retype"', b"'Rename'": b"'Retype'"}),
         (NodeRed, "import_flow", {b'"Deploy"': b'"Launch"'}),
+        (Roundup, "add_keyword", {b"Submit New Entry": b"Store a New Word"}),
+        (MLflow, "create_experiment", {b'"Create"': b'"Launch"'}),
     ],
 )
 def test_a_call_that_the_app_does_not_carry_out_is_never_ok(start, kind, name, renamed, tmp_path):
     app, [task] = start(kind), [each for each in TASKS[kind] if each.do.__name__ == name]
     path, results = saved(app, task, tmp_path), {}
+    faults = FAULTS[:3] if kind is MLflow else FAULTS  # it has no sign-in
     with Proxy.before(app) as proxy:
-        for fault, each in zip(FAULTS, task.again, strict=True):
+        for fault, each in zip(faults, task.again, strict=False):
             proxy.fault, proxy.renamed = None, renamed if fault == "renamed button" else {}
             values = arranged(app, task, each, tmp_path)
             with signed_in(app, proxy.url, adapter=f"{path}={proxy.url}/") as page:
@@ -137,4 +147,4 @@ def test_a_call_that_the_app_does_not_carry_out_is_never_ok(start, kind, name, r
                 outcome = outcome_of(page, name, values)
             print("fault:", fault, outcome.status, outcome.error)
             results[fault] = outcome.status in ("failed", "refused") and "tep " in outcome.error
-    assert results == dict.fromkeys(FAULTS, True)
+    assert results == dict.fromkeys(faults, True)

@@ -10,14 +10,23 @@ import pywebmcp
 from apps.cli_page import CliPage
 from apps.gitea import Gitea
 from apps.jupyterlab import JupyterLab
+from apps.mlflow import MLflow
 from apps.node_red import NodeRed
+from apps.roundup import Roundup
 from apps.server import eventually
-from apps.tasks import gitea, jupyterlab, node_red, wagtail, with_files
+from apps.tasks import gitea, jupyterlab, mlflow, node_red, roundup, wagtail, with_files
 from apps.wagtail import Wagtail
 
 pytestmark = pytest.mark.slow
 
-TASKS = {Gitea: gitea.TASKS, Wagtail: wagtail.TASKS, JupyterLab: jupyterlab.TASKS, NodeRed: node_red.TASKS}
+TASKS = {
+    Gitea: gitea.TASKS,
+    Wagtail: wagtail.TASKS,
+    JupyterLab: jupyterlab.TASKS,
+    NodeRed: node_red.TASKS,
+    Roundup: roundup.TASKS,
+    MLflow: mlflow.TASKS,
+}
 
 
 @contextmanager

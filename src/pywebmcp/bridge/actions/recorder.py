@@ -15,6 +15,7 @@ from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.recording import RecordedStep, RecordedTarget, Write
 from pywebmcp.core.text import to_json
+from pywebmcp.core.tools import Json
 
 
 def accepted_writes(state: CallState) -> list[Write]:
@@ -31,7 +32,7 @@ class Recorder:
     def __init__(self, context: BrowserContext, tab: Tab, calls: CallManager) -> None:
         self.recording = calls.recording
         self._context, self._tab, self._router = context, tab, calls.router
-        self._clicked: Element | None = None
+        self._element: Element | None = None
 
     async def storage(self) -> object:
         top = self._tab.top
@@ -41,6 +42,10 @@ class Recorder:
     async def _target(self, place: Place) -> RecordedTarget:
         document, number = place.element
         found = await answer(self._context, self._tab, document.fallback("describeTarget", number))
+        return self.described(place, found)
+
+    def described(self, place: Place, found: Json) -> RecordedTarget:
+        document = place.element.document
         # A page may show a secret in a control's name.
         hide = self._context.secrets.hide
         places = [each for each in found["places"] if hide(text := to_json(each), document.origin) == text]
@@ -59,7 +64,7 @@ class Recorder:
         step = RecordedStep(operation.name, operation.text, self._tab.url, secret=secret)
         if operation.name in ("scroll", "back"):
             return step
-        self._clicked = operation.place.element if operation.name == "click" else None
+        self._element = operation.place.element
         frames = [await self._target(Place(frame)) for frame in frames_around(operation.document)]
         target = await self._target(operation.place) if has_ref or operation.name == "select_text" else None
         return replace(
@@ -70,10 +75,10 @@ class Recorder:
             password=secret and target is not None and target.control.get("type") == "password",
         )
 
-    async def _toggled_from(self, step: RecordedStep) -> str:
-        if not (step.action == "click" and step.target and self._clicked and self._tab.url == step.url):
+    async def _toggled_from(self, step: RecordedStep, element: Element | None) -> str:
+        if not (step.action == "click" and step.target and element and self._tab.url == step.url):
             return ""
-        document, number = self._clicked
+        document, number = element
         try:
             on = await answer(self._context, self._tab, document.fallback("switchedOn", number))
         except Refusal:
@@ -81,6 +86,10 @@ class Recorder:
         return "" if on == step.target.on else step.target.on or f":not({on})"
 
     async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
+        step = replace(step, approved=approved, opened_tab=outcome.new_tab is not None)
+        self.recording.add(await self.concluded(step, self._element, state))
+
+    async def concluded(self, step: RecordedStep, element: Element | None, state: CallState) -> RecordedStep:
         writes, messages = accepted_writes(state), list[str]()
         if (writes or state.used_socket) and (top := self._tab.top):
             with suppress(Refusal):
@@ -98,15 +107,11 @@ class Recorder:
                     for mark in good
                     if mark.kind == "success"
                 ]
-        self.recording.add(
-            replace(
-                step,
-                toggled_from=await self._toggled_from(step),
-                writes=tuple(writes),
-                used_socket=state.used_socket,
-                approved=approved,
-                opened_tab=outcome.new_tab is not None,
-                url_after=self._tab.url,
-                messages=tuple(messages),
-            )
+        return replace(
+            step,
+            writes=tuple(writes),
+            used_socket=state.used_socket,
+            toggled_from=await self._toggled_from(step, element),
+            url_after=self._tab.url,
+            messages=tuple(messages),
         )

@@ -7,6 +7,8 @@ import { isShown } from "../dom/visibility.js";
 import { element as numbered } from "./elements.js";
 import { isRow, kindOf, placesOf, ROWS } from "./locators.js";
 
+/** A class of a utility framework says how a part looks, so it is no name for it. */
+const STYLE_CLASS = /\.(tw|text|font|bg|flex|truncate|block|inline|d)(-|$)/;
 const MAX_FIELDS = 8;
 const MAX_CHILDREN = 30;
 const CONTROLS =
@@ -44,7 +46,7 @@ function fieldsOf(rows) {
     (each) => !each.children.length && tidy(each.textContent),
   );
   const once = (/** @type {string} */ css) => rows.every((row) => row.querySelectorAll(css).length <= 1);
-  const named = parts.map(kindOf).filter((css) => css.includes(".") && once(css));
+  const named = parts.map(kindOf).filter((css) => css.includes(".") && !STYLE_CLASS.test(css) && once(css));
   const link = ["a[href]", ...[...rows[0].querySelectorAll("a[href]")].map(kindOf)].find(
     (css) => rows[0].querySelector(css) && once(css),
   );
