@@ -132,6 +132,7 @@ def test_a_saved_search_gives_records(start, kind, add, path, result, tmp_path):
     ],
 )
 def test_a_call_that_the_app_does_not_carry_out_is_never_ok(start, kind, name, renamed, tmp_path):
+    start.cache_clear()  # or the task's values would be duplicates already
     app, [task] = start(kind), [each for each in TASKS[kind] if each.do.__name__ == name]
     path, results = saved(app, task, tmp_path), {}
     faults = FAULTS[:3] if kind is MLflow else FAULTS  # it has no sign-in

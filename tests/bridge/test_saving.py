@@ -159,6 +159,21 @@ def test_a_toggle_is_never_switched_the_other_way(own, site):
     assert site.hits("star") == 2
 
 
+def test_each_call_starts_afresh_in_an_app_that_routes_by_fragment(own, site):
+    app = """<div role=dialog id=notice><button onclick="notice.remove(); document.cookie = 'seen=1'">Got it</button></div>
+    <input aria-label=Name id=field oninput="fetch('/missing')"><button id=add>Add</button>
+    <script>if (document.cookie.includes('seen')) notice.remove()
+    add.onclick = () => { add.remove(); fetch('/hit/add', {method: 'POST', body: field.value}) }</script>"""
+    site.respond("/missing", 404)
+    page = own.open(site.page(app) + "#/new")
+    page.act(
+        "click", ref(page, "Got it"), then=[("type", ref(page, "Name"), "a"), ("click", ref(page, "Add"))]
+    )
+    page.save_tool("add", "Add.", {"name": "a"})
+    page.call("add", {"name": "b"}, confirm=yes)
+    assert site.hits("add") == 2
+
+
 def test_a_write_to_indexed_db_is_not_repeated(own, site):
     page = own.open(
         site.page("""<button id=add hidden>Add</button><script>const opening = indexedDB.open('notes')

@@ -329,6 +329,10 @@ class Step(Model):
     """With false, the step does not wait for the page to finish its work."""
     encoding: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
     """Of the query and the form, such as utf-8. Default: the page's, and UTF-8 for a JSON API."""
+    reload: bool = False
+    """Whether navigate loads the page again, also if only the part after # differs."""
+    optional: bool = False
+    """Whether the click is left out if its element is not there once the page has finished its work."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -344,6 +348,10 @@ class Step(Model):
             raise ValueError("press takes one key, such as Enter, or a chord, such as Control+s")
         if self.encoding and not (self.navigate or self.http):
             raise ValueError("`encoding` goes with navigate or http")
+        if self.reload and not self.navigate:
+            raise ValueError("`reload` goes with navigate")
+        if self.optional and (not self.click or self.frame or self.popup or self.sends):
+            raise ValueError("`optional` goes beside a click that has no frame, popup or sends")
         return self
 
     def _kinds(self) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pywebmcp.adapters.saving import file
-from pywebmcp.adapters.saving.tool import SavedTool, saved_tool
+from pywebmcp.adapters.saving.tool import SavedTool, first_step, saved_tool
 from pywebmcp.adapters.saving.values import Values
 from pywebmcp.adapters.yaml_output import to_yaml
 from pywebmcp.bridge.actions.recorder import Recorder
@@ -156,7 +156,7 @@ class Saver:
         in_address = Values(values)
         address = in_address.address(self._tab.url)
         if values and in_address.used == saved.parameters.keys():
-            short = tool | {"steps": [{"navigate": address}, *result]}
+            short = tool | {"steps": [first_step(address), *result]}
             outcome = await self._try(saved.origin, name, short, input)
             if outcome.status == "ok" and outcome.output == shown:
                 return await self._with_empty(name, short, saved, input, result) | _example(saved, input)

@@ -56,6 +56,8 @@ class Began:
     read_only: bool = False
     needs_person: bool = False
     """Its writes are held until a person approves them."""
+    types: bool = False
+    """It is an action that types text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,8 @@ class RecordedStep:
     """From the outer frame to the inner one."""
     toggled_from: str = ""
     """If the click switched a toggle, a selector for the state that it had."""
+    dismissed: bool = False
+    """The click closed the dialog or the banner that it was in."""
     secret: bool = False
     password: bool = False
     writes: tuple[Write, ...] = ()

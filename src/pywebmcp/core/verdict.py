@@ -273,7 +273,9 @@ def _handled(call: CallState) -> Outcome:
     summary, feedback = call.result.summary, _feedback(call.observed, call.result.state)
     unshown = summary and feedback.new_text.split("\n")[0] not in str(summary.content)
     writes = _deciding_writes(call)
-    requests = writes or [each for each in call.reads() if each.is_calls and not each.early]
+    # While text is typed, a page may look it up. There a 404 is an answer: the name is free.
+    reads = [each for each in call.reads() if not (call.began.types and each.http_status == 404)]
+    requests = writes or [each for each in reads if each.is_calls and not each.early]
     outcome = Outcome(
         "ok",
         Reason.SUBMITTED,

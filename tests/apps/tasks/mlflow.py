@@ -30,7 +30,7 @@ def experiment_is_deleted(app, values):
 
 def create_model(page, values):
     page.act("click", find(page, 'button "Close"', after="dialog"))  # a notice for first-time visitors
-    page.act("click", find(page, 'button "Create Model"'))
+    page.act("click", find(page, 'button "Create [Mm]odel"'))
     page.act("type", find(page, "textbox", after="dialog"), values["name"])
     page.act("click", find(page, 'button "Create"', after="dialog"))
 
@@ -57,8 +57,8 @@ def model_is_described(app, values):
 
 def tag_model(page, values):
     page.act("click", find(page, 'button "Tags"'))
-    page.act("type", find(page, 'textbox "Name"'), values["key"])
-    page.act("type", find(page, 'textbox "Value"'), values["value"])
+    page.act("type", find(page, 'textbox "tag name"'), values["key"])
+    page.act("type", find(page, 'textbox "tag value"'), values["value"])
     page.act("click", find(page, 'button "Add'))
 
 

@@ -79,6 +79,11 @@ def saved_tool(
     return builder.tool
 
 
+def first_step(address: str) -> Json:
+    """It loads the page afresh, so that nothing is left from earlier work."""
+    return {"navigate": address} | ({"reload": True} if "#" in address else {})
+
+
 def _listed(steps: Sequence[RecordedStep]) -> str:
     def words(step: RecordedStep) -> str:
         place = step.target.places[0] if step.target and step.target.places else {}
@@ -113,7 +118,7 @@ class _Builder:
         """A value that a step takes whole is in the address by chance, like a quantity of 1 on /orders/1."""
         whole = self.values.whole
         in_address = Values({name: each for name, each in self.values.values.items() if name not in whole})
-        self.tool.steps.insert(0, {"navigate": in_address.address(url)})
+        self.tool.steps.insert(0, first_step(in_address.address(url)))
         self.values.used |= in_address.used
         self.tool.left_out = in_address.left_out
 
@@ -135,6 +140,18 @@ class _Builder:
                 self.tool.steps.append(self._step(number, step, after))
             if writing and step is writing[-1]:
                 self._prove(step)
+            elif after and self._closes_notice(step):
+                self.tool.steps[-1]["optional"] = True
+
+    def _closes_notice(self, step: RecordedStep) -> bool:
+        """What a page shows before the task begins, such as a cookie banner, it may show only once."""
+        is_first = all(each.get("optional") for each in self.tool.steps[:-1])
+        return (
+            step.dismissed
+            and is_first
+            and not (step.frames or self.values.used)
+            and "click" in self.tool.steps[-1]
+        )
 
     def _place(self, number: int, target: RecordedTarget) -> Json:
         if not target.places:

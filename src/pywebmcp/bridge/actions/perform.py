@@ -67,9 +67,9 @@ class ActionCall(PendingCall):
         before: Before,
         deadline: Deadline,
     ) -> None:
-        began = ev.Began("action", needs_person=action.approval.holds_writes)
         operation = action.operation
-        entered = {"": operation.text} if operation.name in _TYPES else {}
+        began = ev.Began("action", needs_person=action.approval.holds_writes, types=operation.name in _TYPES)
+        entered = {"": operation.text} if began.types else {}
         super().__init__(context, tab, operation.document, began, deadline, entered)
         self._snapshots, self._action, self._give, self.before = snapshots, action, give, before
         self._problem = "the page went away before it got the files" if operation.files else None

@@ -75,15 +75,17 @@ class Recorder:
             password=secret and target is not None and target.control.get("type") == "password",
         )
 
-    async def _toggled_from(self, step: RecordedStep, element: Element | None) -> str:
+    async def _with_click_effects(self, step: RecordedStep, element: Element | None) -> RecordedStep:
         if not (step.action == "click" and step.target and element and self._tab.url == step.url):
-            return ""
-        document, number = element
+            return step
         try:
-            on = await answer(self._context, self._tab, document.fallback("switchedOn", number))
+            now = await answer(
+                self._context, self._tab, element.document.fallback("afterClick", element.number)
+            )
         except Refusal:
-            return ""
-        return "" if on == step.target.on else step.target.on or f":not({on})"
+            return step
+        toggled_from = "" if now["on"] == step.target.on else step.target.on or f":not({now['on']})"
+        return replace(step, toggled_from=toggled_from, dismissed=step.dismissed or now["dismissed"] is True)
 
     async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
         step = replace(step, approved=approved, opened_tab=outcome.new_tab is not None)
@@ -108,10 +110,9 @@ class Recorder:
                     if mark.kind == "success"
                 ]
         return replace(
-            step,
+            await self._with_click_effects(step, element),
             writes=tuple(writes),
             used_socket=state.used_socket,
-            toggled_from=await self._toggled_from(step, element),
             url_after=self._tab.url,
             messages=tuple(messages),
         )

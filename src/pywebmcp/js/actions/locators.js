@@ -154,6 +154,13 @@ export function placesOf(element, byContent) {
 /** The selector by which a toggle shows that it is on. @param {Element | undefined} element */
 const switchedOn = (element) => (element && SWITCHED_ON.find((css) => matches(element, css))) ?? "";
 
+/** A dialog or a banner. @param {Element} element */
+const isOverlay = (element) =>
+  /dialog$/.test(ariaRole(element)) || getComputedStyle(element).position === "fixed";
+
+/** The one around the element that was described last. @type {{number: number, element?: Element} | undefined} */
+let overlay;
+
 /** What a parameter needs to know of its control. @param {any} element */
 const fieldOf = (element) => ({
   type: typeof element.type === "string" ? element.type : "text",
@@ -175,6 +182,7 @@ export default {
     /** @type {any} */
     const element = numbered(number);
     if (!element) return { places: [] };
+    overlay = { number, element: ancestorsOf(element).slice(1).find(isOverlay) };
     const box = [element, element.control].find((each) => each && isTick(each));
     return {
       places: placesOf(element, true),
@@ -184,8 +192,11 @@ export default {
     };
   },
 
-  /** @param {number} number */
-  switchedOn: (number) => switchedOn(numbered(number)),
+  /** What a click has done to the element that was described last. @param {number} number */
+  afterClick: (number) => ({
+    on: switchedOn(numbered(number)),
+    dismissed: overlay?.number === number && !!overlay.element && !isShown(overlay.element),
+  }),
 
   /** Changes when the page stores something in the browser, which is a write that no request shows. */
   storageDigest() {

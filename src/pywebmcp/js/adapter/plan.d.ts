@@ -94,6 +94,8 @@ export interface Step extends Values {
   frame?: Place[];
   popup?: true;
   sends?: string;
+  reload?: true;
+  optional?: true;
 }
 
 export interface Tool {

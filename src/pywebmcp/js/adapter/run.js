@@ -1,10 +1,10 @@
-/** One call's steps, or those of them that fall in this document. @import {Answer, Carrier, Condition, Extract, Link, Plan, Progress, Step, Tool, Write} from "./plan" */
+/** One call's steps, or those of them that fall in this document. @import {Answer, Carrier, Condition, Extract, Link, Place, Plan, Progress, Step, Tool, Write} from "./plan" */
 import { beginTrace, endTrace, loadTrace, setTimeout, TIMER_REACH } from "./activity.js";
 import { requireShown } from "./conditions.js";
 import { encodingFor } from "./encoding.js";
 import { extract } from "./extract.js";
 import { Drift, errorResult, Fault, quote } from "./faults.js";
-import { isSignIn, textOf } from "./find.js";
+import { findAll, isSignIn, textOf } from "./find.js";
 import { http, pick } from "./http.js";
 import { accepted, inPage, throughBridge } from "./operate.js";
 import { evaluate, isTrue } from "./query.js";
@@ -20,6 +20,13 @@ const STILL_IF_NOT_REDRAWN = 300;
 
 /** @param {number} ms */
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+/** An app keeps its state and its open dialogs while only the fragment changes. @param {URL} url */
+function go(url, reload = false) {
+  if (!reload || url.href.split("#")[0] !== location.href.split("#")[0]) return location.assign(url);
+  history.replaceState(null, "", url);
+  location.reload();
+}
 
 /** The last result of each tool, with its input. @type {Map<Tool, string>} */
 const remembered = new Map();
@@ -293,7 +300,7 @@ export class Run {
       case "navigate": {
         const url = address(spec, this.scope, encodingFor(step.encoding));
         this.stayed = false;
-        this.act(() => location.assign(url));
+        this.act(() => go(url, step.reload));
         await this.tick();
         if (this.stayed) throw new Fault(`${url.pathname} gave no page, or the open one would not be left`);
         return undefined;
@@ -306,7 +313,7 @@ export class Run {
   async operate(step) {
     const { values } = this.progress;
     const value = data(step[step.kind].value ?? (step.kind === "check" ? true : ""), values);
-    if (value == null) return undefined;
+    if (value == null || (step.optional && !(await this.shows(step.click)))) return undefined;
     if (step.kind === "check" && typeof value !== "boolean")
       throw new Fault("its value must be true or false");
     const given = step.kind === "select" ? [value].flat().map(asText).join("\n") : asText(value);
@@ -326,6 +333,17 @@ export class Run {
       await this.settle();
     if (entersValue) accepted(await operator.check(), step);
     return undefined;
+  }
+
+  /** Whether the page has that element, once it has finished its work. @param {Place} place */
+  async shows(place) {
+    await this.settle();
+    try {
+      return findAll(place, document, this.progress.values).length > 0;
+    } catch (error) {
+      if (error instanceof Drift) return false;
+      throw error;
+    }
   }
 
   async script() {
