@@ -5,6 +5,7 @@ import socket
 import socketserver
 import threading
 from contextlib import contextmanager, suppress
+from urllib.parse import quote_plus
 
 SERVER_ERROR = b"HTTP/1.1 500 Internal Server Error\r\nContent-Length: 5\r\nConnection: close\r\n\r\nError"
 
@@ -43,6 +44,7 @@ class Relay(socketserver.StreamRequestHandler):
         dropped = [b"accept-encoding", b"if-none-match", b"if-modified-since"]
         if fault == "expired sign-in" or (fault == "sign-in expires before the write" and writes):
             dropped += [b"cookie", b"authorization"]
+        head = re.sub(rb"(?im)^((?:host|origin|referer): \S*:)\d+", rb"\g<1>%d" % self.server.app.port, head)
         is_socket = b"upgrade: websocket" in head.lower()
         if not is_socket:
             head = re.sub(rb"(?im)^connection:.*\n", b"", head) + b"Connection: close\r\n"
@@ -57,12 +59,14 @@ class Relay(socketserver.StreamRequestHandler):
                 self.wfile.write(self.changed(app.makefile("rb").read()))
 
     def send_rest(self, app):
+        own, real = (quote_plus(each.url).encode() for each in (self.server, self.server.app))
         with suppress(OSError, ValueError):
             while data := self.rfile.read1(65536):
-                app.sendall(data)
+                app.sendall(data.replace(own, real))
             app.shutdown(socket.SHUT_WR)
 
     def changed(self, answer):
-        for old, new in self.server.renamed.items():
+        own = {self.server.app.url.encode(): self.server.url.encode()}
+        for old, new in (own | self.server.renamed).items():
             answer = answer.replace(old, new)
         return answer.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)

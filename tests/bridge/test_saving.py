@@ -163,6 +163,7 @@ def test_each_call_starts_afresh_in_an_app_that_routes_by_fragment(own, site):
     app = """<div role=dialog id=notice><button onclick="notice.remove(); document.cookie = 'seen=1'">Got it</button></div>
     <input aria-label=Name id=field oninput="fetch('/missing')"><button id=add>Add</button>
     <script>if (document.cookie.includes('seen')) notice.remove()
+    onbeforeunload = () => { setTimeout(() => history.replaceState(null, '', '#/new')) }  // a router at work
     add.onclick = () => { add.remove(); fetch('/hit/add', {method: 'POST', body: field.value}) }</script>"""
     site.respond("/missing", 404)
     page = own.open(site.page(app) + "#/new")
@@ -170,6 +171,7 @@ def test_each_call_starts_afresh_in_an_app_that_routes_by_fragment(own, site):
         "click", ref(page, "Got it"), then=[("type", ref(page, "Name"), "a"), ("click", ref(page, "Add"))]
     )
     page.save_tool("add", "Add.", {"name": "a"})
+    site.delay("/", 0.2, body=app)
     page.call("add", {"name": "b"}, confirm=yes)
     assert site.hits("add") == 2
 

@@ -144,6 +144,9 @@ function serve(plan, bridge, guards) {
       true,
     );
   }
+  /** The last navigation to another document. @type {Event | undefined} */
+  let departure;
+  let isLatest = false;
   navigation.addEventListener("navigate", (event) => {
     // Chromium also calls a form's submission the user's when a step clicked its button.
     const byPerson =
@@ -153,11 +156,18 @@ function serve(plan, bridge, guards) {
     const leaves =
       !event.destination.sameDocument && event.downloadRequest === null && !event.defaultPrevented;
     if (leaves && !byPerson && /^(http|about:|blob:)/.test(event.destination.url)) holder?.onLeaving(true);
+    if (leaves) departure = event;
+    isLatest = leaves;
   });
-  // A router took the navigation over, or it was called off.
-  for (const name of ["currententrychange", "navigateerror"]) {
-    navigation.addEventListener(name, () => holder?.leaving && holder.onLeaving(false));
-  }
+  // A router took the navigation over, or it was called off. A page that only rewrites its address still leaves.
+  navigation.addEventListener(
+    "currententrychange",
+    () => isLatest && holder?.leaving && holder.onLeaving(false),
+  );
+  navigation.addEventListener(
+    "navigateerror",
+    () => departure?.defaultPrevented && holder?.leaving && holder.onLeaving(false),
+  );
   // A page that comes back from the back-forward cache must not take up its steps again.
   addEventListener("pagehide", () => {
     for (const run of runs) run.gone = true;
