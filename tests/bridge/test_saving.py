@@ -210,7 +210,7 @@ def test_a_tool_is_kept_for_later_runs_only_with_approval(own, site, tmp_path):
 
 def test_a_sign_in_and_a_secret_are_not_saved(own, site):
     site.page(
-        "<input aria-label='Card number' autocomplete=cc-number><button onclick=\"hit('checked')\">Check</button>",
+        "<input aria-label=Card><button onclick=\"hit('checked')\">Check</button>",
         path="/home",
     )
     page = own.open(
@@ -229,6 +229,33 @@ def test_a_sign_in_and_a_secret_are_not_saved(own, site):
     text = page.save_tool("check", "Check.", {"card": "4242424242424242"}).output
     assert "navigate: /home" in text
     assert not re.search("mina|hunter|4242", text)
+
+
+def test_a_value_picks_its_own_column_and_a_name_with_any_total(own, site):
+    rows = [("Al", "Jo"), ("Cy", "Bob"), ("Bob", "Jo")]
+    cells = "".join(f"<tr><td>{a}<td>{b}<td><button onclick=\"hit('{a}')\">Mark</button>" for a, b in rows)
+    folders = "".join(
+        f"<button onclick=\"hit('{a}')\">{a} (3)</button>" for a in ("Spam", "Homework", "Home")
+    )
+    page = own.open(site.page(f"<table>{cells}</table>{folders}"))
+    page.act(
+        "click",
+        re.search(r'\[(\w+)\] button "Mark', page.read().output)[1],
+        then=[("click", ref(page, "Spam"))],
+    )
+    page.save_tool("mark", "Mark.", {"name": "Al", "folder": "Spam"})
+    page.call("mark", {"name": "Bob", "folder": "Home"}, confirm=yes)
+    assert [site.hits(each) for each in ("Bob", "Cy", "Home", "Homework")] == [1, 0, 1, 0]
+
+
+def test_a_repair_does_not_keep_the_write_that_failed(own, site):
+    page = add_note(own, site)
+    page.save_tool("add", "Add a note.", {"title": "Printer jams"})
+    site.respond("/hit/add", 500)
+    assert outcome_of(page.call, "add", {"title": "Second"}, confirm=yes).status == "failed"
+    site.respond("/hit/add", 200)
+    page.act("click", ref(page, "Add"), confirm=yes)
+    assert page.save_tool("add", "Add a note.").output.count("click:") == 1
 
 
 def test_finishing_a_failed_call_by_hand_repairs_the_tool(own, site, tmp_path):

@@ -102,7 +102,17 @@ class Locator(Model):
     """Text that the element contains."""
     exact: bool = False
     """Whether `text` must be all the text of the element, or of one piece of it."""
+    total: bool = False
+    """With `exact`, whether a total may follow the text, as in "Inbox (3)" and "Item 1 of 3"."""
+    column: Annotated[int, Field(ge=1)] | None = None
+    """With `exact`, the cell of a row that must hold the text, from 1."""
     within: Target | None = None
+
+    @model_validator(mode="after")
+    def _refines_exact(self) -> Self:
+        if (self.total or self.column) and not (self.exact and self.text):
+            raise ValueError("total and column go with text and `exact: true`")
+        return self
 
     @property
     def located(self) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import unquote_plus
 
 from pywebmcp.adapters.saving import file
 from pywebmcp.adapters.saving.tool import SavedTool, first_step, saved_tool
@@ -113,10 +114,15 @@ class Saver:
             if isinstance(checked, Outcome):
                 return checked
             tool = checked
-        notices = [await self._keep(saved.origin, name, tool, request.path, confirm, replaces=bool(files))]
+        notices = [await self._keep(saved.origin, name, tool, request.path, confirm)]
         if saved.left_out:
             names = ", ".join(re.sub(r"\W", "_", each[:30]) for each in saved.left_out[:5])
             notices.append(f"These secrets of the address were left out: {names}.")
+        if saved.fixed_in_address:
+            notices.append(
+                f"The first address also holds the value of {', '.join(saved.fixed_in_address)}. "
+                "It will not change there. If it should, edit the first step."
+            )
         if saved.constants:
             constants = ", ".join(to_json(shorten(each, 80)) for each in saved.constants)
             notices.append(f"These values stay in the tool as constants: {constants}.")
@@ -155,7 +161,9 @@ class Saver:
         }
         in_address = Values(values)
         address = in_address.address(self._tab.url)
-        if values and in_address.used == saved.parameters.keys():
+        known = unquote_plus(self._recorder.recording.steps[0].url) + " ".join(saved.constants)
+        has_all = values and in_address.used == saved.parameters.keys()
+        if has_all and not in_address.has_unknown_values(self._tab.url, known):
             short = tool | {"steps": [first_step(address), *result]}
             outcome = await self._try(saved.origin, name, short, input)
             if outcome.status == "ok" and outcome.output == shown:
@@ -209,14 +217,7 @@ class Saver:
             self._adapters.remove(_ON_TRIAL, self._context)
 
     async def _keep(
-        self,
-        origin: str,
-        name: str,
-        tool: Json,
-        path: Path | None,
-        confirm: Confirm | None,
-        *,
-        replaces: bool,
+        self, origin: str, name: str, tool: Json, path: Path | None, confirm: Confirm | None
     ) -> str:
         """Write the file. One that later runs load by themselves needs the person's approval."""
         label, kept_in = f"saved as {name} for {origin}", path or file.own_file(origin)
@@ -229,7 +230,7 @@ class Saver:
                 )
             file.write(file.merged(origin, name, tool, kept_in))
         except (Refusal, ConfigError) as error:
-            if path or replaces:
+            if path or file.has_tool(kept_in, name):  # a tool that the person approved is not replaced
                 raise
             self._offer(origin, name, tool, label)
             return f"The tool works until this browser closes. It is not kept for later runs. {error}"

@@ -51,8 +51,8 @@ class RecordedStep:
     writes: tuple[Write, ...] = ()
     """Those that the site accepted."""
     used_socket: bool = False
-    approved: bool = False
-    """It needed approval, so it may have changed something even with a GET."""
+    may_have_written: bool = False
+    """It needed approval, or the site sent its GET back to the same page, as it does after a vote."""
     opened_tab: bool = False
     url_after: str = ""
     messages: tuple[str, ...] = ()

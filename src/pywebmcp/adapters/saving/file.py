@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 import textwrap
 from pathlib import Path
@@ -23,6 +24,10 @@ def own_file(origin: str) -> Path:
     return user_folder() / f"saved-{re.sub(r'[^a-z0-9.]+', '-', origin.lower())}.yaml"
 
 
+def has_tool(path: Path, name: str) -> bool:
+    return path.exists() and name in load_adapter(path).file.tools
+
+
 def alone(origin: str, name: str, tool: Json, path: Path) -> Adapter:
     """An adapter with only this tool."""
     head = comment(_OPENING) + to_yaml({"version": VERSION, "url": f"{origin}/"})
@@ -33,7 +38,7 @@ def merged(origin: str, name: str, tool: Json, path: Path) -> Adapter:
     """The adapter at `path` with this tool added, or in place of one of that name. Nothing is written."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise ConfigError(f"A tool is saved as YAML, so {path} must end in .yaml.")
-    if not path.exists():
+    if not (path.exists() and path.stat().st_size):
         return alone(origin, name, tool, path)
     old = load_adapter(path)
     if origin_of(old.base or "") != origin:
@@ -54,11 +59,12 @@ def merged(origin: str, name: str, tool: Json, path: Path) -> Adapter:
 
 
 def write(adapter: Adapter) -> None:
-    """The file keeps its line endings."""
+    """The file keeps its line endings and its byte order mark."""
     path = adapter.path.resolve()
     try:
-        crlf = path.exists() and b"\r\n" in path.read_bytes()
-        replace_file(path, adapter.text.replace("\n", "\r\n" if crlf else "\n").encode())
+        old = path.read_bytes() if path.exists() else b""
+        text = adapter.text.replace("\n", "\r\n" if b"\r\n" in old else "\n")
+        replace_file(path, text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"))
     except OSError as error:
         raise ConfigError(
             f"{adapter.path} cannot be written: {error.strerror}. Name another file."

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from urllib.parse import quote_plus, urlsplit
 
 from pywebmcp.adapters.draft.parameters import parameter
@@ -13,7 +15,7 @@ from pywebmcp.adapters.yaml_output import literal
 from pywebmcp.core.actions import drag_stops, invalid
 from pywebmcp.core.form_model import Field, Option
 from pywebmcp.core.origins import origin_of
-from pywebmcp.core.recording import MAX_STEPS, RecordedStep, RecordedTarget, Recording
+from pywebmcp.core.recording import MAX_STEPS, RecordedStep, RecordedTarget, Recording, Unfinished, Write
 from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
@@ -39,6 +41,8 @@ class SavedTool:
     """The input of the failed call that this tool repairs."""
     left_out: list[str] = field(default_factory=list)
     """The secret parameters of the first page's address."""
+    fixed_in_address: list[str] = field(default_factory=list)
+    """The parameters whose values are in that address too, and stay there."""
 
 
 def saved_tool(
@@ -59,20 +63,19 @@ def saved_tool(
     earlier = recording.unfinished if recording.unfinished and recording.unfinished.name == name else None
     inherited = {key: str(each) for key, each in earlier.input.items() if each != ""} if earlier else {}
     builder = _Builder(Values(inherited | dict(values)), origin_of(recording.steps[0].url))
+    builder.add_all(_without_repeats(kept), may_close_notice=not earlier)
     if earlier:
-        builder.tool.steps, builder.tool.wrote = list(earlier.steps), earlier.wrote
-        builder.tool.inherited = earlier.input
-        required = earlier.schema.get("required", ())
-        for key, schema in earlier.schema["properties"].items():
-            builder.tool.parameters[key] = schema | ({} if key in required else {"required": False})
-            builder.values.used.add(key)
-    builder.add_all(_without_repeats(kept))
-    if not earlier:
+        builder.go_on_from(earlier)
+    else:
         builder.start_at(kept[0][1].url)
-    if unused := [key for key in values if key not in builder.values.used]:
-        done = _listed(recording.steps)
+    if unused := [key for key in builder.values.values if key not in builder.values.used]:
+        advice = (
+            "Enter it again, as the failed call should have"
+            if unused[0] in inherited
+            else "Give it as it was used"
+        )
         raise invalid(
-            f"The value of {unused[0]} is in no step. Give it as it was used. The actions were: {done}."
+            f"The value of {unused[0]} is in no step. {advice}. The actions were: {_listed(recording.steps)}."
         )
     for key in values:
         builder.tool.parameters.setdefault(key, {"description": "As the page shows it", "minLength": 1})
@@ -115,20 +118,50 @@ class _Builder:
         self.tool = SavedTool(origin)
 
     def start_at(self, url: str) -> None:
-        """A value that a step takes whole is in the address by chance, like a quantity of 1 on /orders/1."""
-        whole = self.values.whole
-        in_address = Values({name: each for name, each in self.values.values.items() if name not in whole})
+        """A typed number or a clicked name may be in the address by chance, as 1 is in /orders/1."""
+        values, typed = self.values.values, self.values.typed
+        by_chance = {name for name in self.values.whole if name not in typed or values[name].isdigit()}
+        everywhere, in_address = (
+            Values(values),
+            Values({key: values[key] for key in values.keys() - by_chance}),
+        )
         self.tool.steps.insert(0, first_step(in_address.address(url)))
+        everywhere.address(url)
         self.values.used |= in_address.used
-        self.tool.left_out = in_address.left_out
+        self.tool.left_out, self.tool.fixed_in_address = (
+            in_address.left_out,
+            sorted(everywhere.used & by_chance),
+        )
 
-    def add_all(self, steps: list[tuple[int, RecordedStep]]) -> None:
+    def go_on_from(self, earlier: Unfinished) -> None:
+        """Put first the steps of a failed call, up to any that the new steps do again."""
+
+        def is_done_again(step: Json) -> bool:
+            action = {key: each for key, each in step.items() if key not in ("sends", "timeout")}
+            return any(
+                ("sends" in step and new.get("sends") == step["sends"])
+                or ("sends" in new and action.items() <= new.items())
+                for new in self.tool.steps
+            )
+
+        kept = list(takewhile(lambda step: not is_done_again(step), earlier.steps))
+        self.tool.steps[:0] = kept
+        self.tool.wrote |= earlier.wrote
+        self.tool.inherited, required = earlier.input, earlier.schema.get("required", ())
+        self.values.used |= set(re.findall(r"\$\{?(\w+)", to_json(kept).replace("$$", "")))
+        for key, schema in earlier.schema["properties"].items():
+            if key in self.values.used:
+                self.tool.parameters[key] = schema | ({} if key in required else {"required": False})
+
+    def add_all(self, steps: list[tuple[int, RecordedStep]], *, may_close_notice: bool) -> None:
         if not steps:
             raise invalid("No action is left to save.")
         writing = [step for _, step in steps if step.writes or step.used_socket]
         # A POST is better proof than a socket's message, unless nothing shows that the action caused it.
         writing = [step for step in writing if any(each.certain for each in step.writes)] or writing
-        self.tool.wrote |= bool(writing) or any(step.approved or step.action == "upload" for _, step in steps)
+        self.tool.wrote |= bool(writing) or any(
+            step.may_have_written or step.action == "upload" for _, step in steps
+        )
         for (number, step), after in zip(steps, [*(step for _, step in steps[1:]), None], strict=True):
             if step.action == "back" or step.opened_tab or origin_of(step.url) != self.tool.origin:
                 raise invalid(
@@ -140,7 +173,9 @@ class _Builder:
                 self.tool.steps.append(self._step(number, step, after))
             if writing and step is writing[-1]:
                 self._prove(step)
-            elif after and self._closes_notice(step):
+            elif step.action in ("click", "press") and (write := self._carrying(step)) and write.certain:
+                self._require(write)
+            elif after and may_close_notice and self._closes_notice(step):
                 self.tool.steps[-1]["optional"] = True
 
     def _closes_notice(self, step: RecordedStep) -> bool:
@@ -198,6 +233,7 @@ class _Builder:
         elif name and step.action == "insert":
             self.tool.parameters.setdefault(name, {"description": "The text to type", "minLength": 1})
         self.tool.has_secret |= step.secret
+        self.values.typed.update([name] if name else [])
         if name := name or self._completed(step, after):
             return self.values.template(literal(self.values.values[name]))
         if step.secret:
@@ -242,19 +278,20 @@ class _Builder:
     def _prove(self, step: RecordedStep) -> None:
         """A later call must make the same write, and the page must show success in the same way."""
         if step.writes:
-            spellings = [
-                each
-                for value in self.values.values.values()
-                for each in (value, quote_plus(value), to_json(value)[1:-1])
-            ]
-            write = max(
-                step.writes,
-                key=lambda each: (any(text in each.body + each.url for text in spellings), each.certain),
-            )
-            self.tool.steps[-1]["sends"] = f"{write.method} {self.values.request_path(write.url)}"
+            self._require(self._carrying(step) or max(step.writes, key=lambda each: each.certain))
         if sign := self._message(step) or self._new_address(step):
             self.tool.steps.append({"wait": sign})
             self.tool.shows_success = True
+
+    def _carrying(self, step: RecordedStep) -> Write | None:
+        """The step's write that holds a parameter's value."""
+        values = self.values.values.values()
+        spellings = [each for value in values for each in (value, quote_plus(value), to_json(value)[1:-1])]
+        writes = [each for each in step.writes if any(text in each.body + each.url for text in spellings)]
+        return max(writes, key=lambda each: each.certain, default=None)
+
+    def _require(self, write: Write) -> None:
+        self.tool.steps[-1]["sends"] = f"{write.method} {self.values.request_path(write.url)}"
 
     def _message(self, step: RecordedStep) -> Json | None:
         words = self.values.fixed_words(each for each in step.messages if MASK not in each)

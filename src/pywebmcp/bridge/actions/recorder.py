@@ -17,6 +17,8 @@ from pywebmcp.core.recording import RecordedStep, RecordedTarget, Write
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 
+_CARD_DIGITS = 13
+
 
 def accepted_writes(state: CallState) -> list[Write]:
     """The call's writes that the site answered with no error."""
@@ -65,6 +67,15 @@ class Recorder:
         if operation.name in ("scroll", "back"):
             return step
         self._element = operation.place.element
+        if (
+            operation.name in ("type", "insert")
+            and not secret
+            and sum(map(str.isdigit, step.text)) >= _CARD_DIGITS
+        ):
+            is_card = await answer(
+                self._context, self._tab, operation.document.fallback("hasCardNumber", step.text)
+            )
+            step = replace(step, secret=bool(is_card))
         frames = [await self._target(Place(frame)) for frame in frames_around(operation.document)]
         target = await self._target(operation.place) if has_ref or operation.name == "select_text" else None
         return replace(
@@ -88,7 +99,7 @@ class Recorder:
         return replace(step, toggled_from=toggled_from, dismissed=step.dismissed or now["dismissed"] is True)
 
     async def after(self, step: RecordedStep, state: CallState, outcome: Outcome, approved: bool) -> None:
-        step = replace(step, approved=approved, opened_tab=outcome.new_tab is not None)
+        step = replace(step, may_have_written=approved, opened_tab=outcome.new_tab is not None)
         self.recording.add(await self.concluded(step, self._element, state))
 
     async def concluded(self, step: RecordedStep, element: Element | None, state: CallState) -> RecordedStep:
@@ -109,10 +120,13 @@ class Recorder:
                     for mark in good
                     if mark.kind == "success"
                 ]
+        navigation = state.navigation
+        came_back = bool(navigation and navigation.redirected and self._tab.url == step.url)
         return replace(
             await self._with_click_effects(step, element),
             writes=tuple(writes),
             used_socket=state.used_socket,
+            may_have_written=step.may_have_written or came_back,
             url_after=self._tab.url,
             messages=tuple(messages),
         )

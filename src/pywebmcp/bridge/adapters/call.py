@@ -24,7 +24,7 @@ from pywebmcp.core import events as ev
 from pywebmcp.core.call import CallState
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
-from pywebmcp.core.recording import Unfinished
+from pywebmcp.core.recording import Unfinished, Write
 from pywebmcp.core.results import CHECK_FIRST, read_result
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
@@ -56,6 +56,14 @@ class AdapterCall(ToolCall):
         return self._plans.get(index) if isinstance(index, int) else None
 
     @property
+    def _states(self) -> list[CallState]:
+        return [*self._earlier, self.state]
+
+    @property
+    def _accepted(self) -> list[Write]:
+        return [write for state in self._states for write in accepted_writes(state)]
+
+    @property
     def unfinished(self) -> Unfinished | None:
         plan, done = self._plan, self._progress.get("next")
         if not (plan and isinstance(done, int) and self._outcome and self._outcome.is_error):
@@ -63,6 +71,21 @@ class AdapterCall(ToolCall):
         steps = [{key: each for key, each in step.items() if key != "kind"} for step in plan["steps"][:done]]
         if not steps or any(step.keys() & {"http", "script", "assert"} for step in steps):
             return None
+        # A step whose write failed is not done. One that sent nothing may now open a dialog first.
+        if (at := max((at for at, step in enumerate(steps) if "sends" in step), default=None)) is not None:
+            sends = steps[at]["sends"]
+            tried = [
+                Write(each.sent.method, each.sent.url) for state in self._states for each in state.writes()
+            ]
+            tried += [
+                Write("POST", state.navigation.posted_to)
+                for state in self._states
+                if state.navigation and state.navigation.posted_to
+            ]
+            if not _has(sends, tried):
+                del steps[at]["sends"]
+            elif not _has(sends, self._accepted):
+                del steps[at:]
         wrote = not self.entry.tool.hints.read_only
         return Unfinished(self.name, steps, plan["definition"]["inputSchema"], json.loads(self.input), wrote)
 
@@ -72,15 +95,9 @@ class AdapterCall(ToolCall):
         if self._steps.owes_files and not outcome.is_error:
             cause = "The page went away before an upload step had given it the files."
             return Outcome("failed", Reason.NOT_KEPT, cause=cause, advice=CHECK_FIRST)
-        sent = [
-            f"{write.method} {urlsplit(write.url).path}"
-            for state in (*self._earlier, self.state)
-            for write in accepted_writes(state)
-        ]
         for number, step in enumerate(plan["steps"] if plan and not outcome.is_error else (), 1):
-            wanted = re.escape(step.get("sends", "")).replace(r"\*", "[^/]*")
             skipped = "if" in step and self._progress["values"].get(step["if"]) in (None, False)
-            if wanted and not skipped and not any(re.fullmatch(wanted, each) for each in sent):
+            if "sends" in step and not skipped and not _has(step["sends"], self._accepted):
                 cause = f"Step {number} ({step['kind']}) of {self.name} should cause {step['sends']}, "
                 cause += "but the site accepted no such request. It may have changed."
                 return Outcome("failed", Reason.NOTHING_SENT, cause=cause, advice=CHECK_FIRST)
@@ -175,6 +192,11 @@ class AdapterCall(ToolCall):
         had = ", ".join(map(str, effects)) if effects and isinstance(effects, list) else "none"
         how_far = f"It had come to step {done} of the adapter's {steps}. Steps with effects: {had}."
         return replace(outcome, cause=f"{outcome.cause} {how_far}")
+
+
+def _has(sends: str, writes: list[Write]) -> bool:
+    wanted = re.escape(sends).replace(r"\*", "[^/]*")
+    return any(re.fullmatch(wanted, f"{each.method} {urlsplit(each.url).path}") for each in writes)
 
 
 def _answer(state: CallState) -> ev.Answer | None:

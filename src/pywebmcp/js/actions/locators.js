@@ -3,7 +3,7 @@
  * its markup. Every locator is tried here, and is kept only if it finds this element and no other.
  * @import {Place} from "../adapter/plan"
  */
-import { findAll } from "../adapter/find.js";
+import { findAll, withoutTotal } from "../adapter/find.js";
 import { isTick } from "../dom/forms.js";
 import { getAttribute, matches, tagOf } from "../dom/members.js";
 import { labelOf, shownName, tidy } from "../dom/names.js";
@@ -24,9 +24,6 @@ const SWITCHED_ON = ["[aria-pressed=true]", "[aria-checked=true]:not([role$=radi
 const REGIONS =
   /^(dialog|alertdialog|menu|listbox|form|search|navigation|toolbar|tablist|tabpanel|region|group|main)$/;
 const LIMITS = ["min", "max", "step", "minlength", "maxlength", "pattern"];
-
-/** As in "Inbox (3)" and "Item 1 of 3". */
-const BEFORE_TOTAL = /^(.+?)\s*\(\d+\+?\)$|^(.*\d+ of) \d+$/;
 
 const isCount = (text = "") => /^\(?[\d,.]+\+?\)?$/.test(text);
 
@@ -75,9 +72,9 @@ function ownPlaces(element, byContent) {
   const worded = texts.map((text) => ({ ...kind, text, exact: true }));
   // A name such as "Issues 5" has a count that will change.
   const counts = texts.length > 1 && texts.some(isCount);
-  const beforeTotal = texts.length ? BEFORE_TOTAL.exec(name)?.slice(1).join("") : undefined;
+  const beforeTotal = texts.length && withoutTotal(name) !== name && withoutTotal(name);
   return [
-    ...(beforeTotal ? [{ ...kind, text: literal(beforeTotal) }] : []),
+    ...(beforeTotal ? [{ ...kind, text: literal(beforeTotal), exact: true, total: true }] : []),
     ...(counts ? worded.filter(({ text }) => !isCount(text)) : []),
     ...named,
     ...(counts ? [] : worded),
@@ -88,9 +85,14 @@ function ownPlaces(element, byContent) {
 function* withinRow(places, row) {
   const role = matches(row, ROWS) && ariaRole(row);
   const kinds = role ? [{ role }] : [...new Set([kindOf(row), withClasses(row, 3)])].map((css) => ({ css }));
-  for (const text of textsIn(row))
+  const cells = role === "row" ? [...row.children] : [];
+  for (const text of textsIn(row)) {
+    // Another row may have the same words in another column, such as its owner's name.
+    const column = cells.findIndex((cell) => textsIn(cell).includes(text)) + 1;
     for (const kind of kinds)
-      for (const each of places) yield { ...each, within: { ...kind, text, exact: true } };
+      for (const each of places)
+        yield { ...each, within: { ...kind, text, exact: true, ...(column && { column }) } };
+  }
 }
 
 /** @param {Element} element @param {boolean} byContent @returns {Generator<Place>} */
@@ -177,6 +179,8 @@ const fieldOf = (element) => ({
 });
 
 export default {
+  hasCardNumber: injected.controls.hasCardNumber,
+
   /** @param {number} number */
   describeTarget(number) {
     /** @type {any} */
@@ -202,7 +206,9 @@ export default {
   storageDigest() {
     let digest = 0;
     try {
-      const text = JSON.stringify(Object.entries(localStorage).sort());
+      // Analytics rewrite their cookies on every page, and begin their names with an underscore.
+      const cookies = document.cookie.split("; ").filter((each) => !each.startsWith("_"));
+      const text = JSON.stringify([cookies.sort(), Object.entries(localStorage).sort()]);
       for (let at = 0; at < text.length; at++) digest = (digest * 31 + text.charCodeAt(at)) | 0;
     } catch {}
     return digest;

@@ -56,18 +56,22 @@ export function describe({ css, role, label, text, within }, values) {
   );
 }
 
+/** "Inbox (3)" gives "Inbox", and "Item 1 of 3" gives "Item 1 of". @param {string} text */
+export const withoutTotal = (text) => text.replace(/\s*\(\d+\+?\)$|(?<=\d of) \d+$/, "");
+
 /** Whether the words are all the text of the element, or of one visible piece of it.
- * @param {Element} element @param {string} words */
-function hasWholeText(element, words) {
-  const whole = plain(element.textContent);
-  if (!whole.includes(words)) return false;
+ * @param {Element} row @param {string} words @param {Place} place */
+function hasWholeText(row, words, { total, column }) {
+  const element = column ? row.children[column - 1] : row;
+  if (!element || !plain(element.textContent).includes(words)) return false;
   const walker = element.ownerDocument.createTreeWalker(
     element,
     NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT,
   );
   for (let node = /** @type {Node | null} */ (element); node; node = walker.nextNode()) {
     const holder = node instanceof Element ? node : node.parentElement;
-    if (plain(node.textContent ?? "") === words && holder && isShown(holder)) return true;
+    const own = plain(node.textContent ?? "");
+    if ((own === words || (total && withoutTotal(own) === words)) && holder && isShown(holder)) return true;
   }
   return false;
 }
@@ -90,7 +94,7 @@ export function findAll(place, root, values, hidden = false) {
   /** @param {(element: Element) => boolean} hasRole @param {(element: Element) => string} name */
   function narrow(hasRole, name) {
     let found = place.role ? candidates.filter(hasRole) : candidates;
-    if (place.exact) found = found.filter((each) => hasWholeText(each, words ?? ""));
+    if (place.exact) found = found.filter((each) => hasWholeText(each, words ?? "", place));
     else if (place.text)
       found = found.filter(
         (each) => plain(each.textContent).includes(words ?? "") && plain(textOf(each)).includes(words ?? ""),

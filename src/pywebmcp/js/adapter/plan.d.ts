@@ -21,6 +21,8 @@ export interface Place {
   label?: string;
   text?: string;
   exact?: boolean;
+  total?: boolean;
+  column?: number;
   within?: Place;
 }
 

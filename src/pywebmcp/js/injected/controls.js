@@ -47,7 +47,7 @@ function isSecretName(name) {
 }
 
 /** Whether it has a number with a card issuer's prefix and length, and a right Luhn digit. @param {string} text */
-function hasCardNumber(text) {
+export function hasCardNumber(text) {
   return (text.match(/(?<![\w.])(\d{14,16}|\d{4}([ -]\d{4,6}){2,3})(?!\w|\.\d)/g) ?? []).some((number) => {
     const digits = number.replace(/\D/g, "");
     const sum = [...digits].reverse().reduce((total, digit, at) => {
