@@ -1,12 +1,14 @@
 """The sign-in hand-off, and lasting profiles."""
 
+import json
 import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.browsers import eventually, session_of, wrapper
+from playwright.sync_api import sync_playwright
+from support.browsers import eventually, real_browser, session_of, wrapper
 from support.faces import WEBMCP, mcp_client, outcome_of, webmcp
 from support.screen import await_window, screen, xdotool
 
@@ -66,6 +68,30 @@ def test_login_signs_later_headless_runs_in(site, app, profiles, ending):
         assert len(site.requests["/app"]) == 2 + run  # no old tab came back
     files = [file for file in profiles.rglob("*") if file.is_file()]
     assert files and not [file for file in files if COOKIE.encode() in file.read_bytes()]
+
+
+@pytest.mark.slow
+def test_login_writes_a_private_storage_state_that_playwright_reads(site, app, profiles, tmp_path):
+    """The app is on another origin than the one that `login` was given, as after a single sign-on."""
+    site.respond("/start", 303, Location=app)
+    site.tools(f"if (document.cookie) localStorage.token ??= '토큰'; {APP}", "/app")
+    (file := tmp_path / "state.json").touch(0o644)
+    command = [*WEBMCP, "login", f"{site.other}/start", "--storage-state", file]
+    with screen(), subprocess.Popen(command, text=True, stdin=subprocess.PIPE) as login:
+        try:
+            sign_in(site)
+            print(file=login.stdin, flush=True)
+            assert login.wait(60) == 0
+        finally:
+            login.terminate()
+    assert (file.stat().st_mode & 0o777, list(profiles.iterdir())) == (0o600, [])
+    saved = json.loads(file.read_text())
+    assert saved["origins"] == [{"origin": site.url, "localStorage": [{"name": "token", "value": "토큰"}]}]
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=real_browser()).new_context(storage_state=file)
+        (page := context.new_page()).goto(site.page())
+        assert page.evaluate("[document.cookie, localStorage.token]") == [f"session={COOKIE}", "토큰"]
+        assert context.storage_state() == saved
 
 
 def test_in_a_window_the_tab_is_handed_over_and_the_agent_carries_on(site, app, tmp_path):

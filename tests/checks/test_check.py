@@ -239,7 +239,7 @@ def test_bad_input(site, tmp_path, monkeypatch, args, text, said):
 def test_the_rooms_example_is_clean():
     with serve(create_app()) as url:
         assert run(url, rules=choose_rules([], ["page-*-only"])).findings == []
-        report = run(f"{url}/login?user=mina", rules=choose_rules(), crawl=True, allow=["POST /webmcp/*"])
+        report = run(f"{url}/login?user=mina", rules=choose_rules(), crawl=True)
     assert (report.findings, len(report.probed)) == ([], 2)
 
 
@@ -248,7 +248,7 @@ def test_the_shop_is_clean():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as shop:
         try:
             url, rules = shop.stdout.readline().split()[1], choose_rules([], ["page-*-only"])
-            report = run(url, rules=rules, crawl=True, max_pages=3, allow=["POST /webmcp/*"])
+            report = run(url, rules=rules, crawl=True, max_pages=3)
         finally:
             shop.terminate()
     assert (report.findings, len(report.pages)) == ([], 3)

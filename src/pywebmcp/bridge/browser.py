@@ -22,7 +22,7 @@ from pywebmcp.bridge.sign_in import sign_in_advice
 from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.errors import BrowserError, PageError
+from pywebmcp.core.errors import BrowserError, ConfigError, PageError
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.secrets import Secrets
@@ -65,6 +65,7 @@ class Browser:
         self.page_listeners: list[Callable[[Page], None]] = []
         """Each is called for each new tab, before any script runs in it."""
         self._parent = parent
+        self._state = settings.storage_state.state if settings.storage_state else None
         self._quota = quota
         self._shared = parent is not None
         self._launcher: Launcher = (
@@ -99,7 +100,12 @@ class Browser:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        await self.running()
+        try:
+            await self.running()
+        except BaseException:
+            if self._state:  # the browser may have started, and then refused the state
+                await self.close()
+            raise
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -269,10 +275,34 @@ class Browser:
             if driver is not self._driver:
                 if self._driver:
                     self.context.add_notice("The browser had gone and was started anew, without its tabs.")
-                self._context_id = await driver.new_context(self._on_tab) if self._parent else None
+                # A storage state must not replace the sign-ins of a browser that is somebody else's.
+                apart = self._parent or (self._state and self.settings.connect)
+                self._context_id = await driver.new_context(self._on_tab) if apart else None
+                await self._restore_state(driver)
                 driver.save_downloads(self._download_folder, self._context_id)
                 self._driver, self._had_tabs = driver, False
             return driver
+
+    async def _restore_state(self, driver: Driver) -> None:
+        if not (state := self._state):
+            return
+        try:
+            await driver.add_cookies(self._context_id, [cookie.for_browser() for cookie in state.cookies])
+        except ConfigError as error:
+            raise ConfigError(
+                f"The browser refused a cookie of the storage state ({error.__cause__}). "
+                "Check each cookie's name, value and domain, or write the file again with `webmcp login`."
+            ) from None
+        items: dict[str, dict[str, str]] = {}
+        for each in state.origins:
+            if each.localStorage and self.settings.policy.may_open(each.origin):
+                items.setdefault(each.origin, {}).update(
+                    (item.name, item.value) for item in each.localStorage
+                )
+            if each.indexedDB:
+                self.context.add_notice(f"The storage state's IndexedDB for {each.origin} was not restored.")
+        if items:
+            await driver.update_local_storage(self._context_id, items)
 
     def _new_id(self) -> str:
         return f"t{next(self._numbers)}"

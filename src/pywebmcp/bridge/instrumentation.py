@@ -13,7 +13,13 @@ from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.session import outcome_of
 from pywebmcp.browser import events
 from pywebmcp.browser.document import Document
-from pywebmcp.browser.interception import SOCKET, InterceptedRequest, RequestFilter, SocketGuard
+from pywebmcp.browser.interception import (
+    SOCKET,
+    InterceptedRequest,
+    RequestFilter,
+    SocketGuard,
+    ToolListListener,
+)
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
@@ -67,9 +73,11 @@ def frames_of(page: Page) -> list[str]:
     return [page.tab.id, *page.tab.documents]
 
 
-async def guard(browser: Browser, may_send: RequestFilter, *, documents_only: bool) -> None:
+async def guard(
+    browser: Browser, may_send: RequestFilter, on_tool_list: ToolListListener, *, documents_only: bool
+) -> None:
     """Until the browser ends, send only what `may_send` passes. It covers every context of the browser."""
-    await (await browser.running()).guard(may_send, documents_only=documents_only)
+    await (await browser.running()).guard(may_send, on_tool_list, documents_only=documents_only)
 
 
 async def guard_sockets(page: Page, sockets: SocketGuard) -> None:

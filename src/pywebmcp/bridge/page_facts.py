@@ -66,6 +66,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
             redirected=tab.arrival.redirected,
             failed_registrations=[*map(str, troubles["failures"])],
             script_errors=tab.script_errors,
+            failed_requests=tab.failed_requests.latest,
             api_names={*markup["apiNames"], *in_files},
             broken_forms=[*map(str, markup["brokenForms"])],
             closed_frames=[*map(str, markup["closedFrames"])],

@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from pywebmcp.browser.chromium.executable import has_display
 from pywebmcp.browser.chromium.profiles import check_profile_name
@@ -15,6 +16,9 @@ from pywebmcp.config.adapter_specs import anchored
 from pywebmcp.config.file import KEYS, MAX_TIMEOUT, read_config
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.policy import Policy
+
+if TYPE_CHECKING:
+    from pywebmcp.config.storage_state import StorageState
 
 _SWITCHES = {
     "1": True,
@@ -37,6 +41,7 @@ class Options(TypedDict, total=False):
     headers: Mapping[str, str] | Sequence[str] | None
     profile: str | None
     isolated: bool | None
+    storage_state: str | os.PathLike[str] | None
     timeout: float | None
     debugging: bool | None
     native: bool | None
@@ -44,6 +49,26 @@ class Options(TypedDict, total=False):
     downloads: str | os.PathLike[str] | None
     adapter: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
     config: str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class StorageStateFile:
+    path: Path
+
+    @classmethod
+    def at(cls, given: str | os.PathLike[str]) -> StorageStateFile:
+        if not isinstance(given, str | os.PathLike) or not os.fspath(given).strip():
+            raise ConfigError(
+                "The storage state must be the path of a file. Name one, or leave the option out."
+            )
+        return cls(Path(os.path.abspath(os.path.expanduser(given))))
+
+    @cached_property
+    def state(self) -> StorageState:
+        """It is read once, so that a pipe can serve every context."""
+        from pywebmcp.config.storage_state import read_storage_state
+
+        return read_storage_state(self.path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +81,8 @@ class Settings:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     profile: str | None = None
     """None for a throwaway one."""
+    storage_state: StorageStateFile | None = None
+    """What the browser and each new context start with."""
     timeout: float = 300
     debugging: bool = False
     native: bool = True
@@ -93,11 +120,16 @@ def load_settings(
 
     values: dict[str, Any] = {"headless": not has_display(), "profile": "default"} if persistent else {}
     for layer in (from_file, _from_environment(environ, personal), given):
-        if "profile" in layer:  # it outranks `isolated` in a lower layer
+        if "profile" in layer and "storage_state" in layer:
+            raise ConfigError("A profile and a storage state are two ways to be signed in. Give only one.")
+        if "profile" in layer:  # it outranks `isolated` and `storage_state` in a lower layer
             values["isolated"] = False
+            values.pop("storage_state", None)
         values |= layer
-    if values.pop("isolated", False):
+    if values.pop("isolated", False) or "storage_state" in values:
         values["profile"] = None
+    if "storage_state" in values:
+        values["storage_state"] = StorageStateFile.at(values["storage_state"])
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
     if "downloads" in values:
         values["downloads"] = _download_folder(values["downloads"])

@@ -24,10 +24,14 @@ def sign_in_advice(settings: Settings, opened: str, *, window: bool, context: bo
         "Ask the person to sign in in this tab, which is now in front in the browser's window. "
         f"{_NEVER_ASK} When they are done, list the tools again and carry on in this tab."
     )
+    url = "URL" if origin_of(opened) == OPAQUE else origin_of(opened) + urlsplit(opened).path
+    if settings.storage_state and not window:
+        renew = shlex.join(["webmcp", "login", url, "--storage-state", str(settings.storage_state.path)])
+        stale = "The storage state has no sign-in for this site, or it has expired."
+        return f"{stale} A person must run `{renew}`. Then start again. {_NEVER_ASK}"
     if settings.connect or context:
         unseen = "A person must sign in, and this browser has no window. Ask them for one that is signed in."
         return in_tab if window else f"{unseen} {_NEVER_ASK}"
-    url = "URL" if origin_of(opened) == OPAQUE else origin_of(opened) + urlsplit(opened).path
     profile = ["--profile", settings.profile or "default"]
     login = shlex.join(["webmcp", "login", url, *(profile if profile[1] != "default" else ())])
     if displaced:

@@ -13,7 +13,8 @@ from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.chromium.executable import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.chromium.process import BrowserProcess
 from pywebmcp.browser.downloads import Downloads
-from pywebmcp.browser.interception import RequestFilter, intercept, rule_on
+from pywebmcp.browser.interception import RequestFilter, ToolListListener, intercept, read_list, rule_on
+from pywebmcp.browser.local_storage import STORAGE_TAB, update_local_storage
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError, ConfigError
 from pywebmcp.core.events import DownloadChanged
@@ -41,6 +42,7 @@ class Driver:
         self._process: BrowserProcess | None = None
         self._carrier: asyncio.Task[None] | None = None
         self._may_send: RequestFilter = lambda request: True
+        self._on_tool_list: ToolListListener = lambda url, body: None
         self._connection = Connection()
         self.downloads = Downloads(self._connection, self._on_download)
         self._connection.browser.on_event = self._on_event
@@ -110,10 +112,12 @@ class Driver:
         self._contexts[id] = on_tab
         return id
 
-    async def guard(self, may_send: RequestFilter, *, documents_only: bool) -> None:
+    async def guard(
+        self, may_send: RequestFilter, on_tool_list: ToolListListener, *, documents_only: bool
+    ) -> None:
         """From now on, a request from anywhere in the browser is sent only if `may_send` says so."""
         if self._may_send is not may_send:
-            self._may_send = may_send
+            self._may_send, self._on_tool_list = may_send, on_tool_list
             await intercept(self._connection.browser, documents_only=documents_only)
 
     async def close_context(self, id: str) -> None:
@@ -140,6 +144,12 @@ class Driver:
             raise ConfigError(f"Each cookie must be a dict of JSON values ({error}). {advice}") from error
         except ProtocolError as error:
             raise ConfigError(f"The browser refused the cookies ({error}). {advice}") from error
+
+    async def update_local_storage(
+        self, context: str | None, items: Mapping[str, Mapping[str, str]]
+    ) -> dict[str, dict[str, str]]:
+        """Set each origin's items, and return all that each then holds."""
+        return await update_local_storage(self._connection.browser, context, items)
 
     async def new_tab(self, context: str | None = None) -> Tab:
         target: Json = {"url": BLANK} | ({"browserContextId": context} if context else {})
@@ -211,6 +221,8 @@ class Driver:
     def _on_event(self, method: str, event: Json) -> None:
         if method == "Target.attachedToTarget" and event["targetInfo"]["type"] == "page":
             self._on_attached(event)
+        elif method == "Fetch.requestPaused" and event.keys() & {"responseStatusCode", "responseErrorReason"}:
+            read_list(self._connection.browser, event, self._on_tool_list)
         elif method == "Fetch.requestPaused":
             rule_on(self._connection.browser, event, self._may_send)
         elif method == "Target.detachedFromTarget":
@@ -230,7 +242,11 @@ class Driver:
 
     def _on_attached(self, event: Json) -> None:
         session, target = CDPSession(self._connection, event["sessionId"]), event["targetInfo"]
-        if target["targetId"] in self._tabs or target.get("subtype") or target["url"].startswith("devtools:"):
+        if (
+            target["targetId"] in self._tabs
+            or target.get("subtype")
+            or target["url"].startswith(("devtools:", STORAGE_TAB))
+        ):
             session.post("Runtime.runIfWaitingForDebugger")
             session.end()
             return

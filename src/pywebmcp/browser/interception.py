@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import os
 import re
+from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from pywebmcp import js
 from pywebmcp.browser.cdp.connection import CDPSession, Connection, ProtocolError
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.errors import BrowserError
+from pywebmcp.core.site_urls import TOOL_LIST_PATTERN
 from pywebmcp.core.tools import Json
 
 SOCKET = "SOCKET"
@@ -34,12 +36,15 @@ class InterceptedRequest:
 
 
 RequestFilter = Callable[[InterceptedRequest], bool]
+ToolListListener = Callable[[str, bytes], None]
+"""Gets the URL and body of each tool list of the site SDK, as it comes from the server."""
 
 
 async def intercept(browser: CDPSession, *, documents_only: bool) -> None:
-    pattern = {"resourceType": "Document"} if documents_only else {"urlPattern": "*"}
+    everything = [{"urlPattern": "*"}, {"urlPattern": TOOL_LIST_PATTERN, "requestStage": "Response"}]
+    patterns = [{"resourceType": "Document"}] if documents_only else everything
     try:
-        await browser.send("Fetch.enable", {"patterns": [pattern]})
+        await browser.send("Fetch.enable", {"patterns": patterns})
     except ProtocolError as error:
         raise BrowserError(f"The browser cannot block requests ({error}). Use another browser.") from error
 
@@ -65,6 +70,22 @@ def rule_on(browser: CDPSession, event: Json, may_send: RequestFilter) -> None:
     else:
         # An app that works offline would keep a failed request and send it later. It drops a refused one.
         browser.post("Fetch.fulfillRequest", which | {"responseCode": 403, "body": ""})
+
+
+def read_list(browser: CDPSession, event: Json, listener: ToolListListener) -> None:
+    """The listener hears of a response before the page does, so no script can change it."""
+    which = {"requestId": event["requestId"]}
+
+    def on_body(reply: Json | ProtocolError) -> None:
+        browser.post("Fetch.continueRequest", which)
+        if not isinstance(reply, ProtocolError):
+            body = b64decode(reply["body"]) if reply["base64Encoded"] else reply["body"].encode()
+            listener(event["request"]["url"], body)
+
+    if event.get("responseStatusCode") == 200:
+        browser.post("Fetch.getResponseBody", which, on_body)
+    else:
+        browser.post("Fetch.continueRequest", which)
 
 
 _CHANNEL = f"w{os.urandom(12).hex()}"

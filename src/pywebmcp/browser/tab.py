@@ -14,6 +14,7 @@ from pywebmcp.browser.cdp.connection import CDPSession, ProtocolError
 from pywebmcp.browser.cdp.webmcp_domain import parse_response
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.embedding import Embedding
+from pywebmcp.browser.failed_requests import FailedRequests
 from pywebmcp.browser.file_chooser import FileChooser
 from pywebmcp.browser.messages import parse_message
 from pywebmcp.browser.navigations import Navigations
@@ -69,6 +70,7 @@ class Tab:
         self.arrival = Navigation(self.id, self.url)
         """The navigation that brought the top document."""
         self.script_errors: list[str] = []
+        self.failed_requests = FailedRequests(self.id)
         self.navigations = Navigations(self._on_navigation_finished, lambda: bool(self.dialog))
         self.network = Network(self.documents, self.navigations, self.events, may_open)
         self.startup = Startup(self.id, self.navigations, self.ping)
@@ -255,6 +257,7 @@ class Tab:
         if handle := self._handlers.get(method):
             handle(session, event)
         self.startup.on_event(method, event)
+        self.failed_requests.on_event(method, event)
 
     def _on_navigation_finished(self, navigation: Navigation) -> None:
         if navigation.frame == self.id:

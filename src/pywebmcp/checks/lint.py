@@ -31,9 +31,11 @@ _FAULTS = {
     "origin_agent_cluster": "page-unavailable",
     "unsupported": "page-unavailable",
     "removed_api": "page-removed-api",
+    "tool_list_failed": "page-tool-list",
     "trial_expired": "page-trial-token",
     "trial_wrong_origin": "page-trial-token",
 }
+_WHY_NO_TOOLS = ("request_failed", "script_error", "debugging_only")
 _LOOKALIKES = str.maketrans("01i5", "olls")
 
 
@@ -51,7 +53,7 @@ def lint(audit: Audit) -> Iterator[Finding]:
         if fault.code in _FAULTS:
             yield finding(_FAULTS[fault.code], page, fault.cause, fault.remedy)
     if not audit.offers:
-        causes = [each.cause for each in audit.faults if each.code in ("script_error", "debugging_only")]
+        causes = [each.cause for each in audit.faults if each.code in _WHY_NO_TOOLS]
         yield finding("page-no-tools", page, " ".join(["The page has no tools.", *causes]))
     can_write = any(not each.tool.hints.read_only for each in audit.offers)
     for offer in audit.offers:

@@ -22,6 +22,7 @@ from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.schema import is_valid_schema
+from pywebmcp.core.site_urls import read_only_calls, site_prefix
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Tool
 
@@ -43,6 +44,8 @@ class _SampleCall:
     sample: Sample
     outcome: Outcome
     seconds: float
+    server_error: bool
+    """Whether a request got a status of 500 or more during the call."""
 
     @property
     def conclusive(self) -> bool:
@@ -117,15 +120,16 @@ class Probe:
         for sample in samples(tool):
             if all(each.name != tool.name for each in page.known_tools):  # a call led elsewhere
                 await page.goto(self.place.url)
-            started = time.monotonic()
+            started, errors = time.monotonic(), page.tab.failed_requests.server_errors
             outcome = await probe(page, tool.name, tool.origin, sample.input, self.timeout)
             seconds = time.monotonic() - started
+            server_error = page.tab.failed_requests.server_errors > errors
             blocked += (now := await self.traffic.take())
             if outcome.reason in _NOT_CALLED or outcome.status == "waiting":
                 break
             # An answer that follows a blocked request may be our doing.
             if all(each.frame in self.foreign for each in now):
-                runs.append(_SampleCall(sample, outcome, seconds))
+                runs.append(_SampleCall(sample, outcome, seconds, server_error))
             if outcome.reason == Reason.TIMEOUT:
                 break
         return runs, blocked + await self.traffic.take(_LATE_REQUEST_DELAY)
@@ -143,6 +147,8 @@ def _judge(tool: Tool, run: _SampleCall, place: Place) -> Iterator[Finding]:
         yield finding("probe-slow", place, f"{given} did not answer in time.")
     if outcome.reason == Reason.RESULT_UNREADABLE:
         yield finding("probe-crash", place, f"{given} returned what cannot be written as JSON.")
+    elif outcome.status in ("failed", "unknown") and run.server_error:
+        yield finding("probe-crash", place, f"{given} crashed on the server: {quote(outcome.cause, 300)}")
     elif outcome.status == "failed" and _CRASH.search(outcome.cause):
         yield finding("probe-crash", place, f"{given} crashed: {quote(outcome.cause, 300)}")
     elif outcome.status == "failed" and not run.sample.guessed:
@@ -198,6 +204,12 @@ class Traffic:
         self.blocked: list[InterceptedRequest] = []
         self.allows_sockets = (SOCKET, "*") in allowed
         self._allowed = allowed
+        self._reads: set[str] = set()
+
+    def on_tool_list(self, url: str, body: bytes) -> None:
+        """The site SDK calls every tool by POST. One that its server declares read-only is like a GET."""
+        if prefix := site_prefix(url):
+            self._reads |= read_only_calls(prefix, body)
 
     def __call__(self, request: InterceptedRequest) -> bool:
         if (
@@ -208,6 +220,8 @@ class Traffic:
             self.redirected.add(request.frame)
             return False
         if not self.probing or request.method in READ_METHODS or self._allows(request):
+            return True
+        if request.method == "POST" and request.url in self._reads:
             return True
         self.blocked.append(request)
         return False

@@ -37,6 +37,11 @@ RULES: dict[str, CheckRule] = {
         "A page that uses only `navigator.modelContext` or `provideContext`",
         "Call `document.modelContext.registerTool(tool)`.",
     ),
+    "page-tool-list": CheckRule(
+        "error",
+        "A request for the site SDK's script or tool list that fails",
+        "Repair that request. `webmcp doctor URL` names it too.",
+    ),
     "page-trial-token": CheckRule(
         "warning",
         "An origin-trial token that has expired or is for another origin",
@@ -243,8 +248,8 @@ RULES: dict[str, CheckRule] = {
     ),
     "probe-crash": CheckRule(
         "error",
-        "A programming error, or a result that is not JSON, on valid input",
-        "Handle this input, and return plain data.",
+        "A programming error, a server error, or a result that is not JSON, on valid input",
+        "Handle this input, and return plain data. For a server error, read the server's log.",
     ),
     "probe-fails": CheckRule(
         "warning", "An error on input that the schema itself gave", "Accept the input, or narrow the schema."

@@ -81,7 +81,7 @@ async def check(
     if plan.probe and settings.connect:
         raise ConfigError(
             "Probes block writing requests in the whole browser, so they do not run in an attached one. "
-            "Sign in with `webmcp login URL --profile NAME`, then check with that --profile."
+            "Sign in with `webmcp login URL --storage-state FILE`, then check with that --storage-state."
         )
     return await _Check(settings, url, plan, progress).run()
 
@@ -299,7 +299,9 @@ class PageOpener:
         top = frames_of(page)[0]
         # Each time, since a browser that has crashed is started anew.
         if permits or self._for_probes:
-            await guard(self.browser, self._traffic, documents_only=not self._for_probes)
+            await guard(
+                self.browser, self._traffic, self._traffic.on_tool_list, documents_only=not self._for_probes
+            )
         if self._sockets:
             await guard_sockets(page, self._sockets)
         if permits:

@@ -82,6 +82,11 @@ browser_options = _together(
         help="Use a throwaway profile, as all but open and serve do by default.",
     ),
     click.option(
+        "--storage-state",
+        metavar="FILE",
+        help="Start signed in, from a file that `webmcp login` or Playwright wrote.",
+    ),
+    click.option(
         "--timeout", type=float, metavar="SECONDS", help="Cancel a call after this long.  [default: 300]"
     ),
     click.option("--debugging", is_flag=True, default=None, help="Show tools that are marked debugging."),

@@ -24,6 +24,7 @@ KEYS: dict[str, type] = {
     "headers": list,
     "profile": str,
     "isolated": bool,
+    "storage_state": str,
     "timeout": float,
     "debugging": bool,
     "native": bool,
@@ -51,7 +52,7 @@ def read_config(path: Path) -> tuple[dict[str, Any], Policy]:
         raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from error
     except Mistake as mistake:
         raise error_at(path, _line_of(mistake.where, text), mistake) from None
-    for key in values.keys() & {"log", "downloads"}:
+    for key in values.keys() & {"log", "downloads", "storage_state"}:
         values[key] = path.parent / os.path.expanduser(values[key])
     if "adapter" in values:
         values["adapter"] = [anchored(str(spec), path.parent) for spec in values["adapter"]]

@@ -33,17 +33,17 @@ def read_bounded(file: IO[AnyStr], limit: int) -> AnyStr | None:
     return content if len(content) <= limit else None
 
 
-def read_text(path: Path, *, private: bool = False) -> str:
+def read_text(path: Path, *, private: bool = False, limit: int = MAX_CHARS) -> str:
     """A UTF-8 file's text, without BOM or CRLF. A `private` file must be closed to other users."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             if private and sys.platform != "win32" and os.fstat(file.fileno()).st_mode & 0o077:
                 raise ConfigError(f"Other users have access to {path}. Run `chmod 600` on it.")
-            text = read_bounded(file, MAX_CHARS)
+            text = read_bounded(file, limit)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeError:  # it holds the file's bytes, which may be secret
         raise ConfigError(f"{path} is not UTF-8. Save it again with that encoding.") from None
     if text is None:
-        raise ConfigError(f"{path} is past the limit of {MAX_CHARS:,} characters. Is it the right file?")
+        raise ConfigError(f"{path} is past the limit of {limit:,} characters. Is it the right file?")
     return text

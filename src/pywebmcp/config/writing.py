@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def replace_file(target: Path, content: bytes) -> None:
+def replace_file(target: Path, content: bytes, *, private: bool = False) -> None:
+    """A file that exists keeps its mode and owner, unless it is to be `private`."""
     # A rename asks only the folder's permission, so it would walk over a file that was made read-only.
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
@@ -22,7 +23,7 @@ def replace_file(target: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
-        if target.exists():
+        if target.exists() and not private:
             shutil.copymode(target, draft)
             if sys.platform != "win32":
                 with suppress(PermissionError):

@@ -16,6 +16,23 @@ from pywebmcp.core.text import shorten
 _TOKEN_PAYLOAD = 1 + 64 + 4  # after the version, the signature and the length
 
 
+@dataclass(frozen=True, slots=True)
+class FailedRequest:
+    method: str
+    url: str
+    """Without its query."""
+    is_script: bool
+    lists_tools: bool
+    status: int = 0
+    problem: str = ""
+    """`cors`, `csp`, `html` for a page in place of a script or a list, or the browser's own error."""
+
+    @property
+    def is_sdk(self) -> bool:
+        """Whether it asked for the site SDK's script or tool list."""
+        return self.lists_tools or (self.is_script and self.url.endswith("/tools.js"))
+
+
 @dataclass(slots=True)
 class PageFacts:
     summary: Summary
@@ -26,6 +43,7 @@ class PageFacts:
     redirected: bool = False
     failed_registrations: list[str] = field(default_factory=list)
     script_errors: list[str] = field(default_factory=list)
+    failed_requests: list[FailedRequest] = field(default_factory=list)
     api_names: set[str] = field(default_factory=set)
     """The WebMCP entry points, current and removed, that the page's scripts mention."""
     broken_forms: list[str] = field(default_factory=list)
@@ -79,6 +97,10 @@ def faults(facts: PageFacts, now: datetime, *, empty: bool) -> Iterator[Diagnosi
     Some things explain an empty list but are no fault on a page that has tools.
     """
     yield from _runtime(facts, now, empty)
+    for request in facts.failed_requests:
+        if request.is_sdk:
+            what, remedy = _explain_request(request, origin_of(facts.summary.url))
+            yield Diagnosis("tool_list_failed", f"The site's tools did not load: {what}.", remedy)
     if facts.failed_registrations:
         yield Diagnosis(
             "registration_failed",
@@ -122,6 +144,16 @@ def _absences(facts: PageFacts) -> Iterator[Diagnosis]:
     if facts.hidden_tools:
         cause = f"The page has only debugging tools ({facts.hidden_tools}), which are hidden."
         yield Diagnosis("debugging_only", cause, "Pass --debugging to see them.")
+    # Many pages have a request that fails. One for data matters only if the page means to have tools.
+    suspects = [each for each in facts.failed_requests if each.is_script or facts.api_names]
+    if suspects := sorted(
+        (each for each in suspects if not each.is_sdk), key=lambda each: not each.is_script
+    ):
+        explained = [_explain_request(each, origin_of(facts.summary.url)) for each in suspects]
+        cause = (
+            f"A request failed, perhaps one that the tools need: {_some([what for what, _ in explained])}."
+        )
+        yield Diagnosis("request_failed", cause, explained[0][1])
     if facts.script_errors:
         yield Diagnosis(
             "script_error",
@@ -134,6 +166,31 @@ def _absences(facts: PageFacts) -> Iterator[Diagnosis]:
             f"The page registers no tools, and its frame from {_some(facts.closed_frames)} may not.",
             'If the tools are in that frame, the page must add allow="tools" to the <iframe>.',
         )
+
+
+def _explain_request(request: FailedRequest, origin: str) -> tuple[str, str]:
+    """What happened, and the remedy. A remedy never quotes the page."""
+    name, status = f"{request.method} {shorten(request.url, 200)}", request.status
+    answered = f"{name} answered HTTP {status}"
+    if status >= 500:
+        return answered, "The server's log has the cause."
+    if status == 404:
+        return answered, "Check that path, and that the server or its proxy serves it."
+    if request.problem == "cors" or (status == 403 and origin_of(request.url) != origin):
+        remedy = "That server must allow the page's origin. With the site SDK, add it to `allowed_origins`."
+        return f"{name} refused the origin {origin}", remedy
+    if request.problem == "csp":
+        return f"{name} was blocked by the Content Security Policy", "The page's policy must allow that URL."
+    if request.problem == "html":
+        return (
+            f"{name} answered with an HTML page",
+            "Check that path, and that a proxy passes it to the server.",
+        )
+    if request.problem:
+        return f"{name} failed with {request.problem}", "Check that URL, and that its server is running."
+    if status in (401, 403) or status < 400:
+        return answered, "Sign in, or have the site's login let that path through."
+    return answered, "Check that URL. The server's log may have the cause."
 
 
 def _trial(facts: PageFacts, now: datetime) -> Iterator[Diagnosis]:

@@ -19,7 +19,7 @@ import pywebmcp
 from pywebmcp import aio
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.bridge.context import Advice
-from pywebmcp.bridge.settings import Options, load_settings
+from pywebmcp.bridge.settings import Options, StorageStateFile, load_settings
 from pywebmcp.core.errors import ConfigError, WebMCPError
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest
@@ -46,15 +46,20 @@ class BrowserPool:
             raise ConfigError(f"webmcp_options cannot set {name!r}. {_NOT_OPTIONS[name]}.")
         self.secrets = Secrets()
         """Knows the passwords that the session has used."""
-        self._options = options
+        self._options = {**options, "storage_state": None}
+        given = options.get("storage_state")
+        self.storage_state = None if given is None else StorageStateFile.at(given)
+        """What `webmcp_browser` starts with."""
         self._default_mode = default_mode
         self._browsers: dict[str, aio.Browser] = {}
 
-    def new_context(self, mode: str, confirm: Confirm, log: Path) -> aio.Browser:
+    def new_context(
+        self, mode: str, confirm: Confirm, log: Path, state: StorageStateFile | None = None
+    ) -> aio.Browser:
         if mode not in self._browsers:
             options = cast(Options, {**self._options, "native": mode == "native"})
             self._browsers[mode] = aio.Browser(load_settings(options, personal=False))
-        settings = replace(self._browsers[mode].settings, log=str(log))
+        settings = replace(self._browsers[mode].settings, log=str(log), storage_state=state)
         advice = Advice(how_to_allow="Call webmcp_person.approve() first.")
         return aio.Browser(settings, confirm, self._browsers[mode], advice=advice, secrets=self.secrets)
 
@@ -66,7 +71,7 @@ class BrowserPool:
                 return cookies
         raise AssertionError(
             "The sign-in step left no cookies. Check that it signs in. If the site keeps its session "
-            "in storage, override webmcp_browser and sign in there."
+            "in storage, use --webmcp-storage-state, or override webmcp_browser and sign in there."
         )
 
     def close(self) -> None:
@@ -86,8 +91,15 @@ class BrowsersOfTest:
         self._folder = output / f"{name}-{sha256(test.encode()).hexdigest()[:8]}"
         shutil.rmtree(self._folder, ignore_errors=True)  # it would pass for this run's
 
-    def new_browser(self, cookies: Sequence[Mapping[str, Any]] = ()) -> Browser:
-        context = self._pool.new_context(self._mode, self._person, self._log)
+    def new_browser(
+        self,
+        cookies: Sequence[Mapping[str, Any]] = (),
+        *,
+        storage_state: str | os.PathLike[str] | StorageStateFile | None = None,
+    ) -> Browser:
+        if not (storage_state is None or isinstance(storage_state, StorageStateFile)):
+            storage_state = StorageStateFile.at(storage_state)
+        context = self._pool.new_context(self._mode, self._person, self._log, storage_state)
         self._browsers.append(browser := Browser(context))
         if cookies:
             browser.add_cookies(cookies)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +27,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     ):
         group.addoption(f"--webmcp-{name}", metavar=name.upper(), help=f"{text}. Default: {default}.")
         parser.addini(f"webmcp_{name}", text, default=default)
+    text = "A storage-state file from which webmcp_browser starts signed in"
+    group.addoption("--webmcp-storage-state", metavar="FILE", help=f"{text}.")
+    parser.addini("webmcp_storage_state", text, default="")
     group.addoption("--webmcp-headed", action="store_true", help="Show the browser's window.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers", "webmcp(mode=, signed_in=): native, polyfill or both; False leaves out webmcp_cookies"
+        "markers", "webmcp(mode=, signed_in=): native, polyfill or both; False starts signed out"
     )
     if (mode := _default_mode(config)) not in _MODES:
         raise pytest.UsageError(f"The WebMCP mode is {mode!r}. Choose native, polyfill or both.")
@@ -96,8 +100,14 @@ def webmcp_mode(request: pytest.FixtureRequest) -> str:
 def _webmcp_pool(pytestconfig: pytest.Config, webmcp_options: Mapping[str, Any]) -> Iterator[BrowserPool]:
     from pywebmcp.testing.fixtures import BrowserPool
 
-    headed = {"headless": False} if pytestconfig.getoption("webmcp_headed") else {}
-    pool = BrowserPool({**webmcp_options, **headed}, _MODES[_default_mode(pytestconfig)][0])
+    options = dict(webmcp_options)
+    if pytestconfig.getoption("webmcp_headed"):
+        options["headless"] = False
+    if given := pytestconfig.getoption("webmcp_storage_state"):
+        options["storage_state"] = pytestconfig.invocation_params.dir / os.path.expanduser(given)
+    elif given := pytestconfig.getini("webmcp_storage_state"):
+        options.setdefault("storage_state", pytestconfig.rootpath / os.path.expanduser(given))
+    pool = BrowserPool(options, _MODES[_default_mode(pytestconfig)][0])
     pytestconfig.stash[_TESTBED] = pool
     yield pool
     pool.close()
@@ -125,7 +135,7 @@ def webmcp_new_browser(
     webmcp_mode: str,
     webmcp_person: Person,
 ) -> Iterator[Callable[..., Browser]]:
-    """Makes a further browser, as for a second user. It takes the cookies to start with."""
+    """Makes a further browser, as for a second user. It takes its cookies or `storage_state`."""
     from pywebmcp.testing.fixtures import BrowsersOfTest
 
     config = request.config
@@ -143,7 +153,13 @@ def webmcp_new_browser(
 
 @pytest.fixture
 def webmcp_browser(
-    request: pytest.FixtureRequest, webmcp_new_browser: Callable[..., Browser], webmcp_cookies: Cookies
+    request: pytest.FixtureRequest,
+    _webmcp_pool: BrowserPool,
+    webmcp_new_browser: Callable[..., Browser],
+    webmcp_cookies: Cookies,
 ) -> Browser:
     """A `Browser` with this test's own tabs, cookies and storage, in a process that the session shares."""
-    return webmcp_new_browser(webmcp_cookies if _marked(request.node)["signed_in"] else ())
+    if not _marked(request.node)["signed_in"]:
+        return webmcp_new_browser(())
+    state = {"storage_state": _webmcp_pool.storage_state} if _webmcp_pool.storage_state else {}
+    return webmcp_new_browser(webmcp_cookies, **state)

@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,13 +58,30 @@ async def claim_profile(name: str | None) -> Profile:
     )
 
 
+def profile_folder(name: str) -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("pywebmcp", appauthor=False) / "profiles" / name
+
+
+def visited_urls(name: str) -> list[str]:
+    """The pages in the history of a persistent profile that is not in use."""
+    import sqlite3
+
+    history = (profile_folder(name) / "Default" / "History").absolute()
+    try:
+        with closing(sqlite3.connect(f"{history.as_uri()}?mode=ro", uri=True)) as database:
+            return [url for (url,) in database.execute("SELECT url FROM urls")]
+    except sqlite3.Error:
+        return []  # a browser's policy can switch the history off
+
+
 async def claim_persistent(name: str) -> Profile | None:
     """The persistent profile of that name, or None if it is in use."""
     import filelock
-    import platformdirs
 
-    folder = platformdirs.user_data_path("pywebmcp", appauthor=False) / "profiles" / name
-    lock = filelock.FileLock(folder / "pywebmcp.lock", blocking=False, thread_local=False, mode=0o600)
+    folder = profile_folder(name)
+    lock = filelock.FileLock(folder / "pywebmcp.lock", timeout=0, thread_local=False, mode=0o600)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as held:

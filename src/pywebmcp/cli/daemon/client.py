@@ -113,7 +113,9 @@ def _anchored(option: str, value: Any) -> Any:
         lines = isinstance(value, str)
         specs = [anchored(spec) for spec in (value.splitlines() if lines else value)]
         return "\n".join(specs) if lines else specs
-    is_path = option in ("log", "downloads", "config") or (option == "browser" and os.path.dirname(value))
+    is_path = option in ("log", "downloads", "config", "storage_state") or (
+        option == "browser" and os.path.dirname(value)
+    )
     return os.path.abspath(os.path.expanduser(value.strip())) if is_path and value.strip() else value
 
 
