@@ -28,7 +28,12 @@ with pywebmcp.launch(confirm=ask{options}) as browser:
 
 def _options(settings: Settings) -> Json:
     """Those that decide which tools a page has."""
-    given = {"profile": settings.profile, "adapter": list(settings.adapter), "debugging": settings.debugging}
+    given: Json = {
+        "profile": settings.profile,
+        "adapter": list(settings.adapter),
+        "debugging": settings.debugging,
+    }
+    given["storage_state"] = settings.storage_state and str(settings.storage_state.path)
     return {key: each for key, each in given.items() if each} | ({} if settings.native else {"native": False})
 
 
@@ -44,7 +49,10 @@ def as_command(settings: Settings, url: str, tool: Tool, input: Json) -> str:
         if isinstance(value, bool):
             words.append(f"--{key}" if value else f"--no-{key}")
         else:
-            words += [f"--{key}={each}" for each in (value if isinstance(value, list) else [value])]
+            words += [
+                f"--{key.replace('_', '-')}={each}"
+                for each in (value if isinstance(value, list) else [value])
+            ]
     words = [*words, "--", tool.name] if tool.name.startswith("-") else [tool.name, *words]
     return inert(shlex.join(["webmcp", "call", *words]))
 

@@ -87,6 +87,8 @@ async def serve_http(
                 f"Several callers cannot share {what}: each starts with an empty context. "
                 + ("Leave the URL out." if url else "Use --isolated, or one token.")
             )
+        if settings.storage_state:
+            raise ConfigError("Several callers cannot share a storage state. Leave it out, or use one token.")
         if not settings.connect:
             shared = Browser(replace(settings, log=None))
         elif not await is_grid(settings.connect, settings.headers):
