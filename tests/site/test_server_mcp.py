@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import flask
 import pytest
+from mcp.shared.exceptions import MCPError
 from pydantic import BaseModel, Field
 from support.faces import ERAS
 from support.site_mcp import agent, status
@@ -92,13 +93,16 @@ def test_tools_results_and_errors(app, era):
 
         for tool, input, expected, words in [
             ("rooms", {"capacity": "4"}, ("refused", "invalid_input"), "capacity"),
-            ("nothing", {}, ("refused", "no_such_tool"), "no such tool"),
             ("book", {"name": "taken"}, ("failed", "tool_error"), "That room is taken."),
             ("book", {"name": "crash"}, ("failed", "server_error"), "internal error"),
         ]:
             result = jun.raw(tool, **input)
             assert result.is_error and status(result) == expected
             assert words in result.content[0].text and "secret" not in result.content[0].text
+
+        with pytest.raises(MCPError, match="Unknown tool: nothing") as unknown:
+            jun.raw("nothing")
+        assert unknown.value.code == -32602
 
 
 @pytest.mark.parametrize("era", ERAS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Protocol
@@ -40,6 +41,21 @@ def _environ_key(header: str) -> str:
     return key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
 
 
+_OWN_ACCEPT = re.compile(r"application/json;u=(\w*);v=([\w-]*)", re.ASCII)
+
+
+class _CrossOriginHeaders:
+    """Across origins, tools.js sends two of our headers as parameters of `Accept`. `_cors` says why."""
+
+    def __init__(self, sent: HeaderLookup) -> None:
+        found = _OWN_ACCEPT.fullmatch(sent.get("accept", ""))
+        self._own = {"accept": JSON, "webmcp-user": found[1], "webmcp-visitor": found[2]} if found else {}
+        self._sent = sent
+
+    def get(self, name: str, default: str, /) -> str:
+        return self._own.get(name) or self._sent.get(name, default)
+
+
 @dataclass(slots=True)
 class SiteRequest:
     """A request under a site's prefix, with the site and the executor that answer it."""
@@ -56,6 +72,12 @@ class SiteRequest:
     """None if it is past the limit."""
     root: str
     """The path under which the whole app is served, with no trailing slash."""
+    allowed_origin: str = field(default="", init=False)
+    """The origin of the page that sent it, if that is one of the site's `allowed_origins`."""
+
+    def __post_init__(self) -> None:
+        if self.site.allowed_origins and (origin := self.header("origin")) in self.site.allowed_origins:
+            self.allowed_origin, self.headers = origin, _CrossOriginHeaders(self.headers)
 
     def header(self, name: str) -> str:
         return self.headers.get(name, "")
@@ -72,6 +94,8 @@ class SiteRequest:
     @property
     def is_cross_site(self) -> bool:
         """By the browser's own word. With none, only a type that no other site can send unasked passes."""
+        if self.allowed_origin:
+            return False
         if fetch_site := self.headers.get("sec-fetch-site", ""):
             return fetch_site not in ("same-origin", "none")
         if source := self.header("origin") or self.header("referer"):

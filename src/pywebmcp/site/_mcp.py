@@ -12,8 +12,10 @@ from typing import Any
 import mcp_types as types
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
 
 from pywebmcp.core.results import STATUS_KEY
+from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json
 from pywebmcp.site._asgi import exchange
 from pywebmcp.site._call import NO_SUCH_TOOL, Caller, SiteAnswer
@@ -67,7 +69,8 @@ async def _run_server(request: SiteRequest, caller: Caller, perform: Perform) ->
     async def call_tool(ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         if not (tool := request.site.tools.get(params.name)):
             record(request.site, None, caller, NO_SUCH_TOOL)
-            return types.CallToolResult.model_validate(NO_SUCH_TOOL.as_error())
+            message = f"Unknown tool: {shorten(params.name, 128)}. List the tools again."
+            raise MCPError(types.INVALID_PARAMS, message)
         answer = await perform(run(request, tool, caller, json.dumps(params.arguments or {})))
         result = _success(tool, answer) if answer.status == "ok" else answer.as_error()
         return types.CallToolResult.model_validate(result)

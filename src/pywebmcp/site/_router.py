@@ -14,21 +14,31 @@ from urllib.parse import parse_qs, unquote
 from pywebmcp import js
 from pywebmcp.core.text import to_json
 from pywebmcp.site._call import CROSS_SITE, NO_SUCH_TOOL, Caller, refused, too_large
+from pywebmcp.site._cors import preflight, with_cors
 from pywebmcp.site._execute import USER, answer_for_error, identify, offered, run, user_digest
 from pywebmcp.site._http import JSON, PRIVATE, SiteRequest, SiteResponse, answer_as_json, method_not_allowed
+from pywebmcp.site._oauth import METADATA, challenge, metadata
 from pywebmcp.site._submit import reject, show_refusal, submit
 
 _FILES = {
     "tools.js": js.path("tools"),
+    "tools.d.ts": Path(js.__file__).with_name("site") / "tools.d.ts",
     "polyfill.js": js.path("polyfill"),
     "form.css": Path(__file__).with_name("form.css"),
 }
-_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".ts": "text/plain"}
 
 _NOT_SUBMITTED = refused("not_submitted", 405, "This address only takes a form. Go back to its page.")
+_NOT_ALLOWED = replace(
+    CROSS_SITE, text=f"{CROSS_SITE.text} If the page is yours, add its origin to Site(allowed_origins=[...])."
+)
 
 
 async def respond(request: SiteRequest) -> SiteResponse:
+    return with_cors(request, preflight(request) if request.method == "OPTIONS" else await _route(request))
+
+
+async def _route(request: SiteRequest) -> SiteResponse:
     route = request.path.partition("/")[0]
     if request.body is None:
         return await reject(request, too_large(request.site.max_body))
@@ -36,6 +46,8 @@ async def respond(request: SiteRequest) -> SiteResponse:
         return await _call(request, is_form=route == "form")
     if request.path == "mcp":
         return await _mcp(request)
+    if request.path == METADATA:
+        return metadata(request)
     if request.path == "tools":
         return await _tool_list(request) if request.method in ("GET", "HEAD") else method_not_allowed("GET")
     if request.path in _FILES:
@@ -62,14 +74,15 @@ async def _call(request: SiteRequest, *, is_form: bool) -> SiteResponse:
 
 async def _tool_list(request: SiteRequest) -> SiteResponse:
     if request.is_cross_site:
-        return answer_as_json(CROSS_SITE)
+        return answer_as_json(_NOT_ALLOWED)
     try:
         user = await identify(request.executor, request.site.authenticate, request.native)
     except Exception as error:
         if (answer := answer_for_error(request.executor, error, "authenticate")).status != "refused":
             return answer_as_json(answer)
         user = None
-    page = unquote(parse_qs(request.query).get("page", ["/"])[0]).removeprefix(request.root) or "/"
+    root = "" if request.allowed_origin else request.root
+    page = unquote(parse_qs(request.query).get("page", ["/"])[0]).removeprefix(root) or "/"
     tools = await offered(request, Caller(user, request.native, "page_agent"), page)
     exposure = {"exposedTo": request.site.exposed_to} if request.site.exposed_to else {}
     listed = {"tools": [tool.definition() for tool in tools]} | exposure
@@ -99,10 +112,9 @@ _BEARER = re.compile(r"\s*Bearer +([!-~]+)\s*", re.IGNORECASE | re.ASCII)
 _OTHER_ORIGIN = refused("cross_site", 403, "Send JSON, and not from a page of another origin.")
 
 
-async def _challenge(request: SiteRequest, text: str, parameters: str = "") -> SiteResponse:
+async def _challenge(request: SiteRequest, text: str, error: str = "") -> SiteResponse:
     response = await reject(request, refused("token_required", 401, text))
-    challenge = {"WWW-Authenticate": f'Bearer realm="mcp"{parameters}'}
-    return replace(response, headers=response.headers | challenge)
+    return replace(response, headers=response.headers | {"WWW-Authenticate": challenge(request, error)})
 
 
 async def _mcp(request: SiteRequest) -> SiteResponse:
@@ -122,7 +134,7 @@ async def _mcp(request: SiteRequest) -> SiteResponse:
         user = None
     if user is None:
         text = "This token is not valid. Get a new one from the site."
-        return await _challenge(request, text, ', error="invalid_token"')
+        return await _challenge(request, text, "invalid_token")
     if request.method != "POST":
         return method_not_allowed("POST")
     # The SDK takes most of a second to load, which must not stall an event loop.

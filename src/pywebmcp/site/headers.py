@@ -10,7 +10,12 @@ from pywebmcp.core.errors import ConfigError
 __all__ = ["origin_trial", "permissions_policy"]
 
 _ORIGIN = re.compile(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?", re.ASCII)
-_LOCAL = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|\[::1\]")
+_LOCAL = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|\[::1\]|::1")
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+
+
+def is_loopback(host: str) -> bool:
+    return bool(_LOCAL.fullmatch(host))
 
 
 def secure_origins(origins: str | Sequence[str]) -> list[str]:
@@ -18,12 +23,12 @@ def secure_origins(origins: str | Sequence[str]) -> list[str]:
     checked = []
     for given in [origins] if isinstance(origins, str) else origins:
         match = _ORIGIN.fullmatch(given.strip().lower().removesuffix("/"))
-        if not match or (match[1] == "http" and not _LOCAL.fullmatch(match[2])):
+        if not match or (match[1] == "http" and not is_loopback(match[2])):
             raise ConfigError(
                 f"{given!r} is not a secure origin. Write it like https://portal.example, with no path "
                 "or wildcard. Only loopback hosts may use http."
             )
-        checked.append(match[0])
+        checked.append(match[0].removesuffix(_DEFAULT_PORTS[match[1]]))  # as a browser writes it
     return checked
 
 

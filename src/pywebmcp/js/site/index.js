@@ -2,17 +2,26 @@
 
 import { answerForms } from "./forms.js";
 import { follow, register, sync } from "./list.js";
+import { options } from "./options.js";
 import { announce } from "./page.js";
 import { base, failure } from "./request.js";
 
 export { sync };
 
+/** @type {typeof import("./tools.js").configure} */
+export function configure(given) {
+  if (given.headers && typeof given.headers !== "function")
+    throw new TypeError("headers must be a function, as in configure({ headers: () => ({ ... }) }).");
+  Object.assign(options, given);
+  return sync();
+}
+
 /**
  * Registers a tool that runs in the browser alone.
  * @param {ToolDefinition} definition
- * @param {{signal?: AbortSignal, exposedTo?: string[]}} [options]
+ * @param {{signal?: AbortSignal, exposedTo?: string[]}} [registration]
  */
-export function tool(definition, options) {
+export function tool(definition, registration) {
   /** @type {ToolDefinition["execute"]} */
   async function execute(input, call) {
     try {
@@ -23,7 +32,7 @@ export function tool(definition, options) {
       return failure("failed", "tool_error", `${error?.message || error}`);
     }
   }
-  return register({ ...definition, execute }, options);
+  return register({ ...definition, execute }, registration);
 }
 
 // A dynamic import inherits this script's nonce, and is no Trusted Types sink.

@@ -1,8 +1,9 @@
 // Keeps the registered tools equal to the server's list for this page and this user.
 
 import { getAttribute, removeAttribute, setAttribute } from "../dom/members.js";
+import { appHeaders, credentials, options } from "./options.js";
 import { announce, update } from "./page.js";
-import { asksSignIn, base, KEY, post } from "./request.js";
+import { asksSignIn, base, crossOrigin, KEY, ownHeader, post } from "./request.js";
 import { listedFor, noteUser, USER } from "./user.js";
 
 const BURST_MS = 100;
@@ -21,10 +22,18 @@ const requests = new Map();
 let acted = false;
 /** Whether the person may have been in another tab, since the list was last read. */
 let away = false;
+/** The app's headers when the list was last read, as JSON. */
+let listedWith = "{}";
+/** Whether this page has changed those headers itself, since the list was last read. */
+let newToken = false;
+/** Whether another tab has written to the storage, since those headers were taken. */
+let storedElsewhere = false;
+/** Across origins, a request made before the importing script has called `configure` may fail CORS. */
+const configured = new Promise((resolve) => (crossOrigin ? setTimeout(resolve) : resolve(0)));
 
 /** Chromium 150 throws where later versions reject.
- * @param {ToolDefinition} tool @param {{signal?: AbortSignal, exposedTo?: string[]}} [options] */
-export const register = async (tool, options) => document.modelContext?.registerTool(tool, options);
+ * @param {ToolDefinition} tool @param {{signal?: AbortSignal, exposedTo?: string[]}} [how] */
+export const register = async (tool, how) => document.modelContext?.registerTool(tool, how);
 
 /**
  * Chromium passes a result through another process, where a navigation can overtake it, so there we
@@ -110,14 +119,27 @@ export function sync() {
 function read() {
   page = location.pathname;
   /** @type {Promise<void>} */
-  const mine = fetch(`${base}tools?page=${encodeURIComponent(page)}`, { redirect: "manual" })
-    .then(async (response) => {
-      const text = asksSignIn(response) || response.status === 403 ? '{"tools":[]}' : await response.text();
+  const mine = configured
+    .then(appHeaders)
+    .then(async (headers) => {
+      if (mine !== latest) return latest;
+      const now = JSON.stringify(headers);
+      away ||= storedElsewhere;
+      newToken ||= now !== listedWith && !away;
+      [listedWith, storedElsewhere] = [now, false];
+      const response = await fetch(`${base}tools?page=${encodeURIComponent(page)}`, {
+        headers,
+        credentials: credentials(),
+        redirect: "manual",
+      });
+      const forbidden = response.status === 403;
+      if (forbidden && crossOrigin) console.warn(`${base}tools`, await response.text());
+      const text = asksSignIn(response) || forbidden ? '{"tools":[]}' : await response.text();
       if (mine !== latest) return latest;
       const fresh = JSON.parse(text);
       if (!fresh.tools) throw text;
-      noteUser(response.headers.get(USER) ?? "", acted);
-      acted = false;
+      noteUser(ownHeader(response, USER), acted, newToken);
+      acted = newToken = false;
       away = !document.hasFocus();
       if (text === listText) return;
       [list, listText] = [fresh, text];
@@ -125,7 +147,7 @@ function read() {
       await reconcile();
     })
     .catch((error) => {
-      acted = false;
+      acted = newToken = false;
       console.warn(`${base}tools`, error);
     });
   latest = mine;
@@ -133,15 +155,37 @@ function read() {
   return mine;
 }
 
-export function follow() {
+/** A function that does `work` once for a burst of calls. @param {() => unknown} work */
+function batched(work) {
   // biome-ignore lint/correctness/noUnusedVariables: `||=` reads it
   let timer = 0;
-  function syncSoon() {
+  return () => {
     timer ||= setTimeout(() => {
       timer = 0;
-      read();
+      work();
     }, BURST_MS);
-  }
+  };
+}
+
+/** Counts an event, and says whether it is the 1st, 2nd, 4th, 8th... of its kind. @param {string} kind */
+function isDue(kind) {
+  const count = requests.get(kind) ?? 0;
+  requests.set(kind, count + 1);
+  return !(count & (count + 1));
+}
+
+/** Dropping a token takes no request, so the app's headers are compared when the page may show a change. */
+async function compareHeaders() {
+  const headers = await appHeaders();
+  // A header may be new each time, as a request id is. A sign-in or a sign-out also changes the lengths.
+  const shape = `${Object.entries(headers).map(([name, value]) => name + value.length)}`;
+  if (JSON.stringify(headers) !== listedWith && isDue(shape)) read();
+}
+
+export function follow() {
+  const syncSoon = batched(read);
+  const compareSoon = batched(compareHeaders);
+  const pageChanged = () => options.headers && compareSoon();
   const moved = () => page === location.pathname || read();
 
   // No script sees an HttpOnly cookie change, but it takes a request to change one. A path that keeps
@@ -150,11 +194,9 @@ export function follow() {
     for (const { name, initiatorType } of /** @type {PerformanceResourceTiming[]} */ (entries.getEntries())) {
       if (name.startsWith(base) || !/^(fetch|xml)/.test(initiatorType)) continue;
       const path = name.replace(/[?#].*|[\da-f-]*\d[\da-f-]*/g, "");
-      const count = requests.get(path) ?? 0;
-      requests.set(path, count + 1);
       // A repeated request is taken for polling, which also goes on while someone signs in elsewhere.
-      acted ||= !count && !away;
-      if (!(count & (count + 1))) syncSoon();
+      acted ||= !requests.has(path) && !away;
+      if (isDue(path)) syncSoon();
     }
   }).observe({ type: "resource" });
   // A sign-in can succeed at any attempt.
@@ -167,6 +209,12 @@ export function follow() {
     away = true;
     if (!document.hidden) syncSoon();
   });
+  addEventListener("storage", ({ key }) => {
+    if (!options.headers || key?.startsWith("webmcp-")) return;
+    [storedElsewhere, newToken] = [true, false];
+    compareSoon();
+  });
+  addEventListener("click", pageChanged, true);
   Reflect.get(window, "navigation")?.addEventListener("currententrychange", moved);
   addEventListener("popstate", moved);
 
@@ -174,9 +222,15 @@ export function follow() {
   let forms;
   new MutationObserver(() => {
     moved();
+    pageChanged();
     const now = `${[...document.forms].map((form) => getAttribute(form, "toolname"))}`;
     if (now !== forms) reconcile();
     forms = now;
-  }).observe(document, { subtree: true, childList: true, attributeFilter: ["toolname"] });
+  }).observe(document, {
+    subtree: true,
+    childList: true,
+    characterData: true,
+    attributeFilter: ["toolname"],
+  });
   read();
 }

@@ -10,8 +10,9 @@ export let listedFor;
 /**
  * @param {string} now Who is signed in.
  * @param {boolean} changedHere Whether a change of user would be this page's own work.
+ * @param {boolean} newToken Whether this page has changed its token, which leaves no doubt of that.
  */
-export function noteUser(now, changedHere) {
+export function noteUser(now, changedHere, newToken) {
   if (now === listedFor) return;
   const key = `${USER}-1`;
   try {
@@ -29,7 +30,7 @@ export function noteUser(now, changedHere) {
   } catch {
     // Storage is blocked.
   }
-  if (changedHere && listedFor !== undefined) user = now;
+  if ((changedHere || newToken) && listedFor !== undefined) user = now;
   user ||= now;
   listedFor = now;
   dispatchEvent(new Event("webmcp:user"));
