@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from html import unescape
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
@@ -15,7 +16,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
 from django.forms import BaseForm, BoundField
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import ResolverMatch, URLPattern
+from django.urls import NoReverseMatch, ResolverMatch, URLPattern, get_script_prefix, reverse
 from django.urls.resolvers import RoutePattern
 from django.utils.html import strip_tags
 
@@ -25,6 +26,7 @@ from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import Executor, ThreadExecutor, run_blocking, uncancelled
 from pywebmcp.site._forms import tool_attributes
 from pywebmcp.site._http import EnvironHeaders, SiteRequest, SiteResponse
+from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._tool import NAME, SiteTool
@@ -121,6 +123,14 @@ def _needs_no_thread(site: Site, rest: str) -> bool:
     return all(inspect.iscoroutinefunction(each) for each in (site.authenticate, tool.allow) if each)
 
 
+def _root(site: Site, view: Callable[..., Any]) -> str:
+    """The path before the prefix. It has the script name, and what `include` and `i18n_patterns` add."""
+    try:
+        return unquote(reverse(view, args=["form"])).removesuffix(f"{site.prefix}/form")
+    except NoReverseMatch:  # the patterns are in a namespace
+        return get_script_prefix().rstrip("/")
+
+
 def urls(site: Site) -> list[URLPattern]:
     """The patterns to add to the root `urlpatterns`."""
     site.prepare_tools(refuse_dependencies)
@@ -148,7 +158,9 @@ def urls(site: Site) -> list[URLPattern]:
     for alias in atomic:
         view = transaction.non_atomic_requests(alias)(view)
     route = RoutePattern(f"{site.prefix[1:]}/<path:rest>", name="webmcp", is_endpoint=True)
-    return [Pattern(route, view, name="webmcp")]
+    site.root_finders.append(lambda: _root(site, view))
+    metadata = URLPattern(RoutePattern(well_known_path(site)[1:], is_endpoint=True), view, {"rest": METADATA})
+    return [Pattern(route, view, name="webmcp"), *([metadata] if site.authorization_servers else [])]
 
 
 class ToolFormMixin(BaseForm):

@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from pywebmcp.site._call import SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
 from pywebmcp.site._http import EnvironHeaders, SiteRequest
+from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 
@@ -63,6 +64,8 @@ def mount(app: flask.Flask, site: Site) -> None:
         if endpoint == f"webmcp{site.prefix}" and (csrf := app.extensions.get("csrf")):
             csrf.exempt(webmcp)
 
-    app.add_url_rule(
-        f"{site.prefix}/<path:path>", f"webmcp{site.prefix}", webmcp, methods=["GET", "POST", "DELETE"]
-    )
+    methods = ["GET", "POST", "DELETE", "OPTIONS"]
+    app.add_url_rule(f"{site.prefix}/<path:path>", f"webmcp{site.prefix}", webmcp, methods=methods)
+    if site.authorization_servers:
+        app.add_url_rule(well_known_path(site), f"oauth{site.prefix}", webmcp, defaults={"path": METADATA})
+    site.root_finders.append(lambda: flask.request.script_root if flask.has_request_context() else "")

@@ -19,6 +19,8 @@ from pywebmcp.site._asgi import COOKIES, to_starlette
 from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import Executor, ThreadExecutor, awaited, run_blocking
 from pywebmcp.site._http import SiteRequest
+from pywebmcp.site._oauth import METADATA, well_known_path
+from pywebmcp.site._root_path import follow_root_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._tool import SiteTool
@@ -136,7 +138,7 @@ def mount(app: Starlette, site: Site) -> None:
     on_loop, in_thread = _ForApp(app, site), _InThread()
 
     async def endpoint(native: requests.Request) -> responses.Response:
-        path = native.scope["path_params"]["path"]
+        path = native.scope["path_params"].get("path", METADATA)
         try:
             request = await read_request(site, on_loop, native, path)
         except requests.ClientDisconnect:
@@ -152,7 +154,12 @@ def mount(app: Starlette, site: Site) -> None:
     router: Any = app.router
     guarded = bool(getattr(router, "dependencies", None))
     add = router.add_api_route if guarded else router.add_route
-    add(site.prefix + "/{path:path}", endpoint, methods=["GET", "POST", "DELETE"], include_in_schema=False)
+    follow_root_path(app, site)
+    if site.authorization_servers:
+        router.add_route(well_known_path(site), endpoint, include_in_schema=False)
+        router.routes.insert(0, router.routes.pop())
+    methods = ["GET", "POST", "DELETE", "OPTIONS"]
+    add(site.prefix + "/{path:path}", endpoint, methods=methods, include_in_schema=False)
     router.routes.insert(0, router.routes.pop())
     if guarded:
         from pywebmcp.site._dependencies import hold_answers

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.site._asgi import AsgiResponse, exchange, to_starlette
 from pywebmcp.site._call import CROSS_SITE, NO_SUCH_TOOL, Caller, too_large
+from pywebmcp.site._cors import preflight, with_cors
 from pywebmcp.site._execute import run
 from pywebmcp.site._http import PRIVATE, SiteRequest, SiteResponse, answer_as_json
 from pywebmcp.site._site import Site
@@ -63,7 +64,10 @@ class _RouteMiddleware:
         except requests.ClientDisconnect:
             return None
         cookies: list[tuple[bytes, bytes]] = []
-        answer = await self._respond(request, key, cookies)
+        is_preflight = request.method == "OPTIONS"
+        answer = with_cors(
+            request, preflight(request) if is_preflight else await self._respond(request, key, cookies)
+        )
         answer.headers = answer.headers | PRIVATE  # no cache may keep this as the route's own answer
         return await to_starlette(answer, cookies)(scope, receive, send)
 
