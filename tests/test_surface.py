@@ -18,7 +18,7 @@ PUBLIC = {
     ".agent": "Call ModelError PageToolset Result Run Turn add_chat ask resolve_model",
     ".checks.lint": "Finding Place lint_page",
     ".site": "Caller RedisStore Site SqliteStore Store ToolError",
-    ".site.django": "ToolFormMixin urls",
+    ".site.django": "ToolFormMixin publish urls",
     ".site.fastapi": "mount publish",
     ".site.flask": "mount",
     ".site.headers": "origin_trial permissions_policy",

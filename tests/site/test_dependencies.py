@@ -338,3 +338,69 @@ def test_a_name_in_two_places_is_two_arguments(project):
     assert project.emails() == ["blue"]
     assert project.call("fill", body="a", body_body=[1]).json() == ["a", [1]]
     assert project.call("tag", name="red", body_name="blue").json() == ["red", "blue"]
+
+
+def member_of(db: Db, x_email: Annotated[str, Header()]):
+    if not (member := db.exec(select(Member).where(Member.email == x_email)).first()):
+        raise HTTPException(401)
+    return member
+
+
+def test_authenticate_shares_its_dependencies_with_the_tool(project, tmp_path):
+    app, site = FastAPI(), Site(member_of, store=SqliteStore(tmp_path / "login"))
+    app.state.engine = project.engine
+    with Session(project.engine) as session:
+        session.add_all([Member(email="mina"), Member(email="jun")])
+        session.commit()
+
+    @site.tool
+    def rename(email: str, caller: Caller, db: Db) -> bool:
+        """Rename."""
+        caller.user.email = email
+        return caller.user in db
+
+    @site.tool(read_only=True)
+    def who(caller: Caller) -> str:
+        """Who."""
+        return caller.user.email
+
+    @app.post("/ping", summary="Ping")
+    def ping(member: Annotated[Member, Depends(member_of)]):
+        return member.email
+
+    publish(site, app, ping, allow=lambda caller: caller.user.email == "min")
+    mount(app, site)
+    client = TestClient(app)
+
+    def call(tool, user, **input):
+        return call_route(client, tool, input, headers={"X-Email": user} if user else {})
+
+    assert [call("rename", user, email="x").status_code for user in ("", "nobody")] == [401, 401]
+    assert verdict(call("rename", "mina", email="jun")) == ("failed", "server_error")  # at the commit
+    assert call("rename", "mina", email="min").json() is True
+    assert project.emails() == ["jun", "min"]
+    assert (call("who", "min").json(), call("ping", "min").json()) == ("min", "min")
+    assert call("ping", "jun").status_code == 403
+    assert client.get("/webmcp/tools").json() == {"tools": []}
+    app.dependency_overrides[member_of] = lambda: Member(id=9, email="stand-in")
+    assert call("who", "").json() == "stand-in"
+    assert project.engine.pool.checkedout() == 0
+
+
+def test_a_required_header_is_an_argument_or_an_error(project):
+    app, site = FastAPI(), Site(current_user)
+
+    @app.get("/version", summary="Version")
+    def version(if_match: Annotated[int, Header()], user_agent: Annotated[str, Header()]):
+        return if_match
+
+    for headers in None, {"If-Match": "supplied", "Authorization": "argument"}:
+        with pytest.raises(ConfigError, match="header"):
+            publish(site, app, version, headers=headers)
+    publish(site, app, version, headers={"If-Match": "argument"})
+    mount(app, site, through=app)
+    client = TestClient(app)
+    assert call_route(client, "version", {"if_match": 7}, headers=MINA).json() == 7
+    for wrong in "a\r\nb: c", "seven":
+        assert "if_match: " in call_route(client, "version", {"if_match": wrong}, headers=MINA).text
+    assert client.post("/webmcp/form/version", data={"if_match": 7}, headers=MINA).status_code == 200

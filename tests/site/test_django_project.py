@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,3 +18,11 @@ def test_csrf_login_required_site_cache_and_atomic_requests(handler, tmp_path):
         "caught": "server_error",
         "groups": ["jun add False", "jun add_async False", "mina add_async False"],
     }
+
+
+@pytest.mark.timeout(180)
+def test_published_routes_of_drf_and_ninja(tmp_path):
+    tests = shutil.copy(Path(__file__).parent / "apps/django_api.py", tmp_path)
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--disable-plugin-autoload", tests]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

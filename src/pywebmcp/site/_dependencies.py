@@ -1,16 +1,19 @@
-"""FastAPI's dependencies: `Depends` in `@site.tool`, and an app's commit after the response."""
+"""FastAPI's dependencies: `Depends` in `@site.tool` and `authenticate`, and an app's commit after the response."""
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, HTTPException, params
 from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import FastAPIError, RequestValidationError
 from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException as StarletteHTTPException
 from starlette.requests import Request
 from starlette.routing import Match
 from starlette.types import Message, Receive, Scope, Send
@@ -24,7 +27,9 @@ from pywebmcp.site._http import answer_as_json
 from pywebmcp.site._supplied import parts
 from pywebmcp.site._tool import SiteTool
 
-_WORK = "pywebmcp.work"
+_WORK, _PAUSE, _USER = "pywebmcp.work", "pywebmcp.pause", "pywebmcp.user"
+
+Work = Callable[[Json], Awaitable[str]]
 
 
 def _tree(dependant: Dependant) -> Iterator[Dependant]:
@@ -70,23 +75,50 @@ class _Unreachable(APIRoute):
         return Match.NONE, {}
 
 
-class Dependencies:
-    """The dependencies of one tool. FastAPI resolves them for a route that no request can reach."""
+def _login_parameters(authenticate: Any) -> list[inspect.Parameter]:
+    """FastAPI resolves parameters in order. So those of a tool wait until `pause` returns."""
+    login = authenticate if isinstance(authenticate, params.Depends) else Depends(authenticate)
 
-    def __init__(self, app: FastAPI, prefix: str, tool: SiteTool) -> None:
+    async def note(request: Request, user: Any = login) -> None:
+        request.scope[_USER] = user
+
+    async def pause(request: Request) -> None:
+        if _USER not in request.scope:  # FastAPI skips a dependency whose header or cookie is missing
+            raise HTTPException(401)
+        await request.scope[_PAUSE](request.scope[_USER])
+
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return [inspect.Parameter(f"webmcp_{each.__name__}", kind, default=Depends(each)) for each in (note, pause)]
+
+
+class Dependencies:
+    """The dependencies of a tool, of `authenticate`, or of both.
+
+    FastAPI resolves them for a route that no request can reach.
+    """
+
+    def __init__(self, app: FastAPI, prefix: str, tool: SiteTool | None, authenticate: Any = None) -> None:
+        wanted = tool.dependencies if tool else []
+
         async def endpoint(**values: Any) -> None:
-            await values.pop("webmcp_scope")[_WORK](values)
+            await values["webmcp_scope"][_WORK]({each.name: values[each.name] for each in wanted})
 
         async def scope(request: Request) -> Scope:
             return request.scope
 
         # In a dependency of its own, since FastAPI fills only one `Request` parameter of a function.
         own = inspect.Parameter("webmcp_scope", inspect.Parameter.KEYWORD_ONLY, default=Depends(scope))
-        endpoint.__signature__ = inspect.Signature([own, *tool.dependencies])  # type: ignore[attr-defined]
-        where = f"A dependency of the tool {tool.name!r}"
+        login = _login_parameters(authenticate) if authenticate else []
+        endpoint.__signature__ = inspect.Signature([own, *login, *wanted])  # type: ignore[attr-defined]
+        where = f"A dependency of the tool {tool.name!r}" if tool else "The site's authenticate"
+        advice = (
+            "Make it a parameter of the tool, or use publish() on a route."
+            if tool
+            else "Read a header or a cookie, and give a parameter for the request the type Request."
+        )
         try:
             self._route = _Unreachable(
-                f"{prefix}/call/{tool.name}",
+                f"{prefix}/call/{tool.name}" if tool else f"{prefix}/tools",
                 endpoint,
                 methods=["POST"],
                 include_in_schema=False,
@@ -99,12 +131,12 @@ class Dependencies:
             if field.field_info.is_required():
                 raise ConfigError(
                     f"{where} needs {field.name!r} from the path, query or body, but a dependency gets no "
-                    "arguments. Make it a parameter of the tool, or use publish() on a route."
+                    f"arguments. {advice}"
                 )
         app.router.routes.append(self._route)  # where FastAPI looks for dependencies that last a lifespan
         self._state = lifespan_state(app)
 
-    async def around(self, caller: Caller, work: Callable[[Json], Awaitable[str]]) -> str:
+    async def around(self, caller: Caller, work: Work, pause: Callable[[Any], Awaitable[None]] | None = None) -> str:
         """Run `work` with the dependencies' values. Its error reaches them, and theirs is raised here."""
         results = []
 
@@ -112,7 +144,10 @@ class Dependencies:
             results.append(await work(values))
 
         try:
-            reply = await exchange(self._route.app, self._scope(caller) | {_WORK: keep}, b"")
+            async with AsyncExitStack() as stack:
+                # A middleware of FastAPI adds this stack, but has not yet when ours calls `authenticate`.
+                scope = {"fastapi_middleware_astack": stack} | self._scope(caller)
+                reply = await exchange(self._route.app, scope | {_WORK: keep, _PAUSE: pause}, b"")
         except RequestValidationError as error:
             names = ", ".join(" ".join(map(str, each["loc"])) for each in error.errors())
             raise ToolError(f"The request lacks a valid {names}.", refused=not results) from error
@@ -123,6 +158,7 @@ class Dependencies:
 
     def _scope(self, caller: Caller) -> Json:
         """The caller's request, with no query and no body: only the tool's own arguments are input."""
+        caller.request.scope.setdefault("state", {})  # so that the copy shares it
         scope: Json = caller.request.scope | {"query_string": b"", "path_params": {}}
         scope.pop("starlette.exception_handlers", None)  # or they would turn an error into a response
         dropped: tuple[bytes, ...] = (b"content-", b"transfer-encoding")
@@ -132,6 +168,57 @@ class Dependencies:
             scope = {key: value for key, value in scope.items() if key not in ("user", "auth")}
             scope |= {"session": {}, "state": self._state.copy()}
         return scope | {"headers": [each for each in scope["headers"] if not each[0].startswith(dropped)]}
+
+
+class Login:
+    """The dependencies of `authenticate` in one request.
+
+    They stay open while the rights are checked, and the tool shares them. So the user's row belongs to the
+    tool's database session, as it would in a route.
+    """
+
+    def __init__(self, dependencies: Dependencies) -> None:
+        self._dependencies, loop = dependencies, asyncio.get_running_loop()
+        self._user: asyncio.Future[Any] = loop.create_future()
+        self._work: asyncio.Future[Work | None] = loop.create_future()
+        self._task: asyncio.Task[str] | None = None
+
+    async def user(self, request: Request) -> Any:
+        async def pause(user: Any) -> None:
+            self._user.set_result(user)
+            if await self._work is None:
+                raise HTTPException(400, "The tool did not run.")
+
+        async def work(values: Json) -> str:
+            given = self._work.result()
+            assert given
+            return await given(values)
+
+        if not self._task:
+            caller = Caller(None, request, "page_agent")
+            self._task = asyncio.create_task(self._dependencies.around(caller, work, pause))
+        await asyncio.wait([self._task, self._user], return_when=asyncio.FIRST_COMPLETED)
+        return self._user.result() if self._user.done() else self._task.result()
+
+    @property
+    def is_open(self) -> bool:
+        return self._user.done() and not self._work.done()
+
+    async def finish(self, work: Work | None) -> str:
+        """Run `work` with the tool's dependencies, and end them all. Their error is raised here."""
+        assert self._task
+        self._work.set_result(work)
+        return await self._task
+
+    async def close(self, work: Work | None) -> None:
+        """End the dependencies if no tool has."""
+        if self._task and not self._work.done():
+            try:
+                with suppress(StarletteHTTPException):
+                    await self.finish(work)
+            except Exception:
+                if self._user.done():  # or `user` has raised it already
+                    log.exception("A dependency of authenticate failed after its yield")
 
 
 def hold_answers(app: Any, route: Any, executor: Executor) -> None:

@@ -110,6 +110,25 @@ def for_fastapi(parameter: inspect.Parameter) -> inspect.Parameter | None:
     return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation)
 
 
+def is_dependency(function: Any) -> bool:
+    """Whether only FastAPI can call it: it is a `Depends(...)`, or has a parameter with such a mark."""
+    if _names(function) & _FASTAPI_MARKS:
+        return True
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    scope = getattr(inspect.unwrap(function), "__globals__", {})
+    for each in parameters:
+        metadata: list[Any] = []
+        with suppress(NameError):  # a type that is imported only for type checkers
+            holder = SimpleNamespace(__annotations__={"value": each.annotation})
+            metadata = _unwrap(get_type_hints(holder, scope, include_extras=True)["value"])[1]
+        if any(_names(mark) & _FASTAPI_MARKS for mark in (*metadata, each.default)):
+            return True
+    return False
+
+
 def find_supplied(*things: object) -> str | None:
     """The name of something that only the server may supply, at any depth of these types or defaults."""
     for each in parts(*things):

@@ -14,25 +14,32 @@ from starlette import requests, responses
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 
+from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.site._asgi import COOKIES, to_starlette
 from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import Executor, ThreadExecutor, awaited, run_blocking
-from pywebmcp.site._http import SiteRequest
+from pywebmcp.site._http import SiteRequest, SiteResponse
 from pywebmcp.site._router import respond
+from pywebmcp.site._routes.tool import RouteError, RouteTool
 from pywebmcp.site._site import Site, refuse_dependencies
+from pywebmcp.site._supplied import is_dependency
 from pywebmcp.site._tool import SiteTool
 
 if TYPE_CHECKING:
-    from pywebmcp.site._dependencies import Dependencies
+    from pywebmcp.site._dependencies import Dependencies, Login
 
 __all__ = ["mount"]
 
 R = TypeVar("R")
 
+_LOGIN = "pywebmcp.login"
+
 
 class _Starlette(Executor):
     def translate(self, error: Exception) -> SiteAnswer | None:
+        if isinstance(error, RouteError):
+            return error.answer
         if not isinstance(error, HTTPException):
             return None
         detail: object = error.detail
@@ -67,25 +74,67 @@ class LoopExecutor(_Starlette):
         await anyio.sleep(seconds)
 
 
-class _ForApp(LoopExecutor):
-    """The executor that knows the dependencies of the tools on one app."""
+async def _nothing(supplied: dict[str, Any]) -> str:
+    return ""
+
+
+class AppExecutor(LoopExecutor):
+    """The executor that knows the dependencies of the tools, and of `authenticate`, on one app."""
 
     def __init__(self, app: Starlette, site: Site) -> None:
-        self._app, self._prefix = app, site.prefix
+        self._app, self._site = app, site
         self._dependencies: dict[SiteTool, Dependencies] = {}
+        self._with_login: dict[SiteTool | None, Dependencies] = {}
+        if is_dependency(site.authenticate):
+            if not self._is_fastapi():
+                raise ConfigError("Only FastAPI can supply what authenticate takes. Take the request alone.")
+            self._with_login[None] = self._resolver(None, site.authenticate)
         site.prepare_tools(self._prepare)
 
-    def _prepare(self, tool: SiteTool) -> None:
+    def _is_fastapi(self) -> bool:
         fastapi = sys.modules.get("fastapi")
-        if not (tool.dependencies and fastapi and isinstance(self._app, fastapi.FastAPI)):
-            return refuse_dependencies(tool)
+        return fastapi is not None and isinstance(self._app, fastapi.FastAPI)
+
+    def _resolver(self, tool: SiteTool | None, authenticate: Any = None) -> Dependencies:
         from pywebmcp.site._dependencies import Dependencies
 
-        self._dependencies[tool] = Dependencies(self._app, self._prefix, tool)
+        return Dependencies(self._app, self._site.prefix, tool, authenticate)  # type: ignore[arg-type]
+
+    def _prepare(self, tool: SiteTool) -> None:
+        if not (tool.dependencies and self._is_fastapi()):
+            return refuse_dependencies(tool)
+        self._dependencies[tool] = self._resolver(tool)
+        if self._with_login:
+            self._with_login[tool] = self._resolver(tool, self._site.authenticate)
         return None
 
+    @property
+    def login_has_dependencies(self) -> bool:
+        return bool(self._with_login)
+
+    async def answer(self, request: SiteRequest, responding: Awaitable[SiteResponse]) -> SiteResponse:
+        """Await the response, and then end the dependencies of `authenticate`."""
+        if not self._with_login:
+            return await responding
+        from pywebmcp.site._dependencies import Login
+
+        with_tool = self._with_login.get(request.tool) if request.tool else None
+        login = request.native.scope[_LOGIN] = Login(with_tool or self._with_login[None])
+        try:
+            return await responding
+        finally:
+            await self.protect(login.close(None if with_tool else _nothing))
+
+    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if self._with_login and function is self._site.authenticate:
+            return await args[0].scope[_LOGIN].user(args[0])
+        return await super().call(function, *args, **kwargs)
+
     async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
-        if not tool.dependencies:
+        login: Login | None = caller.request.scope.get(_LOGIN) if self._with_login else None
+        if login and login.is_open and isinstance(tool, RouteTool):
+            await login.finish(_nothing)  # the route opens its own, and two could use up a connection pool
+        if not (tool.dependencies or (login and login.is_open)):
             return await super().call_tool(tool, caller, values)
 
         async def work(supplied: dict[str, Any]) -> str:
@@ -93,7 +142,17 @@ class _ForApp(LoopExecutor):
             # Writing an ORM row may load it from the database, which blocks.
             return await anyio.to_thread.run_sync(tool.write, result)
 
+        if login and login.is_open:
+            return await login.finish(work)
         return await self._dependencies[tool].around(caller, work)
+
+
+def executor_for(app: Starlette, site: Site) -> AppExecutor:
+    """The one that `mount` and `publish` share."""
+    known: dict[Site, AppExecutor] = vars(app).setdefault("_webmcp_executors", {})
+    if site not in known:
+        known[site] = AppExecutor(app, site)
+    return known[site]
 
 
 class _InThread(_Starlette, ThreadExecutor):
@@ -133,7 +192,7 @@ def _all_blocking(site: Site, tool: SiteTool) -> bool:
 
 def mount(app: Starlette, site: Site) -> None:
     """Serve the site's tools from the app, ahead of any catch-all route."""
-    on_loop, in_thread = _ForApp(app, site), _InThread()
+    on_loop, in_thread = executor_for(app, site), _InThread()
 
     async def endpoint(native: requests.Request) -> responses.Response:
         path = native.scope["path_params"]["path"]
@@ -142,6 +201,8 @@ def mount(app: Starlette, site: Site) -> None:
         except requests.ClientDisconnect:
             return responses.Response(status_code=400)
         tool, cookies = request.tool, native.scope.setdefault(COOKIES, [])
+        if on_loop.login_has_dependencies:
+            return to_starlette(await on_loop.answer(request, respond(request)), cookies)
         if tool and not tool.is_async and tool.hints.read_only and _all_blocking(site, tool):
             # One thread for the login, the check and the tool, as a hand-written route would use.
             request.executor = in_thread

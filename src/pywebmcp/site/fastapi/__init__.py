@@ -6,24 +6,25 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from fastapi import FastAPI
-from fastapi.routing import APIRoute, RouteContext, iter_route_contexts
+from fastapi.routing import APIRoute
 from starlette.types import ASGIApp
 
 from pywebmcp.core.errors import ConfigError
+from pywebmcp.site import starlette
+from pywebmcp.site._routes.openapi import HeaderSources
 from pywebmcp.site._site import Site
-from pywebmcp.site._tool import ToolOptions
+from pywebmcp.site._tool import SiteTool, ToolOptions
 from pywebmcp.site.fastapi._middleware import add_middleware
-from pywebmcp.site.fastapi._tool import RouteTool
-from pywebmcp.site.starlette import mount
+from pywebmcp.site.fastapi._tool import FastApiTool, routes_of
 
 __all__ = ["mount", "publish"]
 
 
-def _find(app: FastAPI, wanted: Callable[..., Any] | str) -> tuple[RouteContext, str]:
+def _find(app: FastAPI, wanted: Callable[..., Any] | str) -> tuple[Any, str]:
     routes = {
         f"{method} {route.path_format}": (route, method)
-        for route in reversed([*iter_route_contexts(app.routes)])
-        if isinstance(route.original_route, APIRoute) and route.include_in_schema
+        for route in reversed([*routes_of(app)])
+        if isinstance(getattr(route, "original_route", route), APIRoute) and route.include_in_schema
         for method in (route.methods or set()) - {"HEAD", "OPTIONS"}
     }
     found = [label for label, (route, _) in routes.items() if wanted in (label, route.endpoint)]
@@ -41,14 +42,32 @@ def publish(
     route: Callable[..., Any] | str,
     *,
     through: ASGIApp | None = None,
+    headers: HeaderSources | None = None,
     **options: Unpack[ToolOptions],
 ) -> None:
     """Publish one route, given as its function or as in `"GET /rooms/{id}"`.
 
-    The options are those of `Site.tool`, and a GET is `read_only` unless you say otherwise. A page calls
-    the route at its own address. Server MCP and forms cannot, so they get the tool only with `through`:
-    the outermost ASGI app, which their calls enter in process, behind any reverse proxy.
+    The options are those of `Site.tool`, and a GET is `read_only` unless you say otherwise. `headers` says
+    of each header that the route needs whether it is an `"argument"` or is `"supplied"` by your page or proxy.
+    `through` is as in `mount`, for this route alone.
     """
-    tool = RouteTool(app, *_find(app, route), site.prefix, through, options)
+    tool = FastApiTool(app, *_find(app, route), site.prefix, headers or {}, options)
+    if through is not None:
+        tool.call_through(through)
     add_middleware(app, site)
     site.add(tool)
+
+
+def mount(app: FastAPI, site: Site, *, through: ASGIApp | None = None) -> None:
+    """Serve the site's tools from the app.
+
+    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools only
+    with `through`: the outermost ASGI app, which their calls enter in process, behind any reverse proxy.
+    """
+
+    def prepare(tool: SiteTool) -> None:
+        if through is not None and isinstance(tool, FastApiTool) and tool.needs_script:
+            tool.call_through(through)
+
+    site.prepare_tools(prepare)
+    starlette.mount(app, site)

@@ -4,114 +4,47 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
 from html import unescape
-from typing import Any, TypeVar
+from typing import Any
 
-from asgiref.sync import async_to_sync
-from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
-from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
+from django.core.serializers.json import DjangoJSONEncoder
 from django.forms import BaseForm, BoundField
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch, URLPattern
 from django.urls.resolvers import RoutePattern
 from django.utils.html import strip_tags
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
-from pywebmcp.site._call import Caller, SiteAnswer, from_http_error
-from pywebmcp.site._concurrency import Executor, ThreadExecutor, run_blocking, uncancelled
+from pywebmcp.site._concurrency import Executor, run_blocking
 from pywebmcp.site._forms import tool_attributes
-from pywebmcp.site._http import EnvironHeaders, SiteRequest, SiteResponse
+from pywebmcp.site._http import SiteResponse
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._tool import NAME, SiteTool
+from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
+from pywebmcp.site.django._publish import publish
+from pywebmcp.site.django._requests import lacks_length, read_request, to_django
+from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies_on
 from pywebmcp.site.markup import Html, attributes, linked_data
 
-__all__ = ["ToolFormMixin", "urls"]
-
-R = TypeVar("R")
-
-
-class _Django(Executor):
-    def translate(self, error: Exception) -> SiteAnswer | None:
-        if isinstance(error, ValidationError):
-            return from_http_error(422, " ".join(error.messages))
-        # Django shows the text of these two only to developers.
-        if isinstance(error, PermissionDenied):
-            return from_http_error(403, "")
-        return from_http_error(404, "Not found.") if isinstance(error, Http404) else None
-
-
-class _OnLoop(_Django):
-    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return await function(*args, **kwargs)
-
-
-class _InThread(_Django, ThreadExecutor):
-    def wait(self, work: Awaitable[R]) -> R:
-        return async_to_sync(uncancelled)(work)  # under ASGI, a disconnect cancels the request
-
-
-class _Atomic(_InThread):
-    """`ATOMIC_REQUESTS` wraps the tool alone: an error rolls back, and success is committed first."""
-
-    def __init__(self, aliases: list[str]) -> None:
-        self._aliases = aliases
-
-    async def call_tool(self, tool: SiteTool, caller: Caller, values: dict[str, Any]) -> str:
-        with ExitStack() as stack:
-            for alias in self._aliases:
-                stack.enter_context(transaction.atomic(alias))
-            earlier = {alias: _cause_of_rollback(alias) for alias in self._aliases}
-            text = await super().call_tool(tool, caller, values)
-            for alias in self._aliases:
-                # The tool caught a database error, after which Django rolls back without a word.
-                if (
-                    transaction.get_rollback(alias)
-                    and (cause := _cause_of_rollback(alias)) is not earlier[alias]
-                ):
-                    raise transaction.TransactionManagementError(
-                        "The tool caught a database error, so its writes were rolled back. "
-                        "Put the query that may fail in `with transaction.atomic():`."
-                    ) from cause
-            return text
-
-
-def _cause_of_rollback(alias: str) -> Exception | None:
-    return getattr(connections[alias], "rollback_exc", None)
-
-
-def _is_unread(request: HttpRequest) -> bool:
-    """Under WSGI, Django takes a chunked body for an empty one."""
-    meta = request.META
-    return "HTTP_TRANSFER_ENCODING" in meta and "wsgi.input" in meta and not meta.get("CONTENT_LENGTH")
-
-
-def _body(request: HttpRequest, limit: int) -> bytes | None:
-    if _is_unread(request):
-        body: bytes = request.META["wsgi.input"].read(limit + 1)
-        return body if len(body) <= limit else None
-    declared = request.META.get("CONTENT_LENGTH") or "0"
-    try:
-        if not declared.isdecimal() or int(declared) > limit:
-            return None
-        return body if len(body := request.body) <= limit else None
-    except RequestDataTooBig:
-        return None
+__all__ = ["ToolFormMixin", "publish", "urls"]
 
 
 async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: str) -> HttpResponse:
-    meta = native.META
-    if _is_unread(native) and not meta.get("wsgi.input_terminated"):
-        sent = SiteResponse(411, b"This server needs a Content-Length.")
-    else:
-        body, root = _body(native, site.max_body), meta.get("SCRIPT_NAME", "").rstrip("/")
-        method, query, headers = str(native.method), meta.get("QUERY_STRING", ""), EnvironHeaders(meta)
-        sent = await respond(SiteRequest(site, executor, native, method, rest, query, headers, body, root))
-    return HttpResponse(sent.body, sent.content_type, sent.status, headers=sent.headers or None)
+    if lacks_length(native):
+        return to_django(SiteResponse(411, b"This server needs a Content-Length."))
+    request, token = read_request(site, executor, native, rest), current_request.set(native)
+    try:
+        if rest == "mcp" and site.verify_token and request.header("authorization"):
+            # The MCP SDK reads schemas on an event loop, where a serializer may not use the database.
+            for tool in site.tools.values():
+                if isinstance(tool, DjangoTool) and not tool.needs_script:
+                    tool.for_this_request()
+        return pass_cookies_on(native, to_django(await respond(request)))
+    finally:
+        current_request.reset(token)
 
 
 def _needs_no_thread(site: Site, rest: str) -> bool:
@@ -121,11 +54,21 @@ def _needs_no_thread(site: Site, rest: str) -> bool:
     return all(inspect.iscoroutinefunction(each) for each in (site.authenticate, tool.allow) if each)
 
 
-def urls(site: Site) -> list[URLPattern]:
-    """The patterns to add to the root `urlpatterns`."""
-    site.prepare_tools(refuse_dependencies)
+def urls(site: Site, *, in_process: bool = False) -> list[URLPattern]:
+    """The patterns to add to the root `urlpatterns`.
+
+    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools only
+    with `in_process`. Their calls then pass Django's middleware, but no reverse proxy.
+    """
+
+    def prepare(tool: SiteTool) -> None:
+        refuse_dependencies(tool)
+        if in_process and isinstance(tool, DjangoTool):
+            tool.call_through_middleware()
+
+    site.prepare_tools(prepare)
     atomic = [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
-    in_thread, on_loop = _Atomic(atomic) if atomic else _InThread(), _OnLoop()
+    in_thread, on_loop = Atomic(atomic) if atomic else InThread(), OnLoop()
 
     def view(native: HttpRequest, rest: str) -> HttpResponse:
         return run_blocking(_respond(site, in_thread, native, rest))

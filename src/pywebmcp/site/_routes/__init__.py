@@ -1,0 +1,1 @@
+"""What `publish` does for every framework: an existing route as a tool."""

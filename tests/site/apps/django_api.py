@@ -1,0 +1,242 @@
+"""A project with DRF and ninja routes, and the tests of their tools. Django's settings are global, so it runs alone."""
+
+import django
+import pytest
+from django.conf import settings
+
+settings.configure(
+    SECRET_KEY="tests",
+    ALLOWED_HOSTS=["testserver"],
+    ROOT_URLCONF=__name__,
+    LANGUAGE_CODE="en",
+    PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
+    INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions"],
+    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db", "ATOMIC_REQUESTS": True}},
+    MIDDLEWARE=[
+        "django.contrib.sessions.middleware.SessionMiddleware",
+        "django.middleware.locale.LocaleMiddleware",
+        "django.middleware.csrf.CsrfViewMiddleware",
+        "django.contrib.auth.middleware.AuthenticationMiddleware",
+        f"{__name__}.guard",
+    ],
+)
+django.setup()
+
+# ruff: noqa: E402, RUF012
+import asyncio
+import json
+from urllib.parse import urljoin
+
+import ninja
+from django.conf.urls.i18n import i18n_patterns
+from django.contrib.auth.models import Group, User
+from django.core import exceptions as django_errors
+from django.core.management import call_command
+from django.http import HttpResponseForbidden
+from django.test import AsyncClient, Client
+from django.urls import include, path
+from django_filters.rest_framework import DjangoFilterBackend
+from ninja.security import django_auth
+from rest_framework import exceptions, permissions, routers, serializers, throttling, viewsets
+from rest_framework.decorators import action
+from rest_framework.response import Response
+
+from pywebmcp import ConfigError
+from pywebmcp.site import Site, SqliteStore
+from pywebmcp.site.django import publish, urls
+
+
+def guard(inner):
+    return lambda request: HttpResponseForbidden() if request.path.endswith("/13/") else inner(request)
+
+
+class GroupSerializer(serializers.ModelSerializer):
+    class Meta:
+        model, fields = Group, ["id", "name"]
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.fields["name"].help_text = f"One of {User.objects.count()} users chooses it."
+
+
+class Once(throttling.UserRateThrottle):
+    rate = "1/day"
+
+
+class Groups(viewsets.ModelViewSet):
+    queryset, serializer_class = Group.objects.all(), GroupSerializer
+    permission_classes = [permissions.IsAdminUser]
+    filter_backends, filterset_fields = [DjangoFilterBackend], ["name"]
+
+    @action(["post"], detail=True, throttle_classes=[Once])
+    def ring(self, request, pk):
+        return Response([request.data, request.GET.dict()])
+
+    @action(["post"], detail=False)
+    def crash(self, request):
+        Group.objects.create(name="crash")
+        raise KeyError("secret")
+
+
+class NewGroup(ninja.Schema):
+    name: str
+    size: int = 1
+
+
+api = ninja.NinjaAPI(auth=django_auth)
+
+
+@api.post("/groups/{int:floor}", response=NewGroup)
+def add(request, floor: int, payload: NewGroup, tenant: str = ninja.Header(alias="X-Tenant")):
+    return Group.objects.create(name=f"{payload.name} {floor} {tenant}")
+
+
+ERRORS = {
+    "drf": exceptions.ValidationError({"lines": [{}, {"count": ["Too many."]}]}),
+    "drf 429": exceptions.Throttled(detail="Wait."),
+    "drf 403": exceptions.PermissionDenied("Not yours."),
+    "django": django_errors.ValidationError({"day": "Closed."}),
+    "ninja": ninja.errors.ValidationError([{"loc": ["day"], "msg": "Closed."}]),
+    "ninja 410": ninja.errors.HttpError(410, "Gone."),
+}
+site = Site(lambda request: request.user, verify_token=lambda token: token, store=SqliteStore("keys"))
+
+
+@site.tool
+def fail(how: str) -> None:
+    """Raise."""
+    raise ERRORS[how]
+
+
+publish(site, "POST /api/groups/")  # before there are patterns
+router = routers.DefaultRouter()
+router.register("groups", Groups)
+urlpatterns = [
+    *i18n_patterns(path("desk/", include([path("api/", include(router.urls))])), *urls(site, in_process=True)),
+    path("ninja/", api.urls),
+]
+for route in "GET /", "PATCH /{id}/", "GET /<int:id>/", "POST /{id}/ring/", "POST /crash/":
+    publish(site, route.replace(" ", " /desk/api/groups"))
+publish(site, "POST /ninja/groups/{floor}", headers={"X-Tenant": "argument"})
+
+call_command("migrate", verbosity=0)
+STAFF, GUEST = User.objects.create_superuser("mina", password="pw"), User.objects.create_user("jun")
+
+
+class Browser:
+    def __init__(self, kind, user):
+        self.client = kind(enforce_csrf_checks=True)
+        self.client.force_login(user)
+
+    def send(self, method, url, body="", headers=None):
+        headers = {"sec-fetch-site": "same-origin"} | (headers or {})
+        kind = headers.pop("content-type", "application/json")
+        response = self.client.generic(method, url, body or "", kind, headers=headers)
+        return asyncio.run(response) if asyncio.iscoroutine(response) else response
+
+    def call(self, tool, drop="", **input):
+        url = f"/de/webmcp/call/{tool}"
+        response = self.send("POST", url, json.dumps(input))
+        if response.status_code != 300:
+            return response
+        told = response.json()
+        told["headers"].pop(drop, None)
+        return self.send(told["method"], urljoin(url, told["url"]), told["body"], told["headers"])
+
+
+@pytest.fixture(params=[Client, AsyncClient])
+def kind(request):
+    Group.objects.all().delete()
+    return request.param
+
+
+def error(response):
+    answer = response.json()
+    return response.status_code, answer["_meta"]["pywebmcp/status"], answer["content"][0]["text"]
+
+
+def names():
+    return [*Group.objects.values_list("name", flat=True)]
+
+
+def test_schemas(kind):
+    listed = Browser(kind, STAFF).send("GET", "/en/webmcp/tools").json()["tools"]
+    schemas = {each["name"]: each["inputSchema"] for each in listed}
+    assert [*schemas["create_group"]["properties"]] == ["name", "idempotency_key"]
+    assert schemas["create_group"]["properties"]["name"]["description"] == "One of 2 users chooses it."
+    assert schemas["update_group"]["required"] == ["id"]
+    assert [*schemas["list_group"]["properties"]] == ["name"]
+    assert schemas["add"]["required"] == ["floor", "name", "x_tenant"]
+
+
+def test_a_write_runs_once_and_errors_have_fields(kind):
+    mina, key = Browser(kind, STAFF), kind.__name__
+    first, again = (mina.call("create_group", name="a", idempotency_key=key).json() for _ in range(2))
+    assert (first, names()) == (again, ["a"])
+    status, verdict, text = error(mina.call("create_group", name="a"))
+    assert (status, verdict) == (400, "refused") and "name: " in text and "existiert" in text
+    assert mina.call("update_group", id=first["id"], name="b").json()["name"] == "b"
+    assert mina.call("list_group", name="a").json() == []
+    assert error(mina.call("get_group", id="crash"))[:2] == (422, "refused")
+    assert error(mina.call("crash_group"))[:2] == (500, "failed") and names() == ["b"]
+    assert mina.send("GET", "/en/desk/api/groups/").json() == [{"id": first["id"], "name": "b"}]
+
+
+def test_guards(kind):
+    mina = Browser(kind, STAFF)
+    assert error(Browser(kind, GUEST).call("create_group", name="a"))[:2] == (403, "refused")
+    assert "CSRF" in error(mina.call("create_group", "x-csrftoken", name="a"))[2]
+    assert "CSRF" in error(mina.call("add", "x-csrftoken", floor=1, name="a", x_tenant="t"))[2]
+    assert mina.call("update_group", id=13, name="a").status_code == 403
+    assert names() == []
+    Once.cache.clear()
+    assert mina.call("ring_group", id=1, body={"loud": True}).json() == [{"loud": True}, {}]
+    assert mina.call("ring_group", id=1).status_code == 429
+
+
+def test_ninja(kind):
+    mina, input = Browser(kind, STAFF), {"floor": 2, "name": "a", "x_tenant": "t"}
+    assert mina.call("add", **input).json() == {"name": "a 2 t", "size": 1}
+    assert error(mina.call("add", **input, size="big"))[2].startswith("Invalid input: size: ")
+    assert names() == ["a 2 t"]
+
+
+def test_a_form_and_server_mcp_pass_the_middleware(kind):
+    mina, form = Browser(kind, STAFF), {"content-type": "application/x-www-form-urlencoded"}
+    assert mina.send("POST", "/en/webmcp/form/update_group", "id=13&name=a", form).status_code == 403
+    assert mina.send("POST", "/en/webmcp/form/create_group", "name=a", form).status_code < 400
+    assert names() == ["a"]
+
+    def ask(method, **params):
+        message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        headers = {"authorization": "Bearer token", "accept": "application/json, text/event-stream"}
+        return mina.send("POST", "/en/webmcp/mcp", message, headers).json()["result"]
+
+    assert "One of 2 users" in str(ask("tools/list"))
+    # The view does not accept this token, and the browser's cookie does not count.
+    assert ask("tools/call", name="create_group", arguments={"name": "b"})["isError"] and names() == ["a"]
+
+
+def test_exceptions():
+    mina = Browser(Client, STAFF)
+    assert {how: error(mina.call("fail", how=how)) for how in ERRORS} == {
+        "drf": (400, "failed", "Invalid input: lines.1.count: Too many."),
+        "drf 429": (429, "failed", "Wait."),
+        "drf 403": (403, "refused", "Not yours."),
+        "django": (422, "failed", "Invalid input: day: Closed."),
+        "ninja": (422, "failed", "Invalid input: day: Closed."),
+        "ninja 410": (410, "failed", "Gone."),
+    }
+
+
+@pytest.mark.parametrize(
+    ("route", "message"),
+    [
+        ("POST /desk/api/group/", "name one of: POST /desk/api/groups/"),
+        ("/desk/api/groups/", "Give a method"),
+        ("POST /ninja/groups/{floor}", "needs the header 'x-tenant'"),
+    ],
+)
+def test_mistakes(route, message):
+    with pytest.raises(ConfigError, match=message):
+        publish(Site(), route)
