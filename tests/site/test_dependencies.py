@@ -368,7 +368,7 @@ def test_authenticate_shares_its_dependencies_with_the_tool(project, tmp_path):
     def ping(member: Annotated[Member, Depends(member_of)]):
         return member.email
 
-    publish(site, app, ping, allow=lambda caller: caller.user.email == "min")
+    publish(site, app, ping, headers={"X-Email": "supplied"}, allow=lambda caller: caller.user.email == "min")
     mount(app, site)
     client = TestClient(app)
 

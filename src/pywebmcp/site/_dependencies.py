@@ -1,4 +1,4 @@
-"""FastAPI's dependencies: `Depends` in `@site.tool` and `authenticate`, and an app's commit after the response."""
+"""FastAPI's dependencies: `Depends` in tools and `authenticate`, and a commit after the response."""
 
 from __future__ import annotations
 
@@ -88,7 +88,9 @@ def _login_parameters(authenticate: Any) -> list[inspect.Parameter]:
         await request.scope[_PAUSE](request.scope[_USER])
 
     kind = inspect.Parameter.KEYWORD_ONLY
-    return [inspect.Parameter(f"webmcp_{each.__name__}", kind, default=Depends(each)) for each in (note, pause)]
+    return [
+        inspect.Parameter(f"webmcp_{each.__name__}", kind, default=Depends(each)) for each in (note, pause)
+    ]
 
 
 class Dependencies:
@@ -136,7 +138,9 @@ class Dependencies:
         app.router.routes.append(self._route)  # where FastAPI looks for dependencies that last a lifespan
         self._state = lifespan_state(app)
 
-    async def around(self, caller: Caller, work: Work, pause: Callable[[Any], Awaitable[None]] | None = None) -> str:
+    async def around(
+        self, caller: Caller, work: Work, pause: Callable[[Any], Awaitable[None]] | None = None
+    ) -> str:
         """Run `work` with the dependencies' values. Its error reaches them, and theirs is raised here."""
         results = []
 

@@ -107,7 +107,7 @@ def test_staff_work_on_tickets_and_a_customer_is_refused(start):
 
         page.call("update_ticket", {"id": id, "priority": 1})
         assert app.tickets() == [("Printer jams", 1)]
-        page.call("add_followup", {"ticket": id, "user": 1, "title": "Visit", "comment": "New rollers."})
+        page.call("add_followup", {"ticket": id, "user": 1, "comment": "New rollers."})
         assert (id,) in app.rows("select ticket_id from helpdesk_followup where comment = 'New rollers.'")
         spare = page.call("create_ticket", ticket | {"title": "Spare"}).output["id"]
         assert page.call("list_tickets", {"page_size": 1}).output["count"] == 2

@@ -112,7 +112,9 @@ publish(site, "POST /api/groups/")  # before there are patterns
 router = routers.DefaultRouter()
 router.register("groups", Groups)
 urlpatterns = [
-    *i18n_patterns(path("desk/", include([path("api/", include(router.urls))])), *urls(site, in_process=True)),
+    *i18n_patterns(
+        path("desk/", include([path("api/", include(router.urls))])), *urls(site, in_process=True)
+    ),
     path("ninja/", api.urls),
 ]
 for route in "GET /", "PATCH /{id}/", "GET /<int:id>/", "POST /{id}/ring/", "POST /crash/":

@@ -71,7 +71,7 @@ class RouteRequest:
 
 
 class Operation:
-    """A route's parameters and body. A header is an argument only if `headers` says so, and a cookie never."""
+    """A route's parameters and body. A header is an argument only if `headers` says so."""
 
     def __init__(self, document: Json, path: str, method: str, headers: HeaderSources) -> None:
         self.path, self.method = path, method

@@ -53,7 +53,9 @@ class RouteResponse:
         try:
             text = self.body.decode(parameters.partition("charset=")[2].strip('" ') or "utf-8")
         except (UnicodeError, LookupError):
-            raise ToolError("The route ran, but its answer is not text, which a tool cannot pass on.") from None
+            raise ToolError(
+                "The route ran, but its answer is not text, which a tool cannot pass on."
+            ) from None
         return json.loads(text) if text and media_type.endswith("json") else text or None
 
 

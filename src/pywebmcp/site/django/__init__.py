@@ -7,8 +7,8 @@ import json
 from html import unescape
 from typing import Any
 
-from django.db import connections, transaction
 from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connections, transaction
 from django.forms import BaseForm, BoundField
 from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch, URLPattern
@@ -57,8 +57,8 @@ def _needs_no_thread(site: Site, rest: str) -> bool:
 def urls(site: Site, *, in_process: bool = False) -> list[URLPattern]:
     """The patterns to add to the root `urlpatterns`.
 
-    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools only
-    with `in_process`. Their calls then pass Django's middleware, but no reverse proxy.
+    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools
+    only with `in_process`. Their calls then pass Django's middleware, but no reverse proxy.
     """
 
     def prepare(tool: SiteTool) -> None:

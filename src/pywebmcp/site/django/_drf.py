@@ -92,7 +92,9 @@ class DrfView:
         )
         self._is_extra = self._action not in (None, *_STANDARD)
         model = getattr(getattr(view, "queryset", None), "model", None)
-        self._model = model or getattr(getattr(getattr(view, "serializer_class", None), "Meta", None), "model", None)
+        self._model = model or getattr(
+            getattr(getattr(view, "serializer_class", None), "Meta", None), "model", None
+        )
 
         thing = _words(getattr(view, "basename", None) or type(view).__name__)
         verb = self._action if self._is_extra else "list" if self._is_list else _VERBS[self._method]
@@ -160,7 +162,10 @@ class DrfView:
     def _parameters(self, view: Any) -> list[Json]:
         found: list[Json] = []
         if self._is_list:
-            for each in (*(kind() for kind in getattr(view, "filter_backends", ())), getattr(view, "paginator", None)):
+            for each in (
+                *(kind() for kind in getattr(view, "filter_backends", ())),
+                getattr(view, "paginator", None),
+            ):
                 found += _list_parameters(each, view) if each else ()
         if self._query:
             schema = _serializer_schema(self._query(context={"request": view.request, "view": view}), False)
@@ -189,7 +194,11 @@ class DrfView:
     def problems(self, status: int, content: Any, operation: Operation) -> dict[str, str]:
         if status != 400 or not isinstance(content, dict):
             return {}
-        names = {name: argument for place in ("query", "body") for argument, name in operation.places[place].items()}
+        names = {
+            name: argument
+            for place in ("query", "body")
+            for argument, name in operation.places[place].items()
+        }
         # An answer such as {"error": "..."} is the view's own, and may follow a write.
         if not all(name in names or isinstance(each, list | dict) for name, each in content.items()):
             return {}

@@ -30,7 +30,7 @@ def _messages(detail: Any, place: tuple[object, ...]) -> Iterator[tuple[tuple[ob
 
 
 def problems(detail: Any) -> dict[str, str]:
-    """Nested errors by their place: `{"lines": [{}, {"count": ["Too many."]}]}` has one at `lines.1.count`."""
+    """Errors by their place: `{"lines": [{}, {"count": ["Too many."]}]}` has one at `lines.1.count`."""
     found = islice(_messages(detail, ()), MAX_PROBLEMS)
     return {".".join(map(str, place)) or "input": message for place, message in found}
 

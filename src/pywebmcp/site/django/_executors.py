@@ -62,5 +62,3 @@ class Atomic(InThread):
 
 def _cause_of_rollback(alias: str) -> Exception | None:
     return getattr(connections[alias], "rollback_exc", None)
-
-

@@ -45,6 +45,8 @@ class NinjaView:
     def location(self, location: list[Any]) -> list[Any]:
         place, *rest = location
         # The only body parameter is the whole body, but its errors start with its name.
-        if place == "body" and any(getattr(each, "__read_from_single_attr__", None) for each in self._operation.models):
+        if place == "body" and any(
+            getattr(each, "__read_from_single_attr__", None) for each in self._operation.models
+        ):
             rest = rest[1:]
         return ["body" if place == "form" else place, *rest]

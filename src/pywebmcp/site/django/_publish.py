@@ -31,7 +31,14 @@ from pywebmcp.site._site import Site
 from pywebmcp.site._tool import ToolOptions
 from pywebmcp.site.django._executors import InThread
 from pywebmcp.site.django._requests import read_request, to_django
-from pywebmcp.site.django._tool import ENTRY, DjangoTool, View, current_request, pass_cookies_on, route_response
+from pywebmcp.site.django._tool import (
+    ENTRY,
+    DjangoTool,
+    View,
+    current_request,
+    pass_cookies_on,
+    route_response,
+)
 from pywebmcp.site.django._urlconf import Route, matching, routes
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -52,9 +59,9 @@ def publish(
 ) -> None:
     """Publish one route of Django REST Framework or django-ninja, given as in `"GET /api/rooms/{id}/"`.
 
-    The options are those of `Site.tool`, and a GET is `read_only` unless you say otherwise. `body` and `query`
-    are serializers that describe what a DRF view reads without declaring it. `headers` says of each header that
-    the route needs whether it is an `"argument"` or is `"supplied"` by your page or proxy.
+    The options are those of `Site.tool`, and a GET is `read_only` unless you say otherwise. `body` and
+    `query` are serializers that describe what a DRF view reads without declaring it. `headers` says of each
+    header that the route needs whether it is an `"argument"` or is `"supplied"` by your page or proxy.
     """
     method, _, path = str(route).partition(" ")
     if method not in _METHODS or not path.startswith("/"):
@@ -74,7 +81,7 @@ def publish(
 
             view = DrfView(found.entry.callback, route, body, query)
         tool = DjangoTool(found, view, route, site.prefix, headers or {}, options)
-        # To find mistakes now. A serializer has to wait, because it may need a database that is not there yet.
+        # To find mistakes now. A serializer has to wait, because its database may not be there yet.
         tool.operation_from(*(view.document(None) if operation else ({}, {})))
         site.add(tool)
         _intercept(found.entry, site)
@@ -135,8 +142,8 @@ def _find(method: str, path: str) -> Route:
         return found[0]
     near = get_close_matches(path, {each.label() for each in found or candidates}, n=8, cutoff=0)
     raise ConfigError(
-        f"'{method} {path}' matches {len(found)} routes of Django REST Framework or django-ninja. Call publish "
-        "after the route is in urlpatterns"
+        f"'{method} {path}' matches {len(found)} routes of Django REST Framework or django-ninja. "
+        "Call publish after the route is in urlpatterns"
         + (f", or name one of: {', '.join(f'{method} {each}' for each in near)}." if near else ".")
     )
 

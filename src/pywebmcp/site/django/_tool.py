@@ -100,7 +100,12 @@ class DjangoTool(RouteTool):
         declared = {each["name"]: each["schema"] for each in given if each["in"] == "path"}
         names = {name: self._renamed.get(name, name) for name in placeholders(path)}
         parameters = [
-            {"in": "path", "name": new, "required": True, "schema": declared.get(old) or self._route.parameter(old)}
+            {
+                "in": "path",
+                "name": new,
+                "required": True,
+                "schema": declared.get(old) or self._route.parameter(old),
+            }
             for old, new in names.items()
         ] + [each for each in given if each["in"] != "path"]
         path = path.format_map({old: f"{{{new}}}" for old, new in names.items()})

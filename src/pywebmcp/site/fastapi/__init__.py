@@ -48,8 +48,8 @@ def publish(
     """Publish one route, given as its function or as in `"GET /rooms/{id}"`.
 
     The options are those of `Site.tool`, and a GET is `read_only` unless you say otherwise. `headers` says
-    of each header that the route needs whether it is an `"argument"` or is `"supplied"` by your page or proxy.
-    `through` is as in `mount`, for this route alone.
+    of each header that the route needs whether it is an `"argument"` or is `"supplied"` by your page or
+    proxy. `through` is as in `mount`, for this route alone.
     """
     tool = FastApiTool(app, *_find(app, route), site.prefix, headers or {}, options)
     if through is not None:
@@ -61,8 +61,8 @@ def publish(
 def mount(app: FastAPI, site: Site, *, through: ASGIApp | None = None) -> None:
     """Serve the site's tools from the app.
 
-    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools only
-    with `through`: the outermost ASGI app, which their calls enter in process, behind any reverse proxy.
+    A page calls a published route at its own address. Server MCP and forms cannot, so they get such tools
+    only with `through`: the outermost ASGI app, which their calls enter in process, behind any reverse proxy.
     """
 
     def prepare(tool: SiteTool) -> None:
