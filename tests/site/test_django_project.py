@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,5 +25,6 @@ def test_csrf_login_required_site_cache_and_atomic_requests(handler, tmp_path):
 def test_published_routes_of_drf_and_ninja(tmp_path):
     tests = shutil.copy(Path(__file__).parent / "apps/django_api.py", tmp_path)
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--disable-plugin-autoload", tests]
+    command += ["-o", f"pythonpath={shlex.quote(str(Path(__file__).parents[1]))}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -149,6 +149,18 @@ def test_an_app_and_its_sub_app_each_publish_their_own_routes(tmp_path):
     assert outer.ran == inner.ran == ["a"]
 
 
+def test_a_preflight_is_answered_beside_a_mount_that_takes_every_path():
+    app, site = FastAPI(), Site(allowed_origins=["https://app.example"])
+    app.put("/note", name="write", summary="Write")(lambda: None)
+    app.mount("/", FastAPI())
+    publish(site, app, "PUT /note")
+    for origin, expected in ("https://app.example", 200), ("https://other.example", 403):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "PUT"}
+        response = TestClient(app).options("/note?webmcp-call=/webmcp/write,k", headers=headers)
+        assert response.status_code == expected
+        assert ("access-control-allow-origin" in response.headers) == (expected == 200)
+
+
 def test_the_route_sees_only_its_own_query():
     app, site = FastAPI(), Site()
 

@@ -169,7 +169,7 @@ class Site:
         if found.needs_script:
             raise ConfigError(
                 f"A form's post would not pass what guards the route of {found.name!r}. "
-                "Name what the server runs, as publish(..., through=...)."
+                "Allow that with mount(..., through=...) on FastAPI, or urls(..., in_process=True) on Django."
             )
         texts = initial_texts(found, values or {}) | {SUBMIT: [str(submit)]}
         action = self.form_action(found) if root is None else self._action_under(root, found)

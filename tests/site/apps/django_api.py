@@ -6,11 +6,12 @@ from django.conf import settings
 
 settings.configure(
     SECRET_KEY="tests",
-    ALLOWED_HOSTS=["testserver"],
+    ALLOWED_HOSTS=["testserver", "127.0.0.1"],
     ROOT_URLCONF=__name__,
     LANGUAGE_CODE="en",
     PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
-    INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions"],
+    INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions", "rest_framework.authtoken"],
+    REST_FRAMEWORK={"DEFAULT_AUTHENTICATION_CLASSES": [f"rest_framework.authentication.{kind}Authentication" for kind in ("Session", "Token")]},
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db", "ATOMIC_REQUESTS": True}},
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
@@ -25,23 +26,33 @@ django.setup()
 # ruff: noqa: E402, RUF012
 import asyncio
 import json
+from contextlib import closing
+from unittest.mock import ANY
 from urllib.parse import urljoin
 
 import ninja
 from django.conf.urls.i18n import i18n_patterns
 from django.contrib.auth.models import Group, User
 from django.core import exceptions as django_errors
+from django.core.asgi import get_asgi_application
 from django.core.management import call_command
-from django.http import HttpResponseForbidden
-from django.test import AsyncClient, Client
+from django.http import Http404, HttpResponseForbidden
+from django.test import AsyncClient, Client, override_settings
 from django.urls import include, path
 from django_filters.rest_framework import DjangoFilterBackend
 from ninja.security import django_auth
 from rest_framework import exceptions, permissions, routers, serializers, throttling, viewsets
+from ninja.throttling import AuthRateThrottle
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.authtoken.models import Token
 from rest_framework.decorators import action
+from rest_framework.request import Request
+from starlette.responses import HTMLResponse
+from support.drivers import Chromium
 from rest_framework.response import Response
 
 from pywebmcp import ConfigError
+from pywebmcp.examples.serving import serve
 from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.django import publish, urls
 
@@ -72,6 +83,10 @@ class Groups(viewsets.ModelViewSet):
     def ring(self, request, pk):
         return Response([request.data, request.GET.dict()])
 
+    @action(["get"], detail=False, authentication_classes=[SessionAuthentication])
+    def private(self, request):
+        return Response("secret")
+
     @action(["post"], detail=False)
     def crash(self, request):
         Group.objects.create(name="crash")
@@ -91,15 +106,28 @@ def add(request, floor: int, payload: NewGroup, tenant: str = ninja.Header(alias
     return Group.objects.create(name=f"{payload.name} {floor} {tenant}")
 
 
+@api.get("/bell", throttle=AuthRateThrottle("1/d"))
+def bell(request):
+    return request.auth.username
+
+
+def authenticate(request):
+    if request.user.is_authenticated:
+        return request.user
+    return Request(request, authenticators=[TokenAuthentication()]).user
+
+
 ERRORS = {
     "drf": exceptions.ValidationError({"lines": [{}, {"count": ["Too many."]}]}),
     "drf 429": exceptions.Throttled(detail="Wait."),
     "drf 403": exceptions.PermissionDenied("Not yours."),
     "django": django_errors.ValidationError({"day": "Closed."}),
+    "django 403": django_errors.PermissionDenied("secret"),
+    "django 404": Http404("secret"),
     "ninja": ninja.errors.ValidationError([{"loc": ["day"], "msg": "Closed."}]),
     "ninja 410": ninja.errors.HttpError(410, "Gone."),
 }
-site = Site(lambda request: request.user, verify_token=lambda token: token, store=SqliteStore("keys"))
+site = Site(authenticate, verify_token=lambda token: token, store=SqliteStore("keys"))
 
 
 @site.tool
@@ -117,21 +145,23 @@ urlpatterns = [
     ),
     path("ninja/", api.urls),
 ]
-for route in "GET /", "PATCH /{id}/", "GET /<int:id>/", "POST /{id}/ring/", "POST /crash/":
+for route in "GET /", "PATCH /{id}/", "GET /<int:id>/", "POST /{id}/ring/", "POST /crash/", "GET /private/":
     publish(site, route.replace(" ", " /desk/api/groups"))
 publish(site, "POST /ninja/groups/{floor}", headers={"X-Tenant": "argument"})
+publish(site, "GET /ninja/bell")
 
 call_command("migrate", verbosity=0)
 STAFF, GUEST = User.objects.create_superuser("mina", password="pw"), User.objects.create_user("jun")
 
 
 class Browser:
-    def __init__(self, kind, user):
+    def __init__(self, kind, user, origin=None):
+        self.source = {"origin": origin} if origin else {"sec-fetch-site": "same-origin"}
         self.client = kind(enforce_csrf_checks=True)
         self.client.force_login(user)
 
     def send(self, method, url, body="", headers=None):
-        headers = {"sec-fetch-site": "same-origin"} | (headers or {})
+        headers = self.source | (headers or {})
         kind = headers.pop("content-type", "application/json")
         response = self.client.generic(method, url, body or "", kind, headers=headers)
         return asyncio.run(response) if asyncio.iscoroutine(response) else response
@@ -201,6 +231,49 @@ def test_ninja(kind):
     assert mina.call("add", **input).json() == {"name": "a 2 t", "size": 1}
     assert error(mina.call("add", **input, size="big"))[2].startswith("Invalid input: size: ")
     assert names() == ["a 2 t"]
+    Once.cache.clear()
+    assert (mina.call("bell").json(), mina.call("bell").status_code) == ("mina", 429)
+
+
+def test_a_session_from_an_allowed_origin_passes_the_csrf_check_too(kind, monkeypatch):
+    front = "https://app.example"
+    monkeypatch.setattr(site, "allowed_origins", Site(allowed_origins=[front]).allowed_origins)
+    mina = Browser(kind, STAFF, front)
+    assert "CSRF" in error(mina.call("create_group", name="a"))[2]
+    with override_settings(CSRF_TRUSTED_ORIGINS=[front]):
+        assert mina.call("create_group", name="b")["Access-Control-Allow-Origin"] == front
+    assert names() == ["b"]
+
+
+def test_a_page_of_an_allowed_origin_calls_with_its_token(monkeypatch):
+    def call(tool, **input):
+        script = """async ([name, input]) => {
+          const tools = await document.modelContext.getTools();
+          return document.modelContext.executeTool(tools.find((tool) => tool.name === name), input);
+        }"""
+        return chromium.evaluate(script, [tool, input])
+
+    def open_as(user):
+        chromium.open(front)
+        script = """async ([url, Authorization]) =>
+          (await import(`${url}/en/webmcp/tools.js`)).configure({ headers: () => ({ Authorization }) })"""
+        chromium.evaluate(script, [url, f"Token {Token.objects.create(user=user)}"])
+
+    Group.objects.all().delete()
+    page = HTMLResponse("<!doctype html><body>")
+    with serve(page) as front, serve(get_asgi_application()) as url, closing(Chromium()) as chromium:
+        monkeypatch.setattr(site, "allowed_origins", Site(allowed_origins=[front]).allowed_origins)
+        open_as(STAFF)
+        first, again = (json.loads(call("create_group", name="a", idempotency_key="far")) for _ in range(2))
+        assert (first, names()) == (again, ["a"])
+        assert "name: " in call("create_group", name="a")
+        call("update_group", id=first["id"], name="b")
+        assert json.loads(call("list_group")) == [{"id": first["id"], "name": "b"}]
+        # These views take only a session, though `authenticate` has accepted the token.
+        for tool in "private_group", "bell":
+            assert '"refused"' in call(tool)
+        open_as(GUEST)
+        assert "permission" in call("create_group", name="c") and names() == ["b"]
 
 
 def test_a_form_and_server_mcp_pass_the_middleware(kind):
@@ -226,6 +299,8 @@ def test_exceptions():
         "drf 429": (429, "failed", "Wait."),
         "drf 403": (403, "refused", "Not yours."),
         "django": (422, "failed", "Invalid input: day: Closed."),
+        "django 403": (403, "refused", ANY),
+        "django 404": (404, "failed", "Not found."),
         "ninja": (422, "failed", "Invalid input: day: Closed."),
         "ninja 410": (410, "failed", "Gone."),
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import sys
 import threading
@@ -183,13 +184,15 @@ def _marked_view(callback: Any, sites: dict[str, Site]) -> Any:
             return route_response(caller, view(native, *args, **kwargs))
 
         request = read_request(sites[mark.prefix], executor, native, f"call/{mark.tool}")
+        # DRF notes a token's user on the request, where the view would take it for the user of a session.
+        request.native = copy.copy(native)
         token = current_request.set(native)
         try:
             response = to_django(run_blocking(respond_at_route(request, native.path_info, mark.key, go_on)))
         finally:
             current_request.reset(token)
         patch_cache_control(response, private=True)  # older cache middleware ignores `no-store`
-        return pass_cookies_on(native, response)
+        return pass_cookies_on(request.native, response)
 
     def view(request: HttpRequest, /, *args: Any, **kwargs: Any) -> Any:
         if mark := mark_of(request):

@@ -32,6 +32,8 @@ def add_middleware(app: FastAPI, site: Site) -> None:
 
 def _is_for_a_sub_app(scope: Scope) -> bool:
     """Its site may have the same prefix as ours."""
+    if scope["method"] == "OPTIONS":  # a preflight belongs to the route of the request that it announces
+        scope = {**scope, "method": Headers(scope=scope).get("access-control-request-method", "OPTIONS")}
     matching = (each for each in scope["app"].routes if each.matches(dict(scope))[0] is routing.Match.FULL)
     return isinstance(next(matching, None), routing.Mount | routing.Host)
 
