@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -24,7 +25,8 @@ def test_csrf_login_required_site_cache_and_atomic_requests(handler, tmp_path):
 @pytest.mark.timeout(180)
 def test_published_routes_of_drf_and_ninja(tmp_path):
     tests = shutil.copy(Path(__file__).parent / "apps/django_api.py", tmp_path)
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--disable-plugin-autoload", tests]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", tests]
     command += ["-o", f"pythonpath={shlex.quote(str(Path(__file__).parents[1]))}"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -10,8 +10,17 @@ settings.configure(
     ROOT_URLCONF=__name__,
     LANGUAGE_CODE="en",
     PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
-    INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions", "rest_framework.authtoken"],
-    REST_FRAMEWORK={"DEFAULT_AUTHENTICATION_CLASSES": [f"rest_framework.authentication.{kind}Authentication" for kind in ("Session", "Token")]},
+    INSTALLED_APPS=[
+        "django.contrib.auth",
+        "django.contrib.contenttypes",
+        "django.contrib.sessions",
+        "rest_framework.authtoken",
+    ],
+    REST_FRAMEWORK={
+        "DEFAULT_AUTHENTICATION_CLASSES": [
+            f"rest_framework.authentication.{kind}Authentication" for kind in ("Session", "Token")
+        ]
+    },
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db", "ATOMIC_REQUESTS": True}},
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
@@ -41,15 +50,15 @@ from django.test import AsyncClient, Client, override_settings
 from django.urls import include, path
 from django_filters.rest_framework import DjangoFilterBackend
 from ninja.security import django_auth
-from rest_framework import exceptions, permissions, routers, serializers, throttling, viewsets
 from ninja.throttling import AuthRateThrottle
+from rest_framework import exceptions, permissions, routers, serializers, throttling, viewsets
 from rest_framework.authentication import SessionAuthentication, TokenAuthentication
 from rest_framework.authtoken.models import Token
 from rest_framework.decorators import action
 from rest_framework.request import Request
+from rest_framework.response import Response
 from starlette.responses import HTMLResponse
 from support.drivers import Chromium
-from rest_framework.response import Response
 
 from pywebmcp import ConfigError
 from pywebmcp.examples.serving import serve
