@@ -13,7 +13,7 @@ import pytest
 from support.browsers import real_browser
 from support.chromium import QUIET
 from support.faces import outcome_of
-from test_codex import CODEX, OFFLINE_CONFIG, RoomFinder
+from test_codex import CODEX, OFFLINE_CONFIG, ScriptedModel
 from werkzeug.serving import make_server
 
 from pywebmcp.examples.rooms import create_app
@@ -76,7 +76,7 @@ def shell(tmp_path):
     return shell
 
 
-class Scripted(RoomFinder):
+class Scripted(ScriptedModel):
     """Makes the given calls, then repeats the last answer."""
 
     def __init__(self, server, *calls):
