@@ -189,7 +189,7 @@ class TestOnOneFramework:
         assert shown == {
             "unlabelled": 0,
             "wrong": "meta",
-            "why": "Input should be a valid dictionary",
+            "why": "Enter this as JSON.",
             "linked": True,
             "kept": ['"oops"', "Jun", "Order"],
             "seats": ["1", "20"],

@@ -110,6 +110,7 @@ def too_large(limit: int) -> SiteAnswer:
 
 def from_http_error(status: int, text: str) -> SiteAnswer:
     """The answer for a framework's own exception, such as `HTTPException` or `PermissionDenied`."""
+    text = str(text)  # it may be a lazy translation
     if status == 401:
         return SIGN_IN
     if status == 403:

@@ -61,10 +61,13 @@ async def _check_rights(executor: Executor, tool: SiteTool, caller: Caller) -> S
 
 async def offered(request: SiteRequest, caller: Caller, path: str | None = None) -> list[SiteTool]:
     """The tools to show on the page at `path`, or with no page. Showing is a courtesy: `run` checks again."""
-    tools = []
+    tools, paths = [], [] if path is None else [path]
+    # Django's `i18n_patterns` put a language code before the app's own patterns.
+    if path and path.startswith(code := f"/{getattr(request.native, 'LANGUAGE_CODE', '')}/"):
+        paths.append(path[len(code) - 1 :])
     for tool in request.site.tools.values():
         try:
-            here = not tool.needs_script if path is None else tool.is_on(path)
+            here = any(map(tool.is_on, paths)) if paths else not tool.needs_script
             if here and not await _check_rights(request.executor, tool, caller):
                 tools.append(tool)
         except Exception as error:

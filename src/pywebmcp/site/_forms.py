@@ -18,7 +18,10 @@ from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 from pywebmcp.site._call import SiteAnswer
+from pywebmcp.site._lazy import translated
+from pywebmcp.site._schema import LABELS
 from pywebmcp.site._tool import KEY, SiteTool
+from pywebmcp.site._wording import problem_in_words, words
 from pywebmcp.site.markup import Html, join, tag
 
 Kind = Literal["text", "number", "checkbox", "choice", "choices", "lines", "json", "group"]
@@ -26,6 +29,7 @@ Texts = dict[str, list[str]]
 """What a form holds or sends, by control name."""
 
 _ABSENT: Any = object()
+_IDENTIFIER = re.compile(r"[a-z]{3,}|[a-z]+(?:_[a-z]+)+")
 
 
 def as_text(value: object) -> str:
@@ -37,7 +41,7 @@ def _options(schema: Json) -> list[Any]:
     return [option for option in options if option is not None]
 
 
-def _kind(schema: Json, nullable: bool) -> Kind:
+def _kind(schema: Json, may_be_blank: bool) -> Kind:
     if _options(schema):
         return "choice"
     match schema.get("type"), schema.get("items") or {}:
@@ -46,7 +50,7 @@ def _kind(schema: Json, nullable: bool) -> Kind:
         case "integer", _:
             return "number"
         case "boolean", _:
-            return "choice" if nullable else "checkbox"
+            return "choice" if may_be_blank else "checkbox"
         case "array", dict(items) if _options(items):
             return "choices"
         case "array", {"type": "string" | "integer" | "number"}:
@@ -68,10 +72,11 @@ class FormField:
     required: bool
     nullable: bool
     in_optional_group: bool
+    in_nullable_group: bool
 
     @property
     def label(self) -> str:
-        return str(self.schema.get("title") or self.key)
+        return str(self.schema.get("title") or words(self.key))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -79,8 +84,19 @@ class FormField:
         return {as_text(option): option for option in options}
 
     @property
+    def labels(self) -> dict[str, str]:
+        """What a person sees for each of the options."""
+        schema = self.schema["items"] if self.kind == "choices" else self.schema
+        if LABELS in schema:
+            return dict(zip(map(as_text, schema["enum"]), schema[LABELS], strict=True))
+        if schema.get("type") == "boolean":
+            return {"true": "Yes", "false": "No"}
+        return {text: words(text) if _IDENTIFIER.fullmatch(text) else text for text in self.options}
+
+    @property
     def members(self) -> list[FormField]:
-        return fields_of(self.schema, f"{self.name}.", self.in_optional_group or not self.required)
+        optional = self.in_optional_group or not self.required
+        return fields_of(self.schema, f"{self.name}.", optional, self.in_nullable_group or self.nullable)
 
     def texts(self, value: Any) -> list[str]:
         if value is None:
@@ -92,8 +108,7 @@ class FormField:
 
     def read(self, sent: Texts) -> Any:
         if self.kind == "group":
-            blank = not any(any(sent.get(leaf.name, ())) for leaf in leaves(self.members))
-            return self._blank() if blank and not self.required else read_fields(self.members, sent)
+            return self._blank() if self._is_left_out(sent) else read_fields(self.members, sent)
         texts = sent.get(self.name, [])
         text = texts[-1].replace("\r\n", "\n") if texts else ""
         if self.kind == "checkbox":
@@ -113,6 +128,14 @@ class FormField:
                 return parse_json(text)
         return text
 
+    def _is_left_out(self, sent: Texts) -> bool:
+        fields = [*leaves(self.members)]
+        if self.required or any(any(sent.get(field.name, ())) for field in fields):
+            return False
+        # A box that a person unticks sends nothing, and must not fall back to its default.
+        has_boxes = any(field.kind == "checkbox" for field in fields)
+        return self.nullable or not has_boxes or any(field.required for field in fields)
+
     def _blank(self) -> Any:
         """A field that was emptied is empty where its type can be, and otherwise left out."""
         if self.nullable:
@@ -123,7 +146,9 @@ class FormField:
         return "" if is_words and self.schema.get("default") else _ABSENT
 
 
-def fields_of(schema: Json, prefix: str = "", optional: bool = False) -> list[FormField]:
+def fields_of(
+    schema: Json, prefix: str = "", optional: bool = False, in_nullable: bool = False
+) -> list[FormField]:
     fields = []
     for key, declared in schema.get("properties", {}).items():
         union = declared.get("anyOf", [])
@@ -135,7 +160,9 @@ def fields_of(schema: Json, prefix: str = "", optional: bool = False) -> list[Fo
             # Chromium rounds a fraction that an agent puts into a number input.
             own = own | {"type": "string", "format": "decimal"}
         required = key in schema.get("required", ()) and not nullable
-        fields.append(FormField(key, prefix + key, own, _kind(own, nullable), required, nullable, optional))
+        # A group that may be None starts blank, and there an unticked box would overrule a default of True.
+        kind = _kind(own, nullable or (in_nullable and own.get("default") is True))
+        fields.append(FormField(key, prefix + key, own, kind, required, nullable, optional, in_nullable))
     return fields
 
 
@@ -191,7 +218,7 @@ def tool_attributes(
 
 
 def visible_fields(tool: SiteTool) -> list[FormField]:
-    return [field for field in fields_of(tool.full_schema) if field.name != KEY]
+    return [field for field in fields_of(translated(tool.full_schema)) if field.name != KEY]
 
 
 def initial_texts(tool: SiteTool, values: Mapping[str, object]) -> Texts:
@@ -199,7 +226,7 @@ def initial_texts(tool: SiteTool, values: Mapping[str, object]) -> Texts:
     if unknown := sorted(values.keys() - {field.key for field in fields}):
         known = ", ".join(field.key for field in fields)
         raise ConfigError(f"The tool {tool.name!r} has no parameter {unknown[0]!r}. It has: {known}.")
-    return _write_fields(fields, to_jsonable_python(dict(values)))
+    return _write_fields(fields, to_jsonable_python(translated(dict(values))))
 
 
 def render_form(
@@ -237,11 +264,12 @@ class _Controls:
         self.errors: dict[str, str] = {}
         self.items: list[Html] = []
         for place, problem in problems.items():
+            problem = problem_in_words(problem)
             if field := next((f for f in leaves(fields) if f"{place}.".startswith(f"{f.name}.")), None):
                 self.errors.setdefault(field.name, problem)
                 self.items.append(tag("a", {"href": f"#{self.id(field)}"}, f"{field.label}: {problem}"))
             else:
-                self.items.append(join(f"{place}: {problem}"))
+                self.items.append(join(f"{words(place)}: {problem}"))
 
     def id(self, field: FormField) -> str:
         return self.prefix + "_".join(field.name.split())
@@ -273,7 +301,7 @@ class _Controls:
                 map(self.block, field.members)
                 if field.kind == "group"
                 else (
-                    tag("label", {}, _checkbox(field, text, text in held, invalid), " ", text)
+                    tag("label", {}, _checkbox(field, text, text in held, invalid), " ", field.labels[text])
                     for text in field.options
                 )
             )
@@ -293,7 +321,9 @@ def _checkbox(field: FormField, value: str, checked: bool, more: Json) -> Html:
 def _control(field: FormField, text: str, shared: Json) -> Html:
     schema, shared = field.schema, {"name": field.name} | shared
     if field.kind == "choice":
-        labels = {"true": "Yes", "false": "No"} if schema.get("type") == "boolean" else {}
+        labels, default = field.labels, as_text(schema.get("default"))
+        if default in labels and not field.nullable:
+            labels[""] = f"Default ({labels[default]})"
         options = [*field.options] if text and not field.nullable else ["", *field.options]
         return tag(
             "select",

@@ -7,7 +7,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
 from pywebmcp.core.tools import Json
+from pywebmcp.site._lazy import LazyText, is_lazy
+from pywebmcp.site._wording import member_label
+
+LABELS = "x-labels"
+"""Beside `enum`: what a form shows for each value."""
 
 _MAPS_OF_SCHEMAS = ("properties", "patternProperties")
 _SCHEMAS = ("items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf", "not")
@@ -18,6 +26,16 @@ _FORMATS = {
     "date-time": "YYYY-MM-DDTHH:MM:SS",
     "duration": "ISO 8601 duration",
 }
+
+
+class WithLabels(GenerateJsonSchema):
+    """Adds what a form shows to people. `portable` takes it out again."""
+
+    def enum_schema(self, schema: core_schema.EnumSchema) -> Json:
+        return super().enum_schema(schema) | {LABELS: [*map(member_label, schema["members"])]}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return True  # or a field would be labelled with the name of its class
 
 
 def _map_children(node: Json, change: Any) -> Json:
@@ -59,11 +77,15 @@ def without_null_defaults(schema: Json) -> Json:
 
 def portable(node: Json) -> Json:
     """An inlined schema with no titles, and with each `format` put into words."""
-    kept = _map_children({key: value for key, value in node.items() if key != "title"}, portable)
+    kept = _map_children(
+        {key: value for key, value in node.items() if key not in ("title", LABELS)}, portable
+    )
     if (format := kept.pop("format", None)) == "password":
         kept["writeOnly"] = True
     elif format:
-        kept["description"] = f"{kept.get('description', '')} ({_FORMATS.get(format, format)})".strip()
+        own = kept.get("description", "")
+        described = LazyText(lambda: f"{own!s} ({_FORMATS.get(format, format)})".strip())
+        kept["description"] = described if is_lazy(own) else str(described)
     return {"items": {}} | kept if kept.get("type") == "array" else kept
 
 

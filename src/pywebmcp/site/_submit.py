@@ -8,18 +8,37 @@ import re
 from dataclasses import replace
 from secrets import token_hex
 from typing import Any
-from urllib.parse import parse_qs, quote, urljoin
+from urllib.parse import parse_qs, quote, unquote, urljoin
 
 from pywebmcp.core.text import to_json
-from pywebmcp.site._call import OTHER_USER, Caller, SiteAnswer, Via, log, refused
+from pywebmcp.site._call import (
+    CROSS_SITE,
+    FORBIDDEN,
+    NO_SUCH_TOOL,
+    OTHER_USER,
+    SIGN_IN,
+    Caller,
+    SiteAnswer,
+    Via,
+    log,
+    refused,
+)
 from pywebmcp.site._execute import USER, record, run
 from pywebmcp.site._forms import PAGE, Texts, as_text, read_fields, render_form, visible_fields
 from pywebmcp.site._http import PRIVATE, SiteRequest, SiteResponse, answer_as_json
 from pywebmcp.site._idempotency import KeyOwner, visitor
 from pywebmcp.site._tool import KEY, SiteTool
+from pywebmcp.site._wording import words
 from pywebmcp.site.markup import Html, join, linked_data, tag
 
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+# A person knows nothing of tools.
+_REFUSALS = {
+    SIGN_IN.text: "Sign in, then submit the form again.",
+    FORBIDDEN.text: "Your account is not allowed to do this.",
+    NO_SUCH_TOOL.text: "This form is no longer in use. Go back, and reload its page.",
+    CROSS_SITE.text: "This form can be sent only from this site's own pages.",
+}
 
 
 def from_script(request: SiteRequest) -> bool:
@@ -38,7 +57,7 @@ async def reject(request: SiteRequest, answer: SiteAnswer) -> SiteResponse:
 async def show_refusal(request: SiteRequest, answer: SiteAnswer) -> SiteResponse:
     if from_script(request):
         return answer_as_json(answer)
-    alert = tag("p", {"role": "alert", "class": "webmcp-alert"}, answer.text)
+    alert = tag("p", {"role": "alert", "class": "webmcp-alert"}, _REFUSALS.get(answer.text, answer.text))
     content = join(alert, linked_data("refusal", "error", to_json(answer.text)))
     return await page(request, answer, "Not sent", content, page_of(request, {}))
 
@@ -51,9 +70,14 @@ def page_of(request: SiteRequest, sent: Texts) -> str:
     return path if usable and not path.partition("?")[0].endswith(f"/{request.path}") else f"{request.root}/"
 
 
-def words(name: str) -> str:
-    words = name.replace("_", " ").strip()
-    return words[:1].upper() + words[1:]
+def calling_page(request: SiteRequest) -> str:
+    """The path, within the app, of the page that a list, a call or a form is for."""
+    if request.path == "tools":
+        path = parse_qs(request.query).get("page", ["/"])[0]
+    else:
+        is_form = request.path.startswith("form/")
+        path = page_of(request, parse_qs((request.body or b"").decode(errors="replace")) if is_form else {})
+    return unquote(path.partition("?")[0]).removeprefix(request.root) or "/"
 
 
 def show(value: Any) -> str:

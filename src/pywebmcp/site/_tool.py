@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import re
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic_core import from_json
 
 from pywebmcp.core.errors import ConfigError
@@ -20,7 +17,11 @@ from pywebmcp.core.limits import MAX_DEPTH, too_deep
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Hints, Json
 from pywebmcp.site._call import Caller, SiteAnswer
-from pywebmcp.site._schema import describe, inline, portable, without_null_defaults
+from pywebmcp.site._lazy import Translated, is_lazy
+from pywebmcp.site._pages import compile_page
+from pywebmcp.site._results import BadResult as BadResult
+from pywebmcp.site._results import ResultType
+from pywebmcp.site._schema import WithLabels, describe, inline, portable, without_null_defaults
 from pywebmcp.site._supplied import find_supplied, for_fastapi, is_caller
 
 KEY = "idempotency_key"
@@ -57,12 +58,17 @@ class Arguments:
 
 class InvalidArguments(Exception):
     def __init__(self, fields: dict[str, str]) -> None:
-        self.fields = fields
+        self.fields = {name: str(problem) for name, problem in fields.items()}
 
 
 class SiteTool:
     needs_script = False
     """Whether only tools.js can make the call, so that it is no form and no server MCP tool."""
+
+    title = Translated[str | None]()
+    description = Translated[str]()
+    input_schema = Translated[Json]()
+    output_schema = Translated[Json | None]()
 
     def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
         if unknown := sorted(options.keys() - ToolOptions.__annotations__.keys()):
@@ -74,7 +80,8 @@ class SiteTool:
         self.hints = Hints(*(bool(options.get(hint)) for hint in ("read_only", "consequential", "untrusted")))
         self.public = options.get("public", False)
         self.allow = options.get("allow")
-        self.pages = None if (pages := options.get("pages")) is None else _as_list(pages)
+        pages = options.get("pages")
+        self.pages = None if pages is None else [compile_page(each, self.name) for each in _as_list(pages)]
         self.refresh = _as_list(options.get("refresh", ()))
         self.is_async = inspect.iscoroutinefunction(function)
 
@@ -86,12 +93,14 @@ class SiteTool:
         parameters = inspect.signature(function).parameters
         types = get_type_hints(function, include_extras=True)
         summary, notes = describe(function, parameters)
-        self.description = options.get("description") or summary
+        # Even a test for emptiness would translate it, and the app may not be ready for that.
+        description: Any = options.get("description")
+        self.description = description = description if is_lazy(description) else description or summary
         typed = [each.replace(annotation=types.get(name, each.empty)) for name, each in parameters.items()]
         self.dependencies = [found for each in typed if (found := for_fastapi(each))]
         """The parameters that FastAPI supplies."""
         supplied = {each.name for each in self.dependencies}
-        self._check(parameters, types.keys() | supplied)
+        self._check(parameters, types.keys() | supplied, described=is_lazy(description) or bool(description))
         self.caller_names = [name for name in parameters if name not in supplied and is_caller(types[name])]
         supplied.update(self.caller_names)
         self._check_inputs([each for each in typed if each.name not in supplied])
@@ -106,17 +115,19 @@ class SiteTool:
         self._model = create_model(
             self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields
         )
-        self._result: TypeAdapter[Any] = TypeAdapter(types.get("return", Any))
+        self._result = ResultType(types.get("return", Any))
 
-        self.full_schema = inline(self._model.model_json_schema())
-        """With the formats and titles that a form is built from."""
+        self.full_schema = inline(self._model.model_json_schema(schema_generator=WithLabels))
+        """With the formats, titles and lazy translations that a form is built from."""
         self.input_schema = portable(without_null_defaults(self.full_schema))
-        self.output_schema = portable(inline(self._result.json_schema(mode="serialization"))) or None
+        self.output_schema = portable(inline(self._result.adapter.json_schema(mode="serialization"))) or None
 
-    def _check(self, parameters: Mapping[str, inspect.Parameter], typed: set[str]) -> None:
+    def _check(
+        self, parameters: Mapping[str, inspect.Parameter], typed: set[str], *, described: bool
+    ) -> None:
         problems = {
             "needs a name of letters, digits, '_', '.' or '-'": not NAME.fullmatch(self.name),
-            "needs a docstring, which tells an agent when to use it": not self.description,
+            "needs a docstring, which tells an agent when to use it": not described,
             "cannot be both read_only and consequential": self.hints.read_only and self.hints.consequential,
             "must return its result, not yield it": inspect.isgeneratorfunction(self.function)
             or inspect.isasyncgenfunction(self.function),
@@ -138,7 +149,7 @@ class SiteTool:
                 )
 
     def is_on(self, path: str) -> bool:
-        return self.pages is None or any(fnmatchcase(path, pattern) for pattern in self.pages)
+        return self.pages is None or any(pattern.match(path) for pattern in self.pages)
 
     def definition(self) -> Json:
         """What `registerTool` takes, but for `execute`."""
@@ -176,27 +187,12 @@ class SiteTool:
 
     def write(self, result: object) -> str:
         """The result as JSON, with only what the return type declares. Raises `BadResult` if it differs."""
-        try:
-            checked = self._result.validator.validate_python(result, from_attributes=True)
-            if hasattr(checked, "__next__"):
-                checked = _loading(checked)
-            else:
-                load_fields(checked)
-            return self._result.serializer.to_json(checked, by_alias=True, warnings="error").decode()
-        except Exception as error:
-            raise BadResult(
-                "If a commit expired an ORM row in it, call session.refresh(row) before the session closes."
-            ) from error
-
-
-def _loading(items: Iterator[object]) -> Iterator[object]:
-    for each in items:
-        load_fields(each)
-        yield each
+        return self._result.write(result)
 
 
 def _as_list(value: str | Sequence[str]) -> list[str]:
-    return [value] if isinstance(value, str) else list(value)
+    is_one = isinstance(value, (str, re.Pattern)) or is_lazy(value)
+    return [value] if is_one else list(value)  # type: ignore[list-item]
 
 
 def _problems(error: ValidationError) -> dict[str, str]:
@@ -229,41 +225,3 @@ def _field(parameter: inspect.Parameter, annotation: Any, note: str | None) -> t
     title = Field(title=parameter.name.replace("_", " ").strip().capitalize())
     annotated = Annotated[(base, title, *described, *metadata, Field(alias=parameter.name))]  # type: ignore[valid-type]
     return annotated, ... if parameter.default is parameter.empty else parameter.default
-
-
-_PLAIN = frozenset((str, int, float, bool, type(None)))
-
-
-class BadResult(Exception):
-    """The tool ran, but its result does not match its return type."""
-
-
-@cache
-def _written_fields(kind: type[Any]) -> tuple[str, ...]:
-    if issubclass(kind, BaseModel):
-        return tuple(name for name, field in kind.model_fields.items() if not field.exclude)
-    return tuple(each.name for each in dataclasses.fields(kind)) if dataclasses.is_dataclass(kind) else ()
-
-
-def load_fields(result: object) -> None:
-    """Read each field of each model in the result. Raises if one has no value.
-
-    Pydantic trusts a model's instance, and writes only what its `__dict__` holds. A commit empties that of
-    a SQLModel row. Reading a field loads the row again, if its session is still open.
-    """
-    left: list[Any] = [result]
-    seen: dict[int, object] = {}
-    while left:
-        if (kind := type(each := left.pop())) in _PLAIN or id(each) in seen:
-            continue
-        seen[id(each)] = each
-        if names := _written_fields(kind):  # type: ignore[arg-type]
-            values: Any = [getattr(each, name) for name in names]
-        elif isinstance(each, dict):
-            values = each.values()
-        elif isinstance(each, (list, tuple, set, frozenset, deque)):
-            values = each
-        else:
-            continue
-        if not _PLAIN.issuperset(map(type, values)):
-            left += values

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable
+from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 import flask
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.wsgi import get_input_stream
 
 from pywebmcp.site._call import SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
@@ -15,10 +18,13 @@ from pywebmcp.site._http import EnvironHeaders, SiteRequest
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
+from pywebmcp.site._submit import calling_page
 
 __all__ = ["mount"]
 
 R = TypeVar("R")
+
+_LANGUAGE_VARIABLES = ("lang", "lang_code", "language", "locale")
 
 
 class _Flask(ThreadExecutor):
@@ -33,15 +39,27 @@ class _Flask(ThreadExecutor):
 
 def _body(request: flask.Request, limit: int) -> bytes | None:
     declared = request.environ.get("CONTENT_LENGTH", "")
-    if not declared.isdecimal() or "HTTP_TRANSFER_ENCODING" in request.environ:
-        # One more, because Werkzeug cuts a chunked body off at the limit without a word.
-        request.max_content_length = limit + 1
-    elif int(declared) > limit:
-        return None
     try:
+        if declared.isdecimal() and "HTTP_TRANSFER_ENCODING" not in request.environ:
+            if int(declared) > limit:
+                return None
+        elif "stream" not in vars(request):
+            # One more, because Werkzeug cuts a chunked body off at the limit without a word.
+            # `request.max_content_length` is read-only before Flask 3.1.
+            request.stream = get_input_stream(request.environ, max_content_length=limit + 1)
         return body if len(body := request.get_data()) <= limit else None
     except RequestEntityTooLarge:
         return None
+
+
+def _page_language(app: flask.Flask, request: SiteRequest) -> str | None:
+    """From a route such as `/<lang>/tasks`. Flask-Babel's selector sees only our own address."""
+    try:
+        _, values = app.url_map.bind_to_environ(request.native).match(calling_page(request), "GET")
+    except HTTPException:
+        return None
+    code = next((str(values[name]) for name in _LANGUAGE_VARIABLES if name in values), "").replace("-", "_")
+    return code if code and import_module("babel.localedata").exists(code) else None
 
 
 def mount(app: flask.Flask, site: Site) -> None:
@@ -49,13 +67,22 @@ def mount(app: flask.Flask, site: Site) -> None:
     site.prepare_tools(refuse_dependencies)
     executor = _Flask()
 
+    @cache  # an app takes no more routes after its first request
+    def has_language_routes() -> bool:
+        variables = {name for rule in app.url_map.iter_rules() for name in rule.arguments}
+        return "babel" in app.extensions and not variables.isdisjoint(_LANGUAGE_VARIABLES)
+
     def webmcp(path: str) -> flask.Response:
         native: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
         body = _body(native, site.max_body)
         query = native.query_string.decode("latin-1")
         headers, root = EnvironHeaders(native.environ), native.script_root
         request = SiteRequest(site, executor, native, native.method, path, query, headers, body, root)
-        sent = run_blocking(respond(request))
+        if has_language_routes() and (language := _page_language(app, request)):
+            with import_module("flask_babel").force_locale(language):
+                sent = run_blocking(respond(request))
+        else:
+            sent = run_blocking(respond(request))
         return flask.Response(sent.body, sent.status, sent.headers or None, content_type=sent.content_type)
 
     @app.url_value_preprocessor

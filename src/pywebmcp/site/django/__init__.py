@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 import json
-from html import unescape
 from collections.abc import Callable
+from html import unescape
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,6 +27,7 @@ from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._tool import NAME, SiteTool
 from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
+from pywebmcp.site.django._language import page_language
 from pywebmcp.site.django._publish import publish
 from pywebmcp.site.django._requests import lacks_length, read_request, to_django
 from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies_on
@@ -45,7 +46,8 @@ async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: st
             for tool in site.tools.values():
                 if isinstance(tool, DjangoTool) and not tool.needs_script:
                     tool.for_this_request()
-        return pass_cookies_on(native, to_django(await respond(request)))
+        with page_language(request):
+            return pass_cookies_on(native, to_django(await respond(request)))
     finally:
         current_request.reset(token)
 
