@@ -24,6 +24,7 @@ PUBLIC = {
     ".site.headers": "origin_trial permissions_policy",
     ".site.slots": "Slots",
     ".site.starlette": "mount",
+    ".site.wtforms": "ToolFormMixin tool_form",
 }
 
 

@@ -1,0 +1,115 @@
+"""Existing WTForms forms as tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from markupsafe import Markup
+
+from pywebmcp.core.errors import ConfigError
+from pywebmcp.core.text import to_json
+from pywebmcp.site._forms import tool_attributes
+from pywebmcp.site._results import ResultType
+from pywebmcp.site._tool import NAME
+from pywebmcp.site.markup import Html, attributes, linked_data
+
+__all__ = ["ToolFormMixin", "tool_form"]
+
+C = TypeVar("C", bound=type)
+
+_ANY_RESULT = ResultType(Any)
+
+
+class _DescribeFields:
+    def render_field(self, field: Any, render_kw: dict[str, Any]) -> Any:
+        # A description would make a hidden field the agent's to write.
+        hidden = getattr(field.widget, "input_type", "") == "hidden"
+        if field.description and not hidden and "toolparamdescription" not in (field.render_kw or ()):
+            render_kw = {"toolparamdescription": Markup(str(field.description)).striptags()} | render_kw
+        return super().render_field(field, render_kw)  # type: ignore[misc]
+
+
+def _errors(fields: Iterable[Any], own: Iterable[Any], name: str) -> Iterator[tuple[str, list[str]]]:
+    """By the name of each control, also inside a `FormField` or a `FieldList`."""
+    if messages := [str(each) for each in own if not isinstance(each, (list, tuple, dict))]:
+        yield name, messages
+    for field in fields:
+        if (form := vars(field).get("form")) is not None:
+            yield from _errors(form, form.form_errors, field.name)
+        else:
+            yield from _errors(getattr(field, "entries", ()), field.errors, field.name)
+
+
+class ToolFormMixin:
+    """Makes an existing WTForms form a tool.
+
+    Put it before `Form` or `FlaskForm`, and write `<form method="post" {{ form.tool_attrs }}>`.
+    """
+
+    tool_name = ""
+    tool_description = ""
+    tool_title: str | None = None
+    tool_autosubmit = False
+    tool_consequential = False
+
+    Meta = _DescribeFields
+
+    @property
+    def tool_attrs(self) -> Html:
+        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
+            raise ConfigError(
+                f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
+                "'_', '.' or '-'."
+            )
+        return attributes(
+            tool_attributes(
+                self.tool_name,
+                self.tool_description,
+                self.tool_title,
+                autosubmit=self.tool_autosubmit,
+                consequential=self.tool_consequential,
+            )
+        )
+
+    @property
+    def tool_errors(self: Any) -> Html:
+        """JSON-LD that tells an agent what was wrong. Empty for a form with no errors."""
+        errors = dict(_errors(self, self.form_errors, "__all__"))
+        return linked_data(self.tool_name, "error", to_json(errors)) if errors else Html()
+
+    @classmethod
+    def tool_result(cls, result: object) -> Html:
+        """JSON-LD that gives an agent this result, for the page that follows a valid submission."""
+        return linked_data(cls.tool_name, "result", _ANY_RESULT.write(result))
+
+
+def tool_form(
+    name: str,
+    description: str,
+    *,
+    title: str | None = None,
+    autosubmit: bool = False,
+    consequential: bool = False,
+) -> Callable[[C], C]:
+    """A class decorator that gives a form what `ToolFormMixin` gives, in one line."""
+    if not NAME.fullmatch(name):
+        raise ConfigError(f"The tool {name!r} needs a name of letters, digits, '_', '.' or '-'.")
+    tool_attributes(name, description, title, autosubmit=autosubmit, consequential=consequential)
+
+    def decorate(form: C) -> C:
+        # The class is changed in place. A subclass under its name would break `super(TheForm, self)`.
+        own = [vars(form)["Meta"]] if "Meta" in vars(form) else []
+        members = {key: value for key, value in vars(ToolFormMixin).items() if key.startswith("tool_")} | {
+            "tool_name": name,
+            "tool_description": description,
+            "tool_title": title,
+            "tool_autosubmit": autosubmit,
+            "tool_consequential": consequential,
+            "Meta": type("Meta", (*own, _DescribeFields), {}),
+        }
+        for key, value in members.items():
+            setattr(form, key, value)
+        return form
+
+    return decorate
