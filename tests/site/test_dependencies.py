@@ -4,7 +4,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated
 
 import pytest
 from fastapi import BackgroundTasks, Depends, FastAPI, Header, HTTPException, Request, Response, Security
@@ -240,7 +240,7 @@ def test_a_route_is_ok_only_if_its_dependency_commits(project):
     [
         (Member, lambda row: row),
         (Member | None, lambda row: row),
-        (Any, lambda row: {"rows": [row]}),
+        (dict[str, list[Member]], lambda row: {"rows": [row]}),
         (list[Member], lambda row: [row]),
         (Iterable[Member], lambda row: [row]),
         (Team, lambda row: Team(members=[row])),

@@ -168,6 +168,7 @@ class TestOnOneFramework:
                 linked: document.querySelector("[role=alert] a").hash === `#${wrong.id}`,
                 kept: [wrong.value, fields[0].value, document.querySelector("button").textContent],
                 seats: [fields[1].min, fields[1].max],
+                scheme: getComputedStyle(document.documentElement).colorScheme,
               };
             }""")
 
@@ -193,6 +194,7 @@ class TestOnOneFramework:
             "linked": True,
             "kept": ['"oops"', "Jun", "Order"],
             "seats": ["1", "20"],
+            "scheme": "light dark",
         }
 
     def test_a_fraction_and_a_time_zone_are_not_lost(self, web):
