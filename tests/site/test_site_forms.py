@@ -168,6 +168,7 @@ class TestOnOneFramework:
                 linked: document.querySelector("[role=alert] a").hash === `#${wrong.id}`,
                 kept: [wrong.value, fields[0].value, document.querySelector("button").textContent],
                 seats: [fields[1].min, fields[1].max],
+                scheme: getComputedStyle(document.documentElement).colorScheme,
               };
             }""")
 
@@ -189,10 +190,11 @@ class TestOnOneFramework:
         assert shown == {
             "unlabelled": 0,
             "wrong": "meta",
-            "why": "Input should be a valid dictionary",
+            "why": "Enter this as JSON.",
             "linked": True,
             "kept": ['"oops"', "Jun", "Order"],
             "seats": ["1", "20"],
+            "scheme": "light dark",
         }
 
     def test_a_fraction_and_a_time_zone_are_not_lost(self, web):
