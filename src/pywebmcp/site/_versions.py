@@ -11,11 +11,11 @@ OLDEST = {"Django": "4.2", "FastAPI": "0.115", "Flask": "3.0", "Starlette": "0.3
 
 
 def require_supported(framework: str) -> None:
-    """Raise `ConfigError` if the installed framework is too old. Call it before importing from it."""
+    """Raise `ConfigError` if the installed framework is too old."""
     try:
         installed = metadata.version(framework)
     except metadata.PackageNotFoundError:
-        return  # a bundled app may have no metadata, and the import itself reports a missing framework
+        return  # a bundled app may have no metadata
     if _release(installed) < _release(oldest := OLDEST[framework]):
         raise ConfigError(
             f"pywebmcp needs {framework} {oldest} or later, and {installed} is installed. "

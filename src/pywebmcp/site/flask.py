@@ -15,8 +15,11 @@ from pywebmcp.site._http import EnvironHeaders, SiteRequest
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
+from pywebmcp.site._versions import require_supported
 
 __all__ = ["mount"]
+
+require_supported("Flask")
 
 R = TypeVar("R")
 

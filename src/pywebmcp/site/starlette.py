@@ -27,11 +27,14 @@ from pywebmcp.site._routes.tool import RouteError, RouteTool
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._supplied import is_dependency
 from pywebmcp.site._tool import SiteTool
+from pywebmcp.site._versions import require_supported
 
 if TYPE_CHECKING:
     from pywebmcp.site._dependencies import Dependencies, Login
 
 __all__ = ["mount"]
+
+require_supported("Starlette")
 
 R = TypeVar("R")
 

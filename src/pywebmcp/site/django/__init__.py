@@ -26,6 +26,7 @@ from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._tool import NAME, SiteTool
+from pywebmcp.site._versions import require_supported
 from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
 from pywebmcp.site.django._publish import publish
 from pywebmcp.site.django._requests import lacks_length, read_request, to_django
@@ -33,6 +34,8 @@ from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies
 from pywebmcp.site.markup import Html, attributes, linked_data
 
 __all__ = ["ToolFormMixin", "publish", "urls"]
+
+require_supported("Django")
 
 
 async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: str) -> HttpResponse:

@@ -14,10 +14,13 @@ from pywebmcp.site import starlette
 from pywebmcp.site._routes.openapi import HeaderSources
 from pywebmcp.site._site import Site
 from pywebmcp.site._tool import SiteTool, ToolOptions
+from pywebmcp.site._versions import require_supported
 from pywebmcp.site.fastapi._middleware import add_middleware
 from pywebmcp.site.fastapi._tool import FastApiTool, routes_of
 
 __all__ = ["mount", "publish"]
+
+require_supported("FastAPI")
 
 
 def _find(app: FastAPI, wanted: Callable[..., Any] | str) -> tuple[Any, str]:
