@@ -23,11 +23,12 @@ from pywebmcp.site.starlette import AppExecutor, executor_for, read_request
 
 def add_middleware(app: FastAPI, site: Site) -> None:
     """Add ours as the innermost, so that the app's own middleware has run, with its login."""
-    if any(each.cls is _RouteMiddleware and each.args[0] is site for each in app.user_middleware):  # type: ignore[comparison-overlap]
+    if any(each.cls is _RouteMiddleware and each.kwargs["site"] is site for each in app.user_middleware):  # type: ignore[comparison-overlap]
         return
     if app.middleware_stack is not None:
         raise ConfigError("This app has already started. Call publish before it does, not in its lifespan.")
-    app.user_middleware.append(Middleware(_RouteMiddleware, site, executor_for(app, site)))
+    # By name, because Starlette 0.37 passes `app` by name.
+    app.user_middleware.append(Middleware(_RouteMiddleware, site=site, executor=executor_for(app, site)))
 
 
 def _is_for_a_sub_app(scope: Scope) -> bool:
