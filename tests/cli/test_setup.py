@@ -74,7 +74,9 @@ def config(home):
 
 
 def setup(*args, exit_code=0):
-    result = CliRunner().invoke(main, ["setup", *args], catch_exceptions=False)
+    runner = CliRunner()
+    runner.mix_stderr = False  # for click 8.1, which scripts/test-oldest installs
+    result = runner.invoke(main, ["setup", *args], catch_exceptions=False)
     assert result.exit_code == exit_code, result.output
     return result
 
