@@ -1,6 +1,7 @@
 """Retrofits a FastAPI and SQLModel app, whose Vite React front end is on another port, as the manual says."""
 
 import difflib
+import json
 import os
 import shutil
 import socket
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from support.checking import by_tool, run
 
 import pywebmcp
 from apps.outline import find, read_all
@@ -198,3 +200,13 @@ def test_five_operations(app):
         succeeds("make_admin", name="jun")
         succeeds("delete_item", id=id)
         assert (items(), admins()) == ([], [("jun",), ("mina",)])
+
+
+@pytest.mark.parametrize("app", ["dev"], indirect=True)
+def test_check_starts_with_a_stored_token_and_probes_across_origins(app, tmp_path):
+    app.rows("update user set token = 'stored' where name = 'mina'")
+    origin = {"origin": app.url, "localStorage": [{"name": "token", "value": "stored"}]}
+    (state := tmp_path / "state.json").write_text(json.dumps({"origins": [origin]}))
+    report = run(app.url, {"storage_state": state})
+    assert (set(report.pages["/"]), report.probed) == (TOOLS, ["list_items"])
+    assert by_tool(report, "probe-", "page-") == set()
