@@ -23,6 +23,8 @@ def private_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WEBMCP_") and name != "WEBMCP_BROWSER"]:
             patch.delenv(name)
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "CI"):  # a test that needs a screen starts its own
+            patch.delenv(name, raising=False)
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         (home / "config").mkdir()
         (home / "Downloads").mkdir()

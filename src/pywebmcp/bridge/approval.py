@@ -30,6 +30,11 @@ _HOW_TO_ALLOW_UPLOAD = (
 )
 
 
+async def answer_of(confirm: Confirm | None, request: ApprovalRequest) -> bool | None:
+    answer = confirm(request) if confirm else None
+    return await answer if inspect.isawaitable(answer) else answer
+
+
 def approval_void() -> Refusal:
     cause = "The page or the tool changed after the person was asked, so the approval is void."
     return Refusal(
@@ -62,9 +67,7 @@ class Approvals:
         return approve_all if (confirm or self._confirm) is approve_all else ask
 
     async def _ask(self, request: ApprovalRequest, confirm: Confirm | None) -> bool | None:
-        confirm = confirm or self._confirm
-        answer = confirm(request) if confirm else None
-        return await answer if inspect.isawaitable(answer) else answer
+        return await answer_of(confirm or self._confirm, request)
 
     async def require(
         self, request: ApprovalRequest, confirm: Confirm | None, *, beside_denied: str | None = None

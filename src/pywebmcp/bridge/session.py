@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
 from pywebmcp.bridge.approval import Confirm
+from pywebmcp.bridge.approval_window import ApprovalWindow, AskingRequest
 from pywebmcp.bridge.browser import Browser, OtherTab
 from pywebmcp.bridge.calls.manager import no_such_call
 from pywebmcp.bridge.page import Page, ToolList
@@ -17,6 +19,7 @@ from pywebmcp.core.actions import ResumeAction
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.origins import BLANK, origin_of
 from pywebmcp.core.outcome import Dialog, Outcome, Refusal
+from pywebmcp.core.policy import approve_all
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.text import shorten, to_json
@@ -122,6 +125,16 @@ async def resume_until_done(outcome: Outcome, resume: Callable[[Outcome], Awaita
     return replace(outcome, notices=tuple(dict.fromkeys(notices)))
 
 
+async def _past_approval(request: AskingRequest, wait: float | None) -> Outcome:
+    """The person may have used up the wait of the first request. The call then gets the rest of this one."""
+    began, outcome = time.monotonic(), await request.outcome(wait)
+    left = None if wait is None else wait - (time.monotonic() - began)
+    if outcome.reason != Reason.RUNNING or not request.used_window or (left is not None and left <= 0):
+        return outcome
+    resumed = await outcome_of(request.page.resume(str(outcome.call_id), wait=left))
+    return resumed.with_notices(*outcome.notices)
+
+
 class Session:
     """One agent's current tab, its fixed tools and its news. `sibling` is a session in the same browser.
 
@@ -159,8 +172,11 @@ class Session:
         self._moved: str | None = None
         self._notices: list[str] = []
         self._dismissed: list[Dialog] = []
+        self._window: ApprovalWindow | None = sibling._window if sibling else None
         if isinstance(scope, Page):
             self.select(scope)
+        elif scope.settings.approval_window and not sibling:
+            self._window = ApprovalWindow(scope.settings.browser)
 
     @property
     def browser(self) -> Browser:
@@ -199,18 +215,24 @@ class Session:
         origin: str | None = None,
     ) -> TabOutcome:
         page = await self.page_for(options, tab, name)
-        work = page.call(
-            name, input, timeout=options.timeout, wait=options.wait, origin=origin, confirm=options.confirm
-        )
-        return await self._follow(page, work)
+        call = partial(page.call, name, input, timeout=options.timeout, wait=options.wait, origin=origin)
+        return await self._follow_asking(options, page, call)
 
     async def resume_call(
         self, options: CallOptions, call_id: str, action: ResumeAction = "wait", text: str | None = None
     ) -> TabOutcome:
+        if request := self._window and self._window.requests.get(call_id):
+            if action not in ("cancel", "dismiss"):
+                return await self._follow(request.page, _past_approval(request, options.wait))
+            request.withdraw()
+            ended = await self._follow(request.page, request.outcome(0))
+            if ended.outcome.status != "waiting":
+                return ended
+            call_id = str(ended.outcome.call_id)
         if not (page := self.browser.page_with_call(call_id)):
             raise no_such_call()
-        work = page.resume(call_id, action, text=text, wait=options.wait, confirm=options.confirm)
-        return await self._follow(page, work)
+        resume = partial(page.resume, call_id, action, text=text, wait=options.wait)
+        return await self._follow_asking(options, page, resume, call_id)
 
     async def read_page(self, options: CallOptions, tab: str | None = None, **arguments: Any) -> TabOutcome:
         page = await self.page_for(options, tab, reads=True)
@@ -218,13 +240,13 @@ class Session:
 
     async def act_on_page(self, options: CallOptions, tab: str | None = None, **arguments: Any) -> TabOutcome:
         page = await self.page_for(options, tab)
-        return await self._follow(page, page.act(**arguments, wait=options.wait, confirm=options.confirm))
+        return await self._follow_asking(options, page, partial(page.act, **arguments, wait=options.wait))
 
     async def save_page_tool(
         self, options: CallOptions, tab: str | None = None, **arguments: Any
     ) -> TabOutcome:
         page = await self.page_for(options, tab)
-        return await self._follow(page, page.save_tool(**arguments, confirm=options.confirm))
+        return await self._follow_asking(options, page, partial(page.save_tool, **arguments))
 
     async def manage_tabs(
         self, options: CallOptions, action: str = "list", tab: str | None = None
@@ -246,6 +268,23 @@ class Session:
         page = self._enter_popup(page, outcome)
         self._announced.add(page.id)
         return TabOutcome(page, outcome, start_url)
+
+    async def _follow_asking(
+        self,
+        options: CallOptions,
+        page: Page,
+        start: Callable[..., Awaitable[Outcome]],
+        call_id: str | None = None,
+    ) -> TabOutcome:
+        """Await a call that may need approval. What the client cannot ask goes to the approval window."""
+
+        def work(confirm: Confirm | None) -> Awaitable[Outcome]:
+            return outcome_of(start(confirm=confirm))
+
+        if not self._window or options.confirm is approve_all:
+            return await self._follow(page, work(options.confirm))
+        request = AskingRequest(self._window, page, work, options.confirm, call_id)
+        return await self._follow(page, _past_approval(request, options.wait))
 
     def _enter_popup(self, page: Page, outcome: Outcome) -> Page:
         if popup := page.popups.get(outcome.new_tab or ""):

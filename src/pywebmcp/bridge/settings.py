@@ -95,6 +95,8 @@ class Settings:
     """Whether the user's own folder of adapters counts."""
     local_files: bool = True
     """Whether a caller may name files of this computer to upload."""
+    approval_window: bool = False
+    """Whether the MCP server and the commands may ask the person in a window."""
 
 
 def load_settings(
@@ -133,6 +135,7 @@ def load_settings(
     values |= {key: os.fspath(values[key]) for key in ("browser", "log") if key in values}
     if "downloads" in values:
         values["downloads"] = _download_folder(values["downloads"])
+    values["approval_window"] = values.get("approval_window", not os.environ.get("CI")) and has_display()
     values["headers"] = _headers(values.get("headers", ()))
     specs = values.get("adapter", ())
     specs = [specs] if isinstance(specs, str | os.PathLike) else specs

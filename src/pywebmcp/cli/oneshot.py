@@ -53,7 +53,7 @@ def read_page(url: str, arguments: Json, as_json: bool, **options: Unpack[Option
 def call_tool(
     url: str, tool: str, input: Json, pairs: Pairs, yes: bool, as_json: bool, **options: Unpack[Options]
 ) -> NoReturn:
-    with reporting(as_json, options, url), launch(confirm=approver(yes), **options) as browser:
+    with reporting(as_json, options, url), launch(confirm=approver(yes, options), **options) as browser:
         as_json = wants_json(as_json, options)
         session = new_session(unwrap(browser.open(url)))
         reply = {"start_url": session.page(None).url, "json": as_json}

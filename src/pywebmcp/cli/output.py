@@ -77,11 +77,21 @@ def ask_in_terminal(question: object) -> bool | None:
         return False
 
 
-def approver(yes: bool) -> Callable[[Any], bool | None]:
-    """The `confirm` of a command that takes --yes."""
+def approver(yes: bool, options: Any) -> Callable[[Any], bool | None]:
+    """The `confirm` of a command that takes --yes. With no terminal, it asks in the approval window."""
+    from pywebmcp.bridge.approval_window import ask_in_window
+    from pywebmcp.bridge.settings import load_settings
     from pywebmcp.core.policy import approve_all
+    from pywebmcp.sync import run
 
-    return approve_all if yes else ask_in_terminal
+    def ask(request: Any) -> bool | None:
+        answer = ask_in_terminal(request)
+        if answer is not None or not (settings := load_settings(options)).approval_window:
+            return answer
+        note("A window on the person's screen asks for their approval.")
+        return run(ask_in_window(request, settings.browser))
+
+    return approve_all if yes else ask
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, lines: bool = False) -> None:

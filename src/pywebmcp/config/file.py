@@ -31,6 +31,7 @@ KEYS: dict[str, type] = {
     "log": str,
     "downloads": str,
     "json": bool,
+    "approval_window": bool,
     "adapter": list,
 }
 

@@ -36,6 +36,10 @@ class ApprovalRequest:
     """Stands for the document and registration. Requests are equal only while those last."""
 
     def __str__(self) -> str:
+        return f"{self.question}\n{to_json(self.input, indent=2)}"
+
+    @property
+    def question(self) -> str:
         tool = to_json(self.tool)
         question = {
             "call": f"Run {tool} on {self.origin} with this input?",
@@ -46,7 +50,7 @@ class ApprovalRequest:
             "save": f"Keep this tool for {self.origin}, so that agents can call it in later runs?",
             "upload": f"Send these files from your computer to {self.origin}?",
         }[self.kind]
-        return f"{inert(question)}\n{to_json(self.input, indent=2)}"
+        return inert(question)
 
 
 def approve_all(request: ApprovalRequest) -> bool:

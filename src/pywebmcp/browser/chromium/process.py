@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -72,8 +73,11 @@ def _plain_flags(profile: Profile) -> list[str]:
     return flags
 
 
-def command_line(executable: str, profile: Profile, *, headless: bool, native: bool = True) -> list[str]:
-    flags = ["--remote-debugging-pipe=cbor", "--no-startup-window", *_plain_flags(profile)]
+def command_line(
+    executable: str, profile: Profile, *, headless: bool, native: bool = True, window: Sequence[str] = ()
+) -> list[str]:
+    """`window` has the flags for a first window. Without them the browser starts with none."""
+    flags = ["--remote-debugging-pipe=cbor", *(window or ["--no-startup-window"]), *_plain_flags(profile)]
     # Unlike --enable-features, a later flag of a launcher script cannot undo this one.
     flags.append(f"--{'enable' if native else 'disable'}-blink-features=WebMCP")
     if headless:
@@ -155,12 +159,14 @@ if hasattr(os, "register_at_fork"):
 class BrowserProcess:
     """A browser that we drive over a DevTools pipe."""
 
-    def __init__(self, executable: str, profile: Profile, *, headless: bool, native: bool) -> None:
+    def __init__(
+        self, executable: str, profile: Profile, *, headless: bool, native: bool, window: Sequence[str] = ()
+    ) -> None:
         self.executable = executable
         self.profile = profile
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            self._spawn(command_line(executable, profile, headless=headless, native=native))
+            self._spawn(command_line(executable, profile, headless=headless, native=native, window=window))
         except OSError as error:
             self._clean_up()
             raise BrowserError(f"{executable} would not start: {error}. {how_to_get_one()}") from error

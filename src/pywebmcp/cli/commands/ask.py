@@ -85,7 +85,7 @@ def command(
         resolved = resolve_model(model, base_url)
         from pywebmcp.agent.loop import ask
 
-        with sync.launch(confirm=approver(yes), **options) as browser:
+        with sync.launch(confirm=approver(yes, options), **options) as browser:
             page = sync.unwrap(browser.open(url))
             run = sync.run(ask(page, text, resolved, max_steps=max_steps, fallback=fallback, watch=_show))
     steps = [

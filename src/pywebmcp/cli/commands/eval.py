@@ -111,7 +111,7 @@ def command(
                 run_case = partial(runner.measure, model=chosen, allow_reads=allow_reads, today=today)
             opener = runner.on_tools(tools)
             if url:
-                browser = stack.enter_context(launch(confirm=approver(yes), **options))
+                browser = stack.enter_context(launch(confirm=approver(yes, options), **options))
                 for notice in browser.take_notices():
                     note(notice)
                 opener = runner.on_page(browser, url, new_session)

@@ -92,8 +92,8 @@ PATH = "/mcp"
 _HOST = re.compile(r"(?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?")
 
 
-def check_exposure(policy: Policy, callers: int, host: str, allowed_hosts: Collection[str]) -> None:
-    """Refuse to serve in a way that would let others browse this machine's network."""
+def check_exposure(policy: Policy, callers: int, host: str, allowed_hosts: Collection[str]) -> bool:
+    """Whether others than this computer's user may call. Refuses to let them browse its network."""
     try:
         address = ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
@@ -104,7 +104,8 @@ def check_exposure(policy: Policy, callers: int, host: str, allowed_hosts: Colle
     for name in allowed_hosts:
         if not _HOST.fullmatch(name.lower()):
             raise ConfigError(f"--allow-host {name!r} is not a host. Write it like mcp.example.com:8443.")
-    if (callers > 1 or allowed_hosts or not address.is_loopback) and policy.may_open(OPAQUE):
+    exposed = callers > 1 or bool(allowed_hosts) or not address.is_loopback
+    if exposed and policy.may_open(OPAQUE):
         raise ConfigError(
             f"Serving {'several callers' if callers > 1 else 'beyond loopback'} needs the list of origins "
             "that may be opened, or callers could browse this machine's network. Give --origin "
@@ -115,6 +116,7 @@ def check_exposure(policy: Policy, callers: int, host: str, allowed_hosts: Colle
             f"With --host {host}, say what callers call this server, such as "
             "--allow-host mcp.example.com:8931. Any other Host header is refused."
         )
+    return exposed
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -78,7 +78,7 @@ async def serve_http(
 ) -> None:
     """Serve until a signal comes. `on_ready` gets the endpoint's URL."""
     alone = len(tokens.names) == 1
-    check_exposure(settings.policy, len(tokens.names), address.host, address.allowed_hosts)
+    exposed = check_exposure(settings.policy, len(tokens.names), address.host, address.allowed_hosts)
     shared = None
     if not alone:
         if url or settings.profile:
@@ -100,7 +100,8 @@ async def serve_http(
     def new_browser(name: str) -> Browser:
         own = settings if alone else _with_own_files(settings, name)
         advice = Advice(how_to_add_origin=_HOW_TO_ADD_ORIGIN)
-        return Browser(replace(own, local_files=False), None, shared, advice=advice, quota=quota)
+        own = replace(own, local_files=False, approval_window=own.approval_window and not exposed)
+        return Browser(own, None, shared, advice=advice, quota=quota)
 
     callers = {name: Tenant(new_browser(name), new_handler, quota) for name in tokens.names}
     url = url and callers[tokens.names[0]].handler.browser.context.permitted(url)

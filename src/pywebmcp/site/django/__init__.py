@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 import json
-from html import unescape
 from collections.abc import Callable
+from html import unescape
 from typing import Any
 from urllib.parse import unquote
 
