@@ -1,6 +1,7 @@
 """The shared step, against a scripted model through the real client."""
 
 import asyncio
+import json
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,22 @@ def test_any_name_reaches_the_provider_in_a_form_it_accepts_and_comes_back(model
     assert (turn.text, [each.name for each in turn.calls]) == ("Looking.", names)
     assert all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name) for name in offered(model.requests[0]))
     assert "read_page" not in offered(model.requests[0])
+
+
+def test_any_parameter_name_reaches_the_provider_in_a_form_it_accepts_and_comes_back(model):
+    input = {"user[email]": "a", "이름": "b"}
+    tool = Tool("join", "d", "https://a.example", {"properties": {name: {} for name in input}})
+
+    def fields(request):
+        return offered(request)["join"]["parameters"]["properties"]
+
+    model.script(lambda request: call("join", dict(zip(fields(request), "ab", strict=True))), "Done.")
+    assert take(model, ["hi"], [tool]).calls[0].input == input
+
+    earlier = Call("c1", "join", input)  # the chat panel keeps the page's names
+    take(model, ["hi", Turn("", (earlier,)), Result(earlier, Outcome("ok", "completed"))], [tool])
+    sent = model.requests[1]["messages"][-2]["tool_calls"][0]["function"]["arguments"]
+    assert list(json.loads(sent)) == list(fields(model.requests[1])) != list(input)
 
 
 def test_page_text_is_marked_and_bounded(model):

@@ -128,6 +128,19 @@ def test_a_mirrored_name_keeps_to_its_origin_and_read_only_needs_trust(mcp, site
     assert (site.hits("127.0.0.1"), site.hits("localhost")) == (1, 1)
 
 
+def test_a_form_is_shown_and_called_in_a_shape_that_every_client_takes(mcp, site):
+    site.page("<p role=status>Welcome.</p>", path="/users")
+    form = """<form toolname=join tooldescription=Join toolautosubmit action=/users method=post>
+        <select name="user[team]"><option>Kitchen<option>Office</select></form>"""
+    [listed] = mcp("open_page", url=site.page(form), wait_for_previous=True)["tools"]
+    [(name, tool)] = mirrored(mcp).items()
+    assert str(listed).count("Kitchen") == str(tool.input_schema).count("Kitchen") == 1
+    [field] = tool.input_schema["properties"]
+    assert field.isidentifier()
+    assert mcp(name, **{field: "Office"}, wait_for_previous=True)["status"] == "ok"
+    assert site.requests["/users"] == [{"user[team]": ["Office"]}]
+
+
 def test_a_slow_tool_reports_progress_then_waits(mcp, site):
     mcp("open_page", url=site.tools(SLOW))
     progress = []

@@ -82,7 +82,7 @@ def test_tools_results_and_errors(app, era):
         assert tools["rooms"].output_schema["properties"]["result"]["type"] == "array"
         assert tools["book"].output_schema["required"] == ["name"]
 
-        found = jun.raw("rooms", capacity=4)
+        found = jun.raw("rooms", capacity=4, wait_for_previous=True)  # as Gemini CLI sends it
         assert found.structured_content == {"result": [{"name": "한라실"}]}
         assert found.content[0].text == '[{"name":"한라실"}]'
 

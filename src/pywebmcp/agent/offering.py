@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pydantic_ai.tools import ToolDefinition
 
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL
-from pywebmcp.core.model_output import digest, plain_name, portable_schema
+from pywebmcp.core.model_output import digest, plain_name
+from pywebmcp.core.model_schema import portable_schema
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Tool
 

@@ -19,6 +19,7 @@ from pydantic_ai.settings import ModelSettings
 from pywebmcp.agent.messages import Call, Message, Result, Turn, for_model
 from pywebmcp.agent.models import TIMEOUT, ModelError
 from pywebmcp.agent.offering import alias, offer
+from pywebmcp.core.model_schema import with_page_names, with_safe_names
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Tool
 
@@ -80,6 +81,7 @@ def _call(part: ai.ToolCallPart, tools: Mapping[str, Tool]) -> Call:
         input, malformed = part.args_as_dict(raise_if_invalid=True), False
     except (ValueError, AssertionError):
         input, malformed = {}, True
+    input = with_page_names(input, tool) if tool else input
     return Call(
         part.tool_call_id, tool.name if tool else part.tool_name, input, tool, malformed, part.tool_name
     )
@@ -93,5 +95,8 @@ def _as_sent(message: Message) -> ai.ModelMessage:
         name = call.alias or alias(call.name)
         return ai.ModelRequest([ai.ToolReturnPart(name, for_model(message.outcome), call.id)])
     said = [ai.TextPart(message.text)] if message.text else []
-    calls = [ai.ToolCallPart(call.alias or alias(call.name), call.input, call.id) for call in message.calls]
+    calls = [
+        ai.ToolCallPart(call.alias or alias(call.name), with_safe_names(call.input), call.id)
+        for call in message.calls
+    ]
     return message.response or ai.ModelResponse([*said, *calls])

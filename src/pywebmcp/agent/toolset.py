@@ -16,6 +16,7 @@ from pywebmcp.agent.messages import for_model
 from pywebmcp.agent.offering import offer
 from pywebmcp.agent.step import GROUND_RULES
 from pywebmcp.agent.tools import ToolRunner
+from pywebmcp.core.model_schema import with_page_names
 from pywebmcp.core.tools import Json, Tool
 
 R = TypeVar("R")
@@ -63,4 +64,5 @@ class PageToolset(AbstractToolset[Any]):
         self, name: str, tool_args: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
         assert isinstance(tool, _Offered)
-        return for_model(await self._on_pages_loop(self._runner.run(tool.page_tool, tool_args)))
+        input = with_page_names(tool_args, tool.page_tool)
+        return for_model(await self._on_pages_loop(self._runner.run(tool.page_tool, input)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any
 
 from pywebmcp.core.limits import MAX_DEPTH, MAX_INPUT_CHARS, too_deep
@@ -16,11 +16,12 @@ from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json, Tool
 
 if TYPE_CHECKING:
-    from jsonschema_rs import Validator
+    from jsonschema_rs import ValidationError, Validator
 
 _MAX_SAFE_INTEGER = 2**53
 _MAX_PROBLEMS = 50
 _MAX_REPAIRS = 200
+_MAX_CHOICES_CHARS = 3_000  # a model is shown 4,000 characters of an error
 
 # In a form's schema these say something other than what the form enforces: `pattern` has no
 # anchors, `multipleOf` ignores the step's base, `format` may hold a regular expression. The
@@ -74,12 +75,45 @@ class InputCheck:
             input = {name: _as_filled(fields.get(name, {}), value) for name, value in input.items()}
         if self._validator.is_valid(input):
             return
+        listed: list[list[object]] = []
         problems = [
             f"{'.'.join(map(str, error.instance_path)) or 'input'}: "
-            f"{_elide(error.message)} ({error.schema_path[-1] if error.schema_path else 'schema'})"
+            f"{_message(error, listed)} ({error.schema_path[-1] if error.schema_path else 'schema'})"
             for error in islice(self._validator.iter_errors(input), _MAX_PROBLEMS)
         ]
         raise _invalid("; ".join(problems))
+
+
+def _message(error: ValidationError, listed: list[list[object]]) -> str:
+    """The validator's own message names only a few choices. `listed` has those of earlier messages."""
+    if len(choices := _choices(error)) < 2:
+        return _elide(error.message)
+    value = shorten(_encode(error.instance), 100)
+    if choices in listed:
+        return f"{value} is not one of the choices given before"
+    listed.append(choices)
+    texts = list(dict.fromkeys(map(_encode, choices)))
+    fitting = sum(size <= _MAX_CHOICES_CHARS for size in accumulate(len(text) + 2 for text in texts))
+    rest = [f"{len(texts) - fitting:,} more in the tool's schema"] if fitting < len(texts) else []
+    return f"{value} is not one of {', '.join(texts[:fitting] + rest)}"
+
+
+def _choices(error: ValidationError) -> list[object]:
+    """The values that the broken rule allows, if it allows only a list of values."""
+    from jsonschema_rs import ValidationErrorKind as Kind
+
+    kind = error.kind
+    if isinstance(kind, Kind.Enum):
+        return list(kind.options)
+    if isinstance(kind, Kind.Constant):
+        return [kind.expected_value]
+    if isinstance(kind, Kind.Type) and kind.types == ["null"]:
+        return [None]
+    if isinstance(kind, (Kind.AnyOf, Kind.OneOfNotValid)):
+        own = [[each for each in way if each.instance_path == error.instance_path] for way in kind.context]
+        ways = [next(filter(None, map(_choices, errors)), []) for errors in own]
+        return [choice for way in ways for choice in way] if all(ways) else []
+    return []
 
 
 def _elide(message: str) -> str:

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from pywebmcp.bridge.page import Page
-from pywebmcp.core.model_output import digest, plain_name, portable_schema
+from pywebmcp.core.model_output import digest, plain_name
+from pywebmcp.core.model_schema import portable_schema
 from pywebmcp.core.policy import Policy
 from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json, Tool

@@ -11,6 +11,7 @@ from typing import Any
 
 from pywebmcp.core.call import new_call_id
 from pywebmcp.core.model_output import MAX_OUTPUT, Reply, about, fitting
+from pywebmcp.core.model_schema import with_choices_once
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import inert, shorten, to_json
@@ -29,7 +30,7 @@ _KEPT_CHARS = 20_000_000
 
 
 def describe(tool: Tool, *, brief: bool = False) -> Json:
-    shown = tool.as_json()
+    shown = tool.as_json() | {"inputSchema": with_choices_once(tool.input_schema)}
     shown["annotations"] = {hint: True for hint, value in shown["annotations"].items() if value}
     if brief:
         shown = {key: shown[key] for key in ("name", "description", "origin", "annotations")}

@@ -20,6 +20,7 @@ from pywebmcp.bridge.session import (
 from pywebmcp.core.errors import WebMCPError
 from pywebmcp.core.fixed_tools import FIXED_TOOLS, model_arguments
 from pywebmcp.core.model_output import Reply, bounded
+from pywebmcp.core.model_schema import with_page_names, without_client_fields
 from pywebmcp.core.outcome import Refusal
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Json
@@ -127,7 +128,7 @@ class ToolHandler:
     async def _dispatch(self, name: str, arguments: Json, options: CallOptions) -> Reply:
         if name not in FIXED_TOOLS:
             return self._reply(await self._call_mirrored(name, arguments, options))
-        given = model_arguments(name, arguments)
+        given = model_arguments(name, without_client_fields(arguments, FIXED_TOOLS[name]["inputSchema"]))
         if name == "resume_call":  # only MCP cuts a long result, so only it can be asked for the rest
             offset, filter, _ = given.pop("offset", 0), given.pop("filter", None), given.pop("tab", None)
             if given["call_id"] in self._results:
@@ -145,6 +146,8 @@ class ToolHandler:
         origin, tool = meaning
         if not mirrored or mirrored.page is session.current or mirrored.page in session.rivals:
             session.unambiguous_page(None, tool)
+        if mirrored:
+            input = with_page_names(without_client_fields(input, mirrored.tool.input_schema), mirrored.tool)
         return await session.call_page_tool(
             options, tool, input, mirrored.page.id if mirrored else None, origin
         )

@@ -14,6 +14,7 @@ from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
+from pywebmcp.core.model_schema import without_client_fields
 from pywebmcp.core.results import STATUS_KEY
 from pywebmcp.core.text import shorten
 from pywebmcp.core.tools import Json
@@ -71,7 +72,8 @@ async def _run_server(request: SiteRequest, caller: Caller, perform: Perform) ->
             record(request.site, None, caller, NO_SUCH_TOOL)
             message = f"Unknown tool: {shorten(params.name, 128)}. List the tools again."
             raise MCPError(types.INVALID_PARAMS, message)
-        answer = await perform(run(request, tool, caller, json.dumps(params.arguments or {})))
+        arguments = without_client_fields(params.arguments or {}, tool.input_schema)
+        answer = await perform(run(request, tool, caller, json.dumps(arguments)))
         result = _success(tool, answer) if answer.status == "ok" else answer.as_error()
         return types.CallToolResult.model_validate(result)
 
