@@ -12,6 +12,7 @@ from pywebmcp.browser.cdp.connection import CDPSession, Connection, ProtocolErro
 from pywebmcp.browser.chromium.download_folder import DownloadFolder
 from pywebmcp.browser.chromium.executable import OLDEST_VERSION, BrowserTooOld, how_to_get_one
 from pywebmcp.browser.chromium.process import BrowserProcess
+from pywebmcp.browser.display import display_advice
 from pywebmcp.browser.downloads import Downloads
 from pywebmcp.browser.interception import RequestFilter, ToolListListener, intercept, read_list, rule_on
 from pywebmcp.browser.local_storage import STORAGE_TAB, update_local_storage
@@ -69,9 +70,8 @@ class Driver:
             await self._greet()
         except (ProtocolError, TimeoutError):
             said = process.stderr_tail() or "nothing"
-            raise BrowserError(
-                f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
-            ) from None
+            advice = display_advice(said) or how_to_get_one()
+            raise BrowserError(f"{process.executable} did not start. It said: {said}. {advice}") from None
         if (version := re.search(r"/(\d+)\.", self.product)) and int(version[1]) < OLDEST_VERSION:
             raise BrowserTooOld(
                 f"{process.executable} ({self.product}) is too old for WebMCP. {how_to_get_one()}"
