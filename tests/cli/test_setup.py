@@ -23,6 +23,7 @@ PLACES = {
     "cursor": (".cursor/mcp.json", "mcpServers"),
     "vscode": (f"{VSCODE}/Code/User/mcp.json", "servers"),
     "gemini": (".gemini/settings.json", "mcpServers"),
+    "opencode": (".config/opencode/opencode.json", "mcp"),
 }
 
 CODEX_FILE = '''\
@@ -106,7 +107,7 @@ def test_printing_touches_nothing_and_writing_makes_that_file(client, home):
 @pytest.mark.parametrize("client", PLACES)
 def test_an_entry_approves_nothing(client):
     keys = servers(client, setup(client).stdout)["webmcp"].keys()
-    assert keys <= {"command", "args", "type", "required", "env_vars"}
+    assert keys <= {"command", "args", "type", "required", "env_vars", "env"}
 
 
 def test_codex_waits_for_the_server_and_gives_it_the_display():
@@ -114,6 +115,41 @@ def test_codex_waits_for_the_server_and_gives_it_the_display():
     assert ours["required"] is True
     needed = {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "WEBMCP_CONFIG"}
     assert needed <= set(ours["env_vars"])
+
+
+def test_gemini_is_told_to_pass_on_the_cookie_of_each_login(config, monkeypatch):
+    monkeypatch.setenv("XAUTHORITY", "/run/this-login-only")
+    own = '"env": {"LANG": "ko" /* 한국어 */}, "command": "webmcp", "args": ["serve"]'
+    path = config("gemini", '{"mcpServers": {"webmcp": {' + own + "}}}")
+    setup("gemini", "--write")
+    assert entry("gemini", path)["env"] == {"LANG": "ko", "XAUTHORITY": "${XAUTHORITY:-$HOME/.Xauthority}"}
+    assert "/* 한국어 */" in path.read_text("utf-8")
+
+
+def test_opencode_gets_one_list_in_the_file_that_it_has(home):
+    path, original = home / ".config/opencode/opencode.jsonc", '{\n  // 내 설정\n  "mcp": {},\n}\n'
+    path.parent.mkdir(parents=True)
+    path.write_text(original, "utf-8")
+    setup("opencode", "--write", "--", "--isolated")
+    assert "up to date" in setup("opencode", "--write").stdout
+    assert entry("opencode", path) == {"type": "local", "command": [sys.executable, *SERVE, "--isolated"]}
+    setup("opencode", "--remove")
+    assert (path.read_text("utf-8"), os.listdir(path.parent)) == (original, [path.name])
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["claude"], "`claude -p` cannot ask"),
+        (["gemini"], "Gemini CLI cannot ask"),
+        (["cursor"], "Cursor asks you"),
+        (["cursor", "--skill"], "shell cannot ask"),
+    ],
+)
+def test_it_says_who_asks_for_approval(args, words, monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":7")
+    for said in (setup(*args).stderr, setup(*args, "--write").stdout):
+        assert all(each in said for each in (words, "With a display", "With no display", "has a display"))
 
 
 def test_a_mistyped_option_for_serve_is_caught_before_a_client_meets_it(home):
@@ -364,7 +400,9 @@ def test_any_spacing_of_json_survives_both_edits(data, names, trailing_comma):
 
 @pytest.mark.parametrize(
     ("client", "folder"),
-    list(zip(PLACES, [".agents", ".claude", ".cursor", ".copilot", ".gemini"], strict=True)),
+    list(
+        zip(PLACES, [".agents", ".claude", ".cursor", ".copilot", ".gemini", ".config/opencode"], strict=True)
+    ),
 )
 def test_the_skill_is_installed_and_removed(client, folder, home):
     path = home / folder / "skills/webmcp/SKILL.md"

@@ -31,15 +31,17 @@ def remove(client: Client, path: Path) -> bool:
 
 def _with_entry(client: Client, text: str, serve_args: Sequence[str]) -> str:
     current = _find(client, text) or {}
-    wanted: dict[str, object] = {
-        "command": sys.executable,
-        # -P keeps the client's working folder off sys.path, where a project's mcp.py would shadow the SDK.
-        "args": ["-P", "-m", "pywebmcp", "serve", *(serve_args or _serve_args(current) or ())],
-    }
+    # -P keeps the client's working folder off sys.path, where a project's mcp.py would shadow the SDK.
+    args = ["-P", "-m", "pywebmcp", "serve", *(serve_args or _serve_args(current) or ())]
+    wanted: dict[str, object] = (
+        {"command": [sys.executable, *args]} if client.one_list else {"command": sys.executable, "args": args}
+    )
     for key, ours in client.settings().items():
         theirs = current.get(key, ours)
         if isinstance(ours, list) and isinstance(theirs, list):
             theirs = theirs + [item for item in ours if item not in theirs]
+        elif isinstance(ours, dict) and isinstance(theirs, dict):
+            theirs = theirs | {name: value for name, value in ours.items() if name not in theirs}
         wanted[key] = theirs
     changes = {key: value for key, value in wanted.items() if current.get(key) != value}
     edited: str = _SYNTAXES[client.syntax].update(text, (client.servers_key, NAME), changes)
@@ -65,8 +67,9 @@ def _find(client: Client, text: str) -> dict[str, Any] | None:
 
 def _serve_args(entry: dict[str, Any]) -> list[str] | None:
     """What the entry passes to `webmcp serve`, or None if it runs something else."""
-    args = entry.get("args")
-    words = [str(word) for word in (entry.get("command"), *args)] if isinstance(args, list) else []
+    command, args = entry.get("command"), entry.get("args")
+    given = [command, *args] if isinstance(args, list) else command
+    words = [str(word) for word in given] if isinstance(given, list) else []
     for index, word in enumerate(words[:-1]):
         # A Windows path splits at either kind of slash.
         if PureWindowsPath(word).stem in ("webmcp", "pywebmcp") and words[index + 1] == "serve":

@@ -53,7 +53,11 @@ def update(text: str, path: Sequence[str], values: dict[str, object]) -> str:
         if _object_at(text, path[:depth]).get(key) is None:
             text = _set(text, path[:depth], key, {})
     for key, value in values.items():
-        text = _set(text, path, key, value)
+        member = _object_at(text, path).get(key)
+        if isinstance(value, dict) and member and text[member.value] == "{":  # it may hold comments
+            text = update(text, (*path, key), value)
+        else:
+            text = _set(text, path, key, value)
     return text
 
 

@@ -38,7 +38,7 @@ def command(
     webmcp setup claude --remove
     webmcp setup claude --skill --write
     """
-    from pywebmcp.cli.clients import entry
+    from pywebmcp.cli.clients import approval, entry
     from pywebmcp.cli.clients import skill as skill_file
 
     if remove and (write or serve_args):
@@ -62,6 +62,8 @@ def command(
     else:
         click.echo(entry.render(client, serve_args), nl=False)
         click.echo(f"\nMerge this into {shown}, or run the command again with --write.", err=True)
+    if not remove:
+        click.echo(f"\n{approval.explain(client, skill=skill)}", err=not write)
 
 
 def _checked(args: tuple[str, ...]) -> tuple[str, ...]:
