@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
@@ -22,6 +23,8 @@ Work = Callable[[Confirm | None], Coroutine[Any, Any, Reply]]
 _FIRST_MODERN = "2026-07-28"
 _ANSWER_TIMEOUT = 600
 _KEY = "approval"
+_TOO_SOON = 0.5
+"""Nobody reads a question and answers it within this many seconds."""
 
 # A field that must be set, because some clients accept an empty form without showing it.
 _FORM = {
@@ -35,16 +38,30 @@ def is_modern(ctx: ServerRequestContext[Any]) -> bool:
     return ctx.protocol_version >= _FIRST_MODERN
 
 
-def _approves(result: object) -> bool | None:
+def _declined_unseen(ctx: ServerRequestContext[Any], asked_at: float) -> bool:
+    """Under the approval policy `never`, Codex declines each question without showing it."""
+    turn = dict(ctx.meta or {}).get("x-codex-turn-metadata")
+    return isinstance(turn, dict) and (
+        turn.get("turn_trigger") == "exec" or time.monotonic() - asked_at < _TOO_SOON
+    )
+
+
+def _approves(ctx: ServerRequestContext[Any], result: object, asked_at: float) -> bool | None:
+    """None says that no person answered."""
     if not isinstance(result, types.ElicitResult) or result.action == "cancel":
+        return None
+    if result.action == "decline" and _declined_unseen(ctx, asked_at):
         return None
     return result.action == "accept" and (result.content or {}).get("approve") is True
 
 
 async def _ask_now(ctx: ServerRequestContext[Any], request: ApprovalRequest) -> bool | None:
+    asked_at = time.monotonic()
     try:
         async with asyncio.timeout(_ANSWER_TIMEOUT):
-            return _approves(await ctx.session.elicit_form(str(request), _FORM, ctx.request_id))
+            return _approves(
+                ctx, await ctx.session.elicit_form(str(request), _FORM, ctx.request_id), asked_at
+            )
     except (MCPError, ValueError, TimeoutError):
         return None
 
@@ -55,12 +72,14 @@ class _PendingRequest:
     def __init__(self, work: Work, params: types.CallToolRequestParams) -> None:
         self.request = params.name, params.arguments
         self.answer: asyncio.Future[bool | None] | None = None
+        self.asked_at = 0.0
         self.steps: asyncio.Queue[ApprovalRequest | None] = asyncio.Queue()
         self.task = asyncio.create_task(work(self._confirm))
         self.task.add_done_callback(lambda task: self.steps.put_nowait(None))
 
     def _confirm(self, request: ApprovalRequest) -> Awaitable[bool | None]:
         self.answer = asyncio.get_running_loop().create_future()
+        self.asked_at = time.monotonic()
         self.steps.put_nowait(request)
         return self.answer
 
@@ -79,7 +98,8 @@ class Elicitation:
                 self._answer(params.request_state, None)
                 advice = "That approval is spent, expired or for other arguments. This request ran nothing."
                 return Reply({"status": "refused", "reason": Reason.APPROVAL_VOID, "next": advice})
-            self._answer(params.request_state, _approves((params.input_responses or {}).get(_KEY)))
+            result = (params.input_responses or {}).get(_KEY)
+            self._answer(params.request_state, _approves(ctx, result, pending.asked_at))
             return await self._next(pending)
         capabilities = ctx.session.client_capabilities
         elicitation = capabilities and capabilities.elicitation
