@@ -1,0 +1,1 @@
+"""Real MCP clients with scripted models. `scripts/test-clients` installs the clients and runs the tests."""
