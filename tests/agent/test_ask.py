@@ -98,9 +98,19 @@ def test_a_users_own_agent_gets_live_tools(browser, site, model):
     from pywebmcp.agent import PageToolset
 
     page = browser.open(
-        site.tools('tool("first", () => { tool("second", ({n}) => ({twice: n * 2})); return "ok" })')
+        site.tools("""tool("first", () => {
+            const inputSchema = {type: "object", properties: {"n[0]": {type: "number"}}};
+            tool("second", (input) => ({twice: input["n[0]"] * 2}), {inputSchema});
+            return "ok";
+        })""")
     )
-    model.script(call("first"), call("second", n=2), "Four")
+
+    def second(request):
+        [name] = offered(request)["second"]["parameters"]["properties"]
+        assert name.isidentifier()
+        return call("second", {name: 2})
+
+    model.script(call("first"), second, "Four")
     agent = Agent(resolve_model(model.name, model.url), toolsets=[PageToolset(page)])
     with ThreadPoolExecutor() as pool:
         assert pool.submit(agent.run_sync, "Do it").result().output == "Four"

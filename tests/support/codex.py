@@ -108,6 +108,9 @@ class Codex:
             self.config.write_text(OFFLINE_CONFIG.format(model_url=url, code_mode=json.dumps(code_mode)))
             setup = ["setup", "codex", "--write", "--", *self.serve_args]
             self.run(sys.executable, "-P", "-m", "pywebmcp", *setup)
+            if path := os.environ.get("PYTHONPATH"):  # Codex drops it, and another copy of ours would run
+                with self.config.open("a") as config:
+                    config.write(f"env.PYTHONPATH = {json.dumps(path)}\n")
             yield
 
     def exec(self, prompt, *options):
