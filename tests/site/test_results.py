@@ -26,8 +26,11 @@ class Account(Base):
     password: Mapped[str]
 
 
-class Subscriber(sqlmodel.SQLModel, table=True):
+class Named(sqlmodel.SQLModel):
     name: str = sqlmodel.Field(primary_key=True)
+
+
+class Subscriber(Named, table=True):
     password: str
 
 
@@ -50,6 +53,15 @@ def test_a_row_is_refused_unless_the_type_names_its_fields(table):
     assert ResultType(Shown).write(row) == '{"name":"mina"}'
     after_a_translation = (tuple[str, Any], (LazyText(str), row))
     for kind, result in (Any, row), (dict, {"rows": [row]}), (Any, iter([row])), after_a_translation:
+        with pytest.raises(BadResult):
+            ResultType(kind).write(result)
+
+
+def test_a_sqlmodel_row_shows_no_more_than_the_model_that_the_type_names():
+    row = Subscriber(name="mina", password="secret")
+    assert ResultType(tuple[Named, Any]).write((row, row)) == '[{"name":"mina"},{"name":"mina"}]'
+    assert "secret" in ResultType(Subscriber).write(row)
+    for kind, result in (list, row), (list[list], [row]), (list[list], iter([row])):
         with pytest.raises(BadResult):
             ResultType(kind).write(result)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections import deque
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Collection
+from functools import cache, partial
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
@@ -37,10 +37,11 @@ class ResultType:
             if type(result) not in _USUAL:
                 if is_lazy(result):
                     result = str(result)
-                elif not self._names_fields and "django.QuerySet" in class_names(type(result)):  # type: ignore[arg-type]
-                    result = _evaluated(result)
                 elif hasattr(result, "__next__"):  # it can be read only once
-                    return self._write(map(_evaluated, result))  # type: ignore[call-overload]
+                    items = map(_evaluated, result)  # type: ignore[call-overload]
+                    return self._write(items if self._names_fields else map(self._loaded, items))
+            if not self._names_fields:
+                self._refuse_whole_rows(result)
             try:
                 return self._write(result)
             except (ValueError, TypeError):
@@ -54,33 +55,44 @@ class ResultType:
 
     def _write(self, result: object) -> str:
         checked = self.adapter.validator.validate_python(result, from_attributes=True)
-        if hasattr(checked, "__next__"):
-            checked = self._loading(checked)
-        else:
-            self._load_fields(checked)
+        checked = map(self._loaded, checked) if hasattr(checked, "__next__") else self._loaded(checked)
         return self.adapter.serializer.to_json(checked, by_alias=True, warnings="error").decode()
 
-    def _loading(self, items: Iterator[object]) -> Iterator[object]:
-        for each in items:
-            self._load_fields(each)
-            yield each
+    def _refuse_whole_rows(self, result: Any) -> None:
+        """Pydantic takes any iterable for a list, also a SQLModel row and a queryset of dicts."""
+        kind = type(result)
+        for each in result.values() if kind is dict else result[:1] if kind is list else (result,):
+            if type(each) not in _USUAL:
+                self._refuse_row(type(each))
+                _refuse_bare_values(each)
 
-    def _load_fields(self, result: object) -> None:
+    def _refuse_row(self, kind: type[Any]) -> None:
+        if hasattr(kind, "__mapper__") and self._declared.isdisjoint(kind.__mro__):
+            raise BadResult(f"The return type does not say which fields of {kind.__name__} to show.")
+
+    def _loaded(self, result: object) -> object:
+        """Where the type says `Any`, Pydantic would write all of a row, and not only its declared base."""
+        return _evaluated(result, self._declared) if self._load_fields(result) else result
+
+    def _load_fields(self, result: object) -> bool:
         """Read each field of each model in the result. Raises if one has no value, or was not declared.
 
         Pydantic trusts a model's instance, and writes only what its `__dict__` holds. A commit empties that
         of a SQLModel row. Reading a field loads the row again, if its session is still open.
+        Returns whether there is a row of which the type declares only a base class.
         """
         left: list[Any] = [result]
         seen: dict[int, object] = {}
+        inherits = False
         while left:
             if (kind := type(each := left.pop())) in _PLAIN or id(each) in seen:
                 continue
             seen[id(each)] = each
             names, is_row = _written_fields(kind)  # type: ignore[arg-type]
             if names:
-                if is_row and self._declared.isdisjoint(kind.__mro__):
-                    raise BadResult(f"The return type does not say which fields of {kind.__name__} to show.")
+                if is_row and kind not in self._declared:
+                    self._refuse_row(kind)
+                    inherits = True
                 values: Any = [getattr(each, name) for name in names]
             elif isinstance(each, dict):
                 values = each.values()
@@ -90,6 +102,7 @@ class ResultType:
                 continue
             if not _PLAIN.issuperset(map(type, values)):
                 left += values
+        return inherits
 
 
 @cache
@@ -115,33 +128,46 @@ class _Row:
         return _evaluated(getattr(self.__row, name))
 
 
-def _evaluated(value: Any) -> Any:
-    """A copy with text for each lazy translation, and a list for each queryset or related manager."""
+def _refuse_bare_values(value: Any) -> None:
+    if "django.QuerySet" in class_names(type(value)) and value._fields == ():  # type: ignore[arg-type]
+        raise BadResult("values() with no names would show every field. Name the fields to show.")
+
+
+def _evaluated(value: Any, models: Collection[type] = ()) -> Any:
+    """A copy with text for each lazy translation, and a list for each queryset or related manager.
+
+    A SQLModel row becomes the nearest of `models` that it inherits.
+    """
     if (kind := type(value)) in _PLAIN:
         return value
     if is_lazy(value):
         return str(value)
     names = class_names(kind)  # type: ignore[arg-type]
+    evaluated = partial(_evaluated, models=models)
     if isinstance(value, BaseModel):
-        changed = {name: _evaluated(each) for name, each in value if type(each) not in _PLAIN}
+        shown = next((each for each in kind.__mro__ if each in models), kind)
+        if hasattr(kind, "__mapper__") and shown is not kind and issubclass(shown, BaseModel):
+            return shown.model_construct(
+                **{name: evaluated(getattr(value, name)) for name in shown.model_fields}
+            )
+        changed = {name: evaluated(each) for name, each in value if type(each) not in _PLAIN}
         return value if hasattr(kind, "__mapper__") else value.model_copy(update=changed)
     if "django.Model" in names or hasattr(kind, "__mapper__"):
         return _Row(value)
     if "django.BaseManager" in names:
-        return [*map(_evaluated, value.all())]
+        return [*map(evaluated, value.all())]
     if "django.QuerySet" in names or "sqlalchemy.Query" in names:
-        if getattr(value, "_fields", None) == ():
-            raise BadResult("values() with no names would show every field. Name the fields to show.")
-        return [*map(_evaluated, value)]
+        _refuse_bare_values(value)
+        return [*map(evaluated, value)]
     if isinstance(value, dict):
-        return {str(key) if is_lazy(key) else key: _evaluated(each) for key, each in value.items()}
+        return {str(key) if is_lazy(key) else key: evaluated(each) for key, each in value.items()}
     if isinstance(value, _COLLECTIONS):
-        items = [*map(_evaluated, value)]
+        items = [*map(evaluated, value)]
         return kind(items) if kind in _COLLECTIONS else getattr(kind, "_make", list)(items)
     if dataclasses.is_dataclass(kind):
         copied = copy.copy(value)
         for field in dataclasses.fields(kind):
-            object.__setattr__(copied, field.name, _evaluated(getattr(value, field.name)))
+            object.__setattr__(copied, field.name, evaluated(getattr(value, field.name)))
         return copied
     if hasattr(kind, "__next__"):
         raise BadResult("An iterator in the result may be partly read. Return a list in its place.")

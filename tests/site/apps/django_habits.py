@@ -110,6 +110,7 @@ MINA = {"username": "mina", "groups": [{"name": "staff"}]}
         (lambda users: {"user": users.get()}, dict, None),
         (lambda users: users.values(), list[dict], None),
         (lambda users: {"found": users.values()}, dict, None),
+        (lambda users: {"found": users.values()}, dict[str, list[dict]], None),
     ],
 )
 def test_only_named_fields_of_a_row_are_shown(users, result, kind, shown):
