@@ -117,3 +117,11 @@ def test_a_site_loads_no_browser_or_mcp_code():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "pywebmcp.site._site" in loaded
     assert not loaded & {"mcp", "redis", "websockets", "pywebmcp.browser", "pywebmcp.bridge", "pywebmcp.mcp"}
+
+
+def test_a_flask_login_user_needs_only_get_id():
+    class User:
+        def get_id(self):
+            return "7"
+
+    assert Site().user_id(User()) == "7"

@@ -364,6 +364,11 @@ def test_authenticate_shares_its_dependencies_with_the_tool(project, tmp_path):
         """Who."""
         return caller.user.email
 
+    @site.tool(public=True)
+    def knock(caller: Caller, db: Db) -> bool:
+        """Knock."""
+        return caller.user is None
+
     @app.post("/ping", summary="Ping")
     def ping(member: Annotated[Member, Depends(member_of)]):
         return member.email
@@ -381,7 +386,8 @@ def test_authenticate_shares_its_dependencies_with_the_tool(project, tmp_path):
     assert project.emails() == ["jun", "min"]
     assert (call("who", "min").json(), call("ping", "min").json()) == ("min", "min")
     assert call("ping", "jun").status_code == 403
-    assert client.get("/webmcp/tools").json() == {"tools": []}
+    assert [each["name"] for each in client.get("/webmcp/tools").json()["tools"]] == ["knock"]
+    assert [call("knock", user).json() for user in ("", "nobody", "min")] == [True, True, False]
     app.dependency_overrides[member_of] = lambda: Member(id=9, email="stand-in")
     assert call("who", "").json() == "stand-in"
     assert project.engine.pool.checkedout() == 0

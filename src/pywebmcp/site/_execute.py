@@ -40,8 +40,13 @@ Input = bytes | str | Json | Arguments
 
 
 async def identify(executor: Executor, find_user: Callable[[Any], Any] | None, evidence: Any) -> Any:
-    """The user, or None. Frameworks stand for "nobody" with an object that is not authenticated."""
-    user = await executor.call(find_user, evidence) if find_user else None
+    """The user, or None. Frameworks stand for "nobody" with a 401 or an anonymous user."""
+    try:
+        user = await executor.call(find_user, evidence) if find_user else None
+    except Exception as error:
+        if executor.translate(error) is not SIGN_IN:
+            raise
+        return None
     nobody = not user and type(user) is not int  # an empty session is nobody, but 0 may be an id
     return None if nobody or not getattr(user, "is_authenticated", True) else user
 
@@ -69,6 +74,8 @@ async def offered(request: SiteRequest, caller: Caller, path: str | None = None)
         try:
             here = any(map(tool.is_on, paths)) if paths else not tool.needs_script
             if here and not await _check_rights(request.executor, tool, caller):
+                # A serializer is read here: in the request's thread, and where its error costs only its tool.
+                tool.input_schema  # noqa: B018
                 tools.append(tool)
         except Exception as error:
             answer_for_error(request.executor, error, tool.name)

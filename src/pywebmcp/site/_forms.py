@@ -20,9 +20,9 @@ from pywebmcp.core.tools import Json
 from pywebmcp.site._call import SiteAnswer
 from pywebmcp.site._lazy import translated
 from pywebmcp.site._schema import LABELS
-from pywebmcp.site._tool import KEY, SiteTool
+from pywebmcp.site._tool import KEY, NAME, SiteTool
 from pywebmcp.site._wording import problem_in_words, words
-from pywebmcp.site.markup import Html, join, tag
+from pywebmcp.site.markup import Html, attributes, join, tag
 
 Kind = Literal["text", "number", "checkbox", "choice", "choices", "lines", "json", "group"]
 Texts = dict[str, list[str]]
@@ -215,6 +215,33 @@ def tool_attributes(
         "tooltitle": title,
         "toolautosubmit": autosubmit,
     }
+
+
+class ToolForm:
+    """What makes a form of Django or WTForms a tool."""
+
+    tool_name = ""
+    tool_description = ""
+    tool_title: str | None = None
+    tool_autosubmit = False
+    tool_consequential = False
+
+    @property
+    def tool_attrs(self) -> Html:
+        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
+            raise ConfigError(
+                f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
+                "'_', '.' or '-'."
+            )
+        return attributes(
+            tool_attributes(
+                self.tool_name,
+                self.tool_description,
+                self.tool_title,
+                autosubmit=self.tool_autosubmit,
+                consequential=self.tool_consequential,
+            )
+        )
 
 
 def visible_fields(tool: SiteTool) -> list[FormField]:

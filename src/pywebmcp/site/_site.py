@@ -28,6 +28,8 @@ def _user_id(user: Any) -> object:
             value = user.get(name) if isinstance(user, Mapping) else getattr(user, name, None)
             if value is not None:
                 return value
+    if hasattr(user, "get_id") and (value := user.get_id()) is not None:  # all that Flask-Login asks for
+        return value
     raise ConfigError(
         f"A {type(user).__name__} has no pk, id or username. Pass Site(user_id=...) to name users."
     )

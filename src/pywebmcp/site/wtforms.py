@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
-from pywebmcp.site._forms import tool_attributes
+from pywebmcp.site._forms import ToolForm, tool_attributes
 from pywebmcp.site._results import ResultType
 from pywebmcp.site._tool import NAME
-from pywebmcp.site.markup import Html, attributes, linked_data
+from pywebmcp.site.markup import Html, linked_data
 
 __all__ = ["ToolFormMixin", "tool_form"]
 
@@ -41,36 +41,13 @@ def _errors(fields: Iterable[Any], own: Iterable[Any], name: str) -> Iterator[tu
             yield from _errors(getattr(field, "entries", ()), field.errors, field.name)
 
 
-class ToolFormMixin:
+class ToolFormMixin(ToolForm):
     """Makes an existing WTForms form a tool.
 
     Put it before `Form` or `FlaskForm`, and write `<form method="post" {{ form.tool_attrs }}>`.
     """
 
-    tool_name = ""
-    tool_description = ""
-    tool_title: str | None = None
-    tool_autosubmit = False
-    tool_consequential = False
-
     Meta = _DescribeFields
-
-    @property
-    def tool_attrs(self) -> Html:
-        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
-            raise ConfigError(
-                f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
-                "'_', '.' or '-'."
-            )
-        return attributes(
-            tool_attributes(
-                self.tool_name,
-                self.tool_description,
-                self.tool_title,
-                autosubmit=self.tool_autosubmit,
-                consequential=self.tool_consequential,
-            )
-        )
 
     @property
     def tool_errors(self: Any) -> Html:
@@ -100,7 +77,8 @@ def tool_form(
     def decorate(form: C) -> C:
         # The class is changed in place. A subclass under its name would break `super(TheForm, self)`.
         own = [vars(form)["Meta"]] if "Meta" in vars(form) else []
-        members = {key: value for key, value in vars(ToolFormMixin).items() if key.startswith("tool_")} | {
+        mixin = vars(ToolForm) | vars(ToolFormMixin)
+        members = {key: value for key, value in mixin.items() if key.startswith("tool_")} | {
             "tool_name": name,
             "tool_description": description,
             "tool_title": title,

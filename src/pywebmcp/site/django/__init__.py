@@ -17,22 +17,21 @@ from django.urls import NoReverseMatch, ResolverMatch, URLPattern, get_script_pr
 from django.urls.resolvers import RoutePattern
 from django.utils.html import strip_tags
 
-from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.site._concurrency import Executor, run_blocking
-from pywebmcp.site._forms import tool_attributes
+from pywebmcp.site._forms import ToolForm
 from pywebmcp.site._http import SiteResponse
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
-from pywebmcp.site._tool import NAME, SiteTool
+from pywebmcp.site._tool import SiteTool
 from pywebmcp.site._versions import require_supported
 from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
 from pywebmcp.site.django._language import page_language
 from pywebmcp.site.django._publish import publish
 from pywebmcp.site.django._requests import lacks_length, read_request, to_django
 from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies_on
-from pywebmcp.site.markup import Html, attributes, linked_data
+from pywebmcp.site.markup import Html, linked_data
 
 __all__ = ["ToolFormMixin", "publish", "urls"]
 
@@ -44,11 +43,6 @@ async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: st
         return to_django(SiteResponse(411, b"This server needs a Content-Length."))
     request, token = read_request(site, executor, native, rest), current_request.set(native)
     try:
-        if rest == "mcp" and site.verify_token and request.header("authorization"):
-            # The MCP SDK reads schemas on an event loop, where a serializer may not use the database.
-            for tool in site.tools.values():
-                if isinstance(tool, DjangoTool) and not tool.needs_script:
-                    tool.for_this_request()
         with page_language(request):
             return pass_cookies_on(native, to_django(await respond(request)))
     finally:
@@ -112,34 +106,11 @@ def urls(site: Site, *, in_process: bool = False) -> list[URLPattern]:
     return [Pattern(route, view, name="webmcp"), *([metadata] if site.authorization_servers else [])]
 
 
-class ToolFormMixin(BaseForm):
+class ToolFormMixin(ToolForm, BaseForm):
     """Makes an existing Django form a tool.
 
     Put it before `Form` or `ModelForm`, and write `<form method="post" {{ form.tool_attrs }}>`.
     """
-
-    tool_name = ""
-    tool_description = ""
-    tool_title: str | None = None
-    tool_autosubmit = False
-    tool_consequential = False
-
-    @property
-    def tool_attrs(self) -> Html:
-        if not (NAME.fullmatch(self.tool_name) and self.tool_description):
-            raise ConfigError(
-                f"{type(self).__name__} needs a tool_description, and a tool_name of letters, digits, "
-                "'_', '.' or '-'."
-            )
-        return attributes(
-            tool_attributes(
-                self.tool_name,
-                self.tool_description,
-                self.tool_title,
-                autosubmit=self.tool_autosubmit,
-                consequential=self.tool_consequential,
-            )
-        )
 
     @property
     def tool_errors(self) -> Html:
