@@ -48,6 +48,8 @@ from django.core.management import call_command
 from django.http import Http404, HttpResponseForbidden
 from django.test import AsyncClient, Client, override_settings
 from django.urls import include, path
+from django.utils.decorators import method_decorator
+from django.views.decorators.gzip import gzip_page
 from django_filters.rest_framework import DjangoFilterBackend
 from ninja.security import django_auth
 from ninja.throttling import AuthRateThrottle
@@ -100,6 +102,18 @@ class Groups(viewsets.ModelViewSet):
     def crash(self, request):
         Group.objects.create(name="crash")
         raise KeyError("secret")
+
+    @action(["post"], detail=False)
+    @method_decorator(gzip_page)
+    def batch(self, request):
+        if "name" not in request.data:
+            return Response({"sent": ["a"] * 200, "errors": ["b"]}, 400)
+        Group.objects.create(name=request.data["name"])
+        return Response(exceptions.ValidationError({"name": ["Too many."]}).detail, 400)
+
+
+class Payment(serializers.Serializer):
+    idempotency_key = serializers.CharField()
 
 
 class NewGroup(ninja.Schema):
@@ -158,6 +172,7 @@ for route in "GET /", "PATCH /{id}/", "GET /<int:id>/", "POST /{id}/ring/", "POS
     publish(site, route.replace(" ", " /desk/api/groups"))
 publish(site, "POST /ninja/groups/{floor}", headers={"X-Tenant": "argument"})
 publish(site, "GET /ninja/bell")
+publish(site, "POST /api/groups/batch/")
 
 call_command("migrate", verbosity=0)
 STAFF, GUEST = User.objects.create_superuser("mina", password="pw"), User.objects.create_user("jun")
@@ -233,6 +248,24 @@ def test_guards(kind):
     Once.cache.clear()
     assert mina.call("ring_group", id=1, body={"loud": True}).json() == [{"loud": True}, {}]
     assert mina.call("ring_group", id=1).status_code == 429
+
+
+def test_only_a_validation_error_before_any_write_is_a_refusal(kind):
+    mina = Browser(kind, STAFF)
+    mina.source["accept-encoding"] = "gzip"
+    status, verdict, text = error(mina.call("batch_group"))
+    assert (status, verdict, json.loads(text)["errors"]) == (400, "failed", ["b"])
+    status, verdict, text = error(mina.call("batch_group", body={"name": "a"}))
+    assert (status, verdict, names()) == (400, "failed", ["a"]) and "name: Too many." in text
+
+
+def test_a_view_whose_arguments_cannot_be_read_costs_only_its_own_tool(monkeypatch, caplog):
+    monkeypatch.setattr(Groups, "filterset_fields", ["missing"])
+    listed = Browser(Client, STAFF).send("GET", "/en/webmcp/tools").json()["tools"]
+    assert site.tools.keys() - {each["name"] for each in listed} == {"list_group"}
+    assert "missing" in caplog.text
+    with pytest.raises(ConfigError, match="must not declare idempotency_key"):
+        publish(Site(), "POST /api/groups/", body=Payment)
 
 
 def test_ninja(kind):

@@ -47,6 +47,8 @@ class RouteResponse:
     status: int
     content_type: str
     body: bytes
+    data: Any = None
+    """What Django REST Framework made the body from."""
 
     def content(self) -> Any:
         media_type, _, parameters = self.content_type.partition(";")
@@ -185,7 +187,7 @@ class RouteTool(SiteTool):
             if reply.body and not self._promised.is_valid(value):
                 raise BadResult(f"The response of {self.operation} does not fit its response model.")
             return value
-        if fields := self._problems(reply.status, value):
+        if fields := self._problems(reply, value):
             raise RouteError(
                 SiteAnswer("refused", "invalid_input", reply.status, describe_problems(fields), fields)
             )
@@ -193,12 +195,12 @@ class RouteTool(SiteTool):
         message = detail if isinstance(detail, str) else to_json(detail)
         raise RouteError(from_http_error(reply.status, shorten(message, _MAX_MESSAGE)))
 
-    def _problems(self, status: int, content: Any) -> dict[str, str]:
+    def _problems(self, reply: RouteResponse, content: Any) -> dict[str, str]:
         """What the route's validation found wrong with each argument. These are Pydantic's errors."""
         detail = content.get("detail") if isinstance(content, dict) else content
         return {
             self._argument_at(each["loc"]): each["msg"]
-            for each in (detail[:MAX_PROBLEMS] if status == 422 and isinstance(detail, list) else ())
+            for each in (detail[:MAX_PROBLEMS] if reply.status == 422 and isinstance(detail, list) else ())
             if isinstance(each, dict) and each.get("loc") and "msg" in each
         }
 

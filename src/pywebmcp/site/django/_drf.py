@@ -15,7 +15,7 @@ from django.core.exceptions import FieldDoesNotExist
 from django.db.models import IntegerField
 from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.exceptions import APIException
+from rest_framework.exceptions import APIException, ErrorDetail
 from rest_framework.request import clone_request
 from rest_framework.schemas.openapi import AutoSchema
 from rest_framework.utils.encoders import JSONEncoder
@@ -24,6 +24,8 @@ from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.tools import Json
 from pywebmcp.site._call import log
 from pywebmcp.site._routes.openapi import FORM, JSON, Operation
+from pywebmcp.site._routes.tool import RouteResponse
+from pywebmcp.site._tool import KEY
 from pywebmcp.site.django._errors import problems
 
 _VERBS = {"GET": "get", "POST": "create", "PUT": "replace", "PATCH": "update", "DELETE": "delete"}
@@ -77,6 +79,13 @@ def _serializer_schema(serializer: Any, partial: bool) -> Json:
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
+def _is_from_validation(data: Any) -> bool:
+    """DRF gives each message of a serializer or an exception a class of its own."""
+    if isinstance(data, dict | list):
+        return all(map(_is_from_validation, data.values() if isinstance(data, dict) else data))
+    return isinstance(data, ErrorDetail)
+
+
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", re.sub(r"(API)?View(Set)?$", "", name)).lower()
 
@@ -111,6 +120,8 @@ class DrfView:
         needs_file = any(_is_file(each) and each.required for each in declared.values())
         if self._has_body and (not self._media_type or (needs_file and self._method != "PATCH")):
             raise ConfigError(f"{wanted} takes a file or a format that a tool cannot send. Use @site.tool.")
+        if self._has_body and KEY in declared and _is_input(declared[KEY]):
+            raise ConfigError(f"{wanted} must not declare {KEY}, which is added for it. Use @site.tool.")
 
     @property
     def _has_body(self) -> bool:
@@ -191,16 +202,16 @@ class DrfView:
     def output(self) -> Json:
         return {}  # a serializer does not know the type of a method field, or what a view adds
 
-    def problems(self, status: int, content: Any, operation: Operation) -> dict[str, str]:
-        if status != 400 or not isinstance(content, dict):
+    def problems(self, reply: RouteResponse, content: Any, operation: Operation) -> dict[str, str]:
+        # Any other answer, such as {"sent": [1], "errors": [2]}, is the view's own, and may follow a write.
+        if not (reply.status == 400 and isinstance(content, dict) and _is_from_validation(reply.data)):
             return {}
         names = {
             name: argument
             for place in ("query", "body")
             for argument, name in operation.places[place].items()
         }
-        # An answer such as {"error": "..."} is the view's own, and may follow a write.
-        if not all(name in names or isinstance(each, list | dict) for name, each in content.items()):
+        if isinstance(content.get("detail"), str) and "detail" not in names:  # not about a field
             return {}
         return problems({names.get(name, name): each for name, each in content.items()})
 

@@ -12,6 +12,7 @@ from ninja.responses import NinjaJSONEncoder
 
 from pywebmcp.core.tools import Json
 from pywebmcp.site._routes.openapi import Operation
+from pywebmcp.site._routes.tool import RouteResponse
 
 
 class _Schema(OpenAPISchema):
@@ -39,7 +40,7 @@ class NinjaView:
         paths = {"": {"get": {"responses": operation["responses"]}}}
         return Operation({"paths": paths, "components": {"schemas": schemas}}, "", "GET", {}).output
 
-    def problems(self, status: int, content: Any, operation: Operation) -> None:
+    def problems(self, reply: RouteResponse, content: Any, operation: Operation) -> None:
         return None
 
     def location(self, location: list[Any]) -> list[Any]:

@@ -181,7 +181,12 @@ def _marked_view(callback: Any, sites: dict[str, Site]) -> Any:
 
         async def go_on(caller: Caller, sent: RouteRequest) -> RouteResponse:
             view = async_to_sync(atomic(callback)) if is_async else atomic(callback)
-            return route_response(caller, view(native, *args, **kwargs))
+            # We read the response, so a decorator must not compress it. Middleware may compress our answer.
+            encodings = native.META.pop("HTTP_ACCEPT_ENCODING", "")
+            try:
+                return route_response(caller, view(native, *args, **kwargs))
+            finally:
+                native.META["HTTP_ACCEPT_ENCODING"] = encodings
 
         request = read_request(sites[mark.prefix], executor, native, f"call/{mark.tool}")
         # DRF notes a token's user on the request, where the view would take it for the user of a session.

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import copy
 import io
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol
 
 from django.conf import settings
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.wsgi import WSGIRequest
+from django.db import connections
 from django.http import HttpRequest, HttpResponse
 from django.middleware import csrf
 from django.urls import Resolver404, resolve
@@ -19,7 +24,7 @@ from pywebmcp.core.tools import Json
 from pywebmcp.site._call import Caller
 from pywebmcp.site._concurrency import run_blocking
 from pywebmcp.site._routes.openapi import HeaderSources, Operation, RouteRequest
-from pywebmcp.site._routes.tool import RouteResponse, RouteTool, in_process_headers
+from pywebmcp.site._routes.tool import RouteError, RouteResponse, RouteTool, in_process_headers
 from pywebmcp.site._tool import ToolOptions
 from pywebmcp.site.django._urlconf import Route, placeholders
 
@@ -31,6 +36,7 @@ ENTRY = "webmcp_entry"
 _COOKIES, _TOOLS = "_webmcp_cookies", "_webmcp_tools"
 _OF_A_REQUEST = ("operation", "full_schema", "input_schema", "_model", "_names")
 _CONNECTION = ("REMOTE_", "SERVER_", "SSL_", "SCRIPT_NAME")
+_WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE|MERGE|REPLACE)\b", re.IGNORECASE)
 
 
 class View(Protocol):
@@ -45,7 +51,7 @@ class View(Protocol):
     def output(self) -> Json:
         """The schema that every successful response fits."""
 
-    def problems(self, status: int, content: Any, operation: Operation) -> dict[str, str] | None:
+    def problems(self, reply: RouteResponse, content: Any, operation: Operation) -> dict[str, str] | None:
         """What is wrong with each argument. None if the library reports that as Pydantic does."""
 
     def location(self, location: list[Any]) -> list[Any]:
@@ -114,7 +120,25 @@ class DjangoTool(RouteTool):
         return Operation(document, path, self.method, self._headers)
 
     def _call_in_this_thread(self, **values: Any) -> Any:
-        return run_blocking(self._call(**values))
+        """A view can raise a validation error after it has saved something. That is no refusal."""
+        wrote = False
+
+        def watch(execute: Callable[..., Any], sql: Any, *rest: Any) -> Any:
+            nonlocal wrote
+            result = execute(sql, *rest)
+            wrote = wrote or bool(_WRITE.match(str(sql)))
+            return result
+
+        with ExitStack() as stack:
+            for connection in connections.all():
+                stack.enter_context(connection.execute_wrapper(watch))
+            try:
+                return run_blocking(self._call(**values))
+            except RouteError as error:
+                if wrote and error.answer.reason == "invalid_input":
+                    text = f"{error.answer.text} The site may have saved something before it found this."
+                    error.answer = replace(error.answer, status="failed", reason="tool_error", text=text)
+                raise
 
     def _leads_here(self, path: str) -> bool:
         try:
@@ -137,9 +161,9 @@ class DjangoTool(RouteTool):
         name = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-").lower()
         return {name: csrf.get_token(request)}
 
-    def _problems(self, status: int, content: Any) -> dict[str, str]:
-        found = self._view.problems(status, content, self.operation)
-        return super()._problems(status, content) if found is None else found
+    def _problems(self, reply: RouteResponse, content: Any) -> dict[str, str]:
+        found = self._view.problems(reply, content, self.operation)
+        return super()._problems(reply, content) if found is None else found
 
     def _argument_at(self, location: list[Any]) -> str:
         place, *rest = self._view.location(location)
@@ -190,7 +214,8 @@ def route_response(caller: Caller, response: Any) -> RouteResponse:
         response = response.render()
     if caller.via != "server_agent":
         vars(caller.request).setdefault(_COOKIES, {}).update(response.cookies)
-    return RouteResponse(response.status_code, response.get("Content-Type", ""), b"".join(response))
+    content_type, data = response.get("Content-Type", ""), getattr(response, "data", None)
+    return RouteResponse(response.status_code, content_type, b"".join(response), data)
 
 
 def pass_cookies_on(request: HttpRequest, response: HttpResponse) -> HttpResponse:
