@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @program_option
 @config_option
 def command(url: str, **options: Unpack[Options]) -> None:
-    """Sign in by hand, once, for later runs on a profile or from a file.
+    """Sign in by hand, once, for later runs.
 
     Opens an ordinary window that nothing drives or reads. Sign in, then close it or press Enter.
 
