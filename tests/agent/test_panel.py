@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse
 from support.chromium import persons_browser
 from support.model import call, offered, results
 
+from pywebmcp import js
 from pywebmcp.agent.chat import add_chat
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
@@ -136,6 +137,21 @@ def test_in_a_frame_of_another_site_under_a_strict_policy(page, model, site):
         expect(panel.locator(".assistant").last).to_have_text("Nothing was paid.")
         assert [ours["status"] for ours, _ in results(model.requests[-1])[-2:]] == ["ok", "refused"]
         assert site.hits("pay") == 0
+
+
+def test_tools_of_the_newer_draft_are_told_apart_by_their_source(page, site):
+    """No browser here has `Tool.source` alone, so the listed tools are stand-ins."""
+    for file in ("chat/tools.js", "dom/members.js"):
+        code = (js.path("panel").parents[1] / file).read_text(encoding="utf-8")
+        site.respond(f"/{file}", body=code, Content_Type="text/javascript")
+    page.goto(site.page("<iframe></iframe>"))
+    script = """async () => {
+      const {discover, isSame} = await import("/chat/tools.js");
+      const [framed, own, gone] = [frames[0], window, null].map((source) => ({name: "a", origin, source}));
+      Object.defineProperty(document, "modelContext", {value: {getTools: async () => [framed, own]}});
+      return [(await discover([])).get("a") === own, isSame(own, {...own}), isSame(own, framed), isSame(gone, gone)];
+    }"""
+    assert page.evaluate(script) == [True, True, False, False]
 
 
 def test_the_example_has_no_panel_without_a_model():

@@ -207,7 +207,7 @@ OBSERVE = """async (forms) => {
     const tool = tools.find((each) => each.name === name);
     const outcomes = [];
     for (const input of inputs) {
-      outcomes.push(await context.executeTool(tool, input).catch((error) => `${error}`));
+      outcomes.push(await context.executeTool(tool, input).catch((error) => `Error: ${error.message}`));
     }
     // As text, so that the order of keys counts.
     return { listed: JSON.stringify([tool.title, tool.description, tool.inputSchema]), outcomes };
@@ -238,11 +238,11 @@ def reference(runners, forms):
 
 def test_the_forms_reach_every_outcome(reference):
     outcomes = Counter(
-        re.match(r"\[|UnknownError: \w+", outcome)[0] for form in reference for outcome in form["outcomes"]
+        re.match(r"\[|Error: \w+", outcome)[0] for form in reference for outcome in form["outcomes"]
     )
 
     assert outcomes["["] > FORMS
-    assert all(outcomes[f"UnknownError: {word}"] > FORMS / 20 for word in ("Input", "Invalid", "Form"))
+    assert all(outcomes[f"Error: {word}"] > FORMS / 20 for word in ("Input", "Invalid", "Form"))
 
 
 def test_schemas_submissions_and_refusals_equal_the_native_ones(runners, forms, reference):

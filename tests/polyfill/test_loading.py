@@ -1,5 +1,6 @@
 """Where the polyfill installs itself, where it stands down, and how it is shipped."""
 
+import gzip
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ def test_the_command_prints_a_script_that_can_be_inlined():
     assert printed == source("polyfill")
     assert printed.isascii()
     assert "</script" not in printed.lower()
+    assert len(gzip.compress(printed.encode())) <= 9000
 
 
 def test_it_stands_down_for_the_native_api(native, bundle):
@@ -104,6 +106,17 @@ def test_a_document_with_no_window_is_refused(polyfilled):
         "() => outcome(document.implementation.createHTMLDocument().modelContext.registerTool(tool('a')))"
     )
     assert polyfilled.evaluate(script) == "InvalidStateError"
+
+
+def test_a_name_is_checked_again_after_the_schemas_to_json(polyfilled):
+    polyfilled.load(HELPERS)
+    script = """async () => {
+      const context = document.modelContext;
+      const toJSON = () => (context.registerTool(tool("a", {execute: () => "inner"})), {});
+      const result = await outcome(offer("a", {inputSchema: {toJSON}}));
+      return [result, await context.executeTool((await context.getTools())[0])];
+    }"""
+    assert polyfilled.evaluate(script) == ["InvalidStateError", "inner"]
 
 
 def test_a_symbol_as_the_result(polyfilled):

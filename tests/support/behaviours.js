@@ -5,6 +5,7 @@ const behaviours = new Map();
 /**
  * Registers a case: `observe` must return `expected`, compared as JSON. `differences` gives what a runner
  * returns instead, on purpose, under `native`, `chromium` or `firefox`. List each one in the docs.
+ * `<DataError>` in an expected text is that name for the polyfill, and `UnknownError` for Chromium 156.
  * Node reads the names, so touch the page only inside `observe`.
  */
 globalThis.behaviour = (name, expected, observe, differences = {}) => {
@@ -18,7 +19,10 @@ globalThis.runBehaviour = async (name, runner, limit) => {
   const { expected, observe, differences } = behaviours.get(name);
   const late = new Promise((resolve) => setTimeout(resolve, limit, "no answer in time"));
   const observed = await Promise.race([(async () => observe())().catch((error) => `threw ${error}`), late]);
-  const expectedOf = (each) => (each in differences ? differences[each] : expected);
+  function expectedOf(each) {
+    const text = JSON.stringify(each in differences ? differences[each] : expected);
+    return text && JSON.parse(text.replace(/<(\w+Error)>/g, each === "native" ? "UnknownError" : "$1"));
+  }
   return { observed, expected: expectedOf(runner), native: expectedOf("native") };
 };
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pywebmcp.bridge.context import BrowserContext
+from pywebmcp.bridge.page_facts import falls_back
 from pywebmcp.browser import events
 from pywebmcp.browser.document import Document, Listing, TargetClosed
 from pywebmcp.browser.tab import Tab
@@ -14,6 +16,7 @@ from pywebmcp.core.events import TabLost
 from pywebmcp.core.limits import MAX_TOOLS
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.registry import Registry
+from pywebmcp.core.tools import Registration
 
 REGISTRATION_GRACE = 2.0
 """How long an empty list, or a missing name, gets to fill. A page that is still starting gets longer."""
@@ -23,6 +26,12 @@ _FRAME_LIST_TIMEOUT = 2.0
 _ROUNDS = 5
 _SAMPLE_INTERVAL = 0.1
 _SLOW_LIST = 0.5
+
+
+def _without_hints(registration: Registration) -> Registration:
+    """The first API could not mark a tool as consequential. Only a hint that asks for more care stays."""
+    tool = replace(registration.tool, hints=replace(registration.tool.hints, read_only=False))
+    return replace(registration, tool=tool, hints_kept=False)
 
 
 class Discovery:
@@ -116,11 +125,18 @@ class Discovery:
             listing = await document.list_tools()
             if listing.registrations and await self._tab.embedding.denial(document):
                 listing = Listing([], registering=False)
+            unhinted = listing.first_api if listing.first_api and not await falls_back(document) else ()
         except TargetClosed:
             self.registry.update(document, [])
             self._registering.discard(document)
         else:
-            self.registry.update(document, listing.registrations)
+            self.registry.update(
+                document,
+                [
+                    _without_hints(each) if each.tool.name in unhinted else each
+                    for each in listing.registrations
+                ],
+            )
             if listing.cut:
                 self._context.add_notice(
                     f"A document has more than {MAX_TOOLS:,} tools. The rest cannot be listed or called."

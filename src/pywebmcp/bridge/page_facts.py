@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.diagnosis import CURRENT_API, REMOVED_APIS, PageFacts
+from pywebmcp.core.diagnosis import CURRENT_API, FALLBACKS, REMOVED_APIS, PageFacts
 from pywebmcp.core.feedback import Summary
 from pywebmcp.core.results import decode
 
@@ -47,6 +47,14 @@ async def touches(tab: Tab) -> set[tuple[str, int]]:
     return found
 
 
+async def falls_back(document: Document) -> bool:
+    """Whether a document that used `navigator.modelContext` would have taken the current API without it."""
+    with suppress(TypeError, KeyError):
+        inline = (await document.run_script("facts", FALLBACKS))["apiNames"]
+        return bool(inline or (document.top and await document.scripts_mention([*FALLBACKS])))
+    return False
+
+
 async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
     document = tab.top
     if not document or not (summary := await summarize(tab, document)):
@@ -57,6 +65,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
             markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
             in_files = await document.scripts_mention(names)
             denial = troubles["denial"] or await tab.embedding.denial(document)
+            first_api = [] if not troubles["firstApi"] or await falls_back(document) else troubles["firstApi"]
         header = tab.arrival.headers.get("origin-trial", "")
         return PageFacts(
             summary,
@@ -68,6 +77,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
             script_errors=tab.script_errors,
             failed_requests=tab.failed_requests.latest,
             api_names={*markup["apiNames"], *in_files},
+            first_api_tools=[*map(str, first_api)],
             broken_forms=[*map(str, markup["brokenForms"])],
             closed_frames=[*map(str, markup["closedFrames"])],
             trial_tokens=[*map(str, markup["trialTokens"]), *header.replace(",", " ").split()],

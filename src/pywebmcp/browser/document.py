@@ -63,6 +63,8 @@ class Listing:
     """The page has said, through `waitForToolsUntil`, that more is coming."""
     cut: bool = False
     """It has more tools than we take."""
+    first_api: frozenset[str] = frozenset()
+    """The names that it registered only through `navigator.modelContext`."""
 
 
 @dataclass(eq=False)
@@ -176,7 +178,8 @@ class Document:
         try:
             self.clock_offset = listing["now"] - time.time() * 1000
             registrations = [self._registration(each) for each in listing["tools"]]
-            return Listing(registrations, listing["registering"], listing["cut"] is True)
+            first_api = frozenset(map(str, listing["firstApi"]))
+            return Listing(registrations, listing["registering"], listing["cut"] is True, first_api)
         except (TypeError, KeyError) as error:
             raise TargetClosed("The page's scripts garbled the list") from error
 

@@ -34,7 +34,8 @@ RULES: dict[str, CheckRule] = {
     ),
     "page-removed-api": CheckRule(
         "error",
-        "A page that uses only `navigator.modelContext` or `provideContext`",
+        "A page that registers tools only through `navigator.modelContext` or `provideContext`, "
+        "even though the bridge serves them",
         "Call `document.modelContext.registerTool(tool)`.",
     ),
     "page-tool-list": CheckRule(

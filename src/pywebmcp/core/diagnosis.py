@@ -46,6 +46,8 @@ class PageFacts:
     failed_requests: list[FailedRequest] = field(default_factory=list)
     api_names: set[str] = field(default_factory=set)
     """The WebMCP entry points, current and removed, that the page's scripts mention."""
+    first_api_tools: list[str] = field(default_factory=list)
+    """The tools that a browser of today would not get, since they use `navigator.modelContext`."""
     broken_forms: list[str] = field(default_factory=list)
     closed_frames: list[str] = field(default_factory=list)
     """The origins of cross-origin frames that the page does not let register tools."""
@@ -55,6 +57,12 @@ class PageFacts:
 
 REMOVED_APIS = ("navigator.modelContext", "provideContext")
 CURRENT_API = "document.modelContext"
+FALLBACKS = tuple(
+    space.join((REMOVED_APIS[0], operator, CURRENT_API))
+    for operator in ("??", "||", "??=", "||=")
+    for space in (" ", "")
+)
+"""How a script says that it takes the current API where the first one is absent."""
 
 NO_TOOLS = Diagnosis(
     "no_tools",
@@ -135,8 +143,14 @@ def _runtime(facts: PageFacts, now: datetime, empty: bool) -> Iterator[Diagnosis
         )
     removed = [name for name in REMOVED_APIS if name in facts.api_names]
     thrown = any("provideContext" in error for error in facts.script_errors)
-    if empty and removed and (thrown or CURRENT_API not in facts.api_names):
-        remedy = "The page must call `document.modelContext.registerTool(tool)` instead."
+    remedy = "The page must call `document.modelContext.registerTool(tool)` instead."
+    if facts.first_api_tools:
+        cause = (
+            "The page registers tools only through navigator.modelContext, now removed: "
+            f"{_some(facts.first_api_tools)}. Only the bridge serves them, and without hints."
+        )
+        yield Diagnosis("removed_api", cause, remedy)
+    elif empty and removed and (thrown or CURRENT_API not in facts.api_names):
         yield Diagnosis("removed_api", f"The page uses {' and '.join(removed)}, now removed.", remedy)
 
 

@@ -23,7 +23,7 @@ behaviour(
   () => results([{ a: [1] }, [], new Map(), new Error("x"), new Date(0), () => {}, { toJSON() {} }]),
 );
 
-behaviour("results that cannot be written", ["UnknownError", "UnknownError"], () =>
+behaviour("results that cannot be written", ["<OperationError>", "<OperationError>"], () =>
   results([{ big: 1n }, window]),
 );
 
@@ -48,7 +48,7 @@ behaviour(
 
 behaviour(
   "inputs",
-  ["{}", "[1]", '{"n":"x"}', "TypeError", "TypeError", "TypeError", "TypeError", "TypeError", "UnknownError"],
+  ["{}", "[1]", '{"n":"x"}', "TypeError", "TypeError", "TypeError", "TypeError", "TypeError", "<DataError>"],
   async () => {
     const inputSchema = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
     const listed = await offer("a", { inputSchema, execute: (input) => input });
@@ -62,8 +62,8 @@ behaviour(
   [
     "ok",
     ...Array(5).fill("TypeError"),
-    "UnknownError",
-    "UnknownError",
+    "<NotFoundError>",
+    "<NotFoundError>",
     "NotSupportedError",
     "NotSupportedError",
   ],
@@ -88,7 +88,7 @@ behaviour(
   },
 );
 
-behaviour("throwing and rejecting", Array(3).fill([true, "UnknownError", false]), () => {
+behaviour("throwing and rejecting", Array(3).fill([true, "<OperationError>", false]), () => {
   const ways = [
     () => JSON.parse("secret"),
     () => Promise.reject("secret"),
@@ -110,7 +110,7 @@ behaviour(
   { native: null },
 );
 
-behaviour("a removed tool", "UnknownError", async () => {
+behaviour("a removed tool", "<NotFoundError>", async () => {
   const controller = new AbortController();
   const listed = await offer("a", {}, controller);
   controller.abort();

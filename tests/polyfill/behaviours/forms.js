@@ -1,6 +1,6 @@
 const FIELDS = "<input name=guest value=nobody><button>Book</button>";
-const UPDATED = "UnknownError: Tool execution cancelled, since tool definition was updated";
-const RESET = "UnknownError: Tool execution cancelled by a form reset";
+const UPDATED = "<AbortError>: Tool execution cancelled, since tool definition was updated";
+const RESET = "<AbortError>: Tool execution cancelled by a form reset";
 const ACTIVE = ":is(:tool-form-active, [data-tool-form-active])";
 const SUBMIT_ACTIVE = ":is(:tool-submit-active, [data-tool-submit-active])";
 
@@ -215,9 +215,9 @@ behaviour(
 behaviour(
   "refused input fills nothing",
   [
-    'UnknownError: Invalid value "soon" for parameter day',
-    'UnknownError: Input contains a parameter "room" but there is no such parameter for the tool',
-    "UnknownError: JSON input arguments must be an object",
+    '<DataError>: Invalid value "soon" for parameter day',
+    '<DataError>: Input contains a parameter "room" but there is no such parameter for the tool',
+    "<DataError>: JSON input arguments must be an object",
     "guest, day,",
   ],
   async () => {
@@ -298,7 +298,7 @@ behaviour(
 
 behaviour("a form that waits needs an enabled submit button", true, async () => {
   const { call } = await publish("<input name=guest><button disabled></button><button type=button></button>");
-  return (await call()).startsWith("UnknownError: No submit button was found");
+  return (await call()).includes("Error: No submit button was found");
 });
 
 for (const [way, submit] of Object.entries({
@@ -308,7 +308,7 @@ for (const [way, submit] of Object.entries({
   behaviour(`${way} on an invalid form fails the call`, true, async () => {
     const { form, button, result } = await waiting(`<input name=day required>${FIELDS}`);
     submit(form, button);
-    return (await result).startsWith("UnknownError: Form validation failed: day: ");
+    return (await result).includes("Error: Form validation failed: day: ");
   });
 }
 
@@ -394,7 +394,7 @@ behaviour(
     const answer = await second;
     return [await Promise.race([result, "pending"]), answer];
   },
-  polyfills(["UnknownError: Tool execution cancelled by another call", "guest,Ann"]),
+  polyfills(["<AbortError>: Tool execution cancelled by another call", "guest,Ann"]),
 );
 
 // Submitting
@@ -436,12 +436,12 @@ for (const [value, text] of [
   );
 }
 
-behaviour("a rejected response fails the call", "UnknownError: respondWith promise was rejected", () =>
+behaviour("a rejected response fails the call", "<OperationError>: respondWith promise was rejected", () =>
   responding((event) => event.respondWith(Promise.reject(new Error("Full")))),
 );
 
 behaviour("preventDefault alone fails the call", true, async () =>
-  (await responding(() => {})).startsWith("UnknownError: The site has a programming error"),
+  (await responding(() => {})).includes("Error: The site has a programming error"),
 );
 
 behaviour(

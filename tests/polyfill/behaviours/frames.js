@@ -95,7 +95,7 @@ behaviour("pages that declare parent and length", ["a"], async () => {
   return names();
 });
 
-behaviour("a frame's exception stays in it", ["UnknownError", false], async () => {
+behaviour("a frame's exception stays in it", ["<OperationError>", false], async () => {
   await inside(await embed("/blank"), () =>
     document.modelContext.registerTool(tool("a", { execute: () => JSON.parse("") })),
   );
@@ -123,7 +123,7 @@ behaviour("across origins, all three must agree", [[], [], ["shared"], true, tru
   ];
 });
 
-behaviour("a tool that is not exposed cannot be called by name", "UnknownError", async () => {
+behaviour("a tool that is not exposed cannot be called by name", "<NotFoundError>", async () => {
   const frame = await foreign();
   await share(frame, "shared");
   await share(frame, "private", []);
@@ -246,14 +246,14 @@ for (const [kind, open] of Object.entries({
     ];
   });
 
-  behaviour(`a ${kind} frame is removed during a call`, "UnknownError", async () => {
+  behaviour(`a ${kind} frame is removed during a call`, "<AbortError>", async () => {
     const frame = await open();
     const { result } = await hang(frame);
     frame.remove();
     return result;
   });
 
-  behaviour(`a ${kind} frame navigates during a call`, ["UnknownError", []], async () => {
+  behaviour(`a ${kind} frame navigates during a call`, ["<AbortError>", []], async () => {
     const frame = await open();
     const { result } = await hang(frame);
     frame.src += "?again";

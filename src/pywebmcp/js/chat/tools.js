@@ -9,13 +9,16 @@ const MAX_RESULT = 24_000;
 /** @param {string} text */
 const cut = (text) => (text.length > MAX_RESULT ? `${text.slice(0, MAX_RESULT)}… [CUT]` : text);
 
+/** The newer draft calls it `source`, which is null once the tool's document has gone. @param {ListedTool} tool */
+const windowOf = (tool) => (tool.source === undefined ? tool.window : tool.source);
+
 /** The tools by a name that is unique, since frames may repeat one. @param {string[]} fromOrigins */
 export async function discover(fromOrigins) {
   const polyfill = new URL("../polyfill.js", import.meta.url).href;
   if (isSecureContext && !document.modelContext) await import(polyfill);
   if (!document.modelContext) throw new Error("WebMCP needs https or localhost.");
   const listed = await document.modelContext.getTools(fromOrigins.length ? { fromOrigins } : {});
-  const isOwn = (/** @type {ListedTool} */ tool) => Number(tool.window === window);
+  const isOwn = (/** @type {ListedTool} */ tool) => Number(windowOf(tool) === window);
   const wanted = listed.filter((tool) => !tool.annotations?.debugging).sort((a, b) => isOwn(b) - isOwn(a));
   /** @type {Map<string, ListedTool>} */
   const tools = new Map();
@@ -46,13 +49,13 @@ export function describe({ description, inputSchema }) {
 export function isSame(a, b) {
   const shown = (/** @type {ListedTool} */ tool) =>
     JSON.stringify([tool.name, tool.origin, tool.annotations, describe(tool), waitsForPerson(tool)]);
-  return a.window === b.window && shown(a) === shown(b);
+  return windowOf(a) !== null && windowOf(a) === windowOf(b) && shown(a) === shown(b);
 }
 
 /** Whether it is a form that only the person can submit. @param {ListedTool} tool */
 export function waitsForPerson(tool) {
-  if (tool.origin !== origin) return false;
-  const forms = (tool.window ?? window).document.querySelectorAll("form[toolname][tooldescription]");
+  if (tool.origin !== origin || windowOf(tool) === null) return false;
+  const forms = (windowOf(tool) ?? window).document.querySelectorAll("form[toolname][tooldescription]");
   const form = [...forms].find((each) => getAttribute(each, "toolname") === tool.name);
   // A script's tool may hold the form's name, but a form's tool has no annotations.
   return form !== undefined && !hasAttribute(form, "toolautosubmit") && !tool.annotations;

@@ -33,5 +33,11 @@ export const querySelector = method("querySelector");
 export const querySelectorAll = method("querySelectorAll");
 export const checkVisibility = method("checkVisibility");
 
+/** A form that was adopted from another frame is no instance of this window's classes.
+ * @param {EventTarget} node @returns {node is HTMLFormElement} */
+export const isForm = (node) =>
+  node instanceof HTMLFormElement ||
+  (!(node instanceof EventTarget) && member(/** @type {Element} */ (node), "matches", "form"));
+
 /** @param {Element} element */
 export const tagOf = (element) => (element instanceof HTMLFormElement ? "form" : element.localName);

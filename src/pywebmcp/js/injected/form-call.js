@@ -15,7 +15,7 @@ import {
   violations,
 } from "../dom/forms.js";
 import { wrap } from "../dom/hooks.js";
-import { closest, getAttribute, hasAttribute, matches, member, querySelector } from "../dom/members.js";
+import { closest, getAttribute, hasAttribute, isForm, matches, member, querySelector } from "../dom/members.js";
 import { labelOf } from "../dom/names.js";
 import { setFiles } from "../dom/values.js";
 import { errorText, report, resultText } from "./channel.js";
@@ -54,8 +54,8 @@ function observeSubmit(form, button) {
 
 /** A capturing listener for `submit`, which applies the guards. @param {Event} event */
 export function guardSubmit(event) {
-  const { target, submitter } = /** @type {SubmitEvent & {submitter: HTMLButtonElement}} */ (event);
-  if (!(target instanceof HTMLFormElement)) return;
+  const { target, submitter } = /** @type {SubmitEvent & {target: HTMLFormElement, submitter: HTMLButtonElement}} */ (event);
+  if (!isForm(target)) return;
   if (maySubmit(target, submitter ?? undefined, false)) return observeSubmit(target, submitter ?? undefined);
   event.preventDefault();
   event.stopImmediatePropagation();

@@ -16,6 +16,7 @@ import * as person from "./person.js";
 import * as forms from "./form-call.js";
 import * as requests from "./requests.js";
 import * as runtimes from "./runtimes.js";
+import "./first-api.js";
 
 /** @typedef {ReturnType<typeof forms.call>} FormCall */
 
@@ -145,6 +146,12 @@ async function read() {
   offers = new Map(names.map((name) => [name, offer(found.get(name) ?? [], hintsKept, elements.get(name))]));
 }
 
+/** The tools that are registered only through `navigator.modelContext`. */
+const firstApiNames = () =>
+  [...offers]
+    .filter(([, { watched }]) => watched && runtimes.firstApi.definitions.has(watched.definition))
+    .map(([name]) => name);
+
 /** Reads happen one after another, so that an older list never replaces a newer one. */
 function refresh() {
   const mine = (reading ? reading.then(read, read) : read()).finally(() => {
@@ -199,14 +206,15 @@ async function runScript(id, { tool, runtime, watched }, input, signal, deadline
       return ["interrupted"];
     }
     if (call.answer) return call.answer;
-    const untouched = watched && watched.entered === entered && runtimes.watched.get(tool.name) === watched;
-    if (untouched) return ["not_run", errorText(error)];
+    const { name, cause } = /** @type {Error} */ (error ?? {});
+    // An older runtime runs whichever tool has taken the name.
+    const noOtherRan = runtimes.watched.get(tool.name) === watched || name === "NotFoundError";
+    if (watched && watched.entered === entered && noOtherRan) return ["not_run", errorText(error)];
     // A polyfill rejects its calls as the page unloads. If that is why, we never get past this.
     await new Promise((resume) => setTimeout(resume));
     if (watched) return ["interrupted"];
-    const { name, cause } = /** @type {Error} */ (error ?? {});
     // For a tool registered before we came, the browser gives the message only to its log.
-    return ["threw", runtime.native && name === "UnknownError" ? null : errorText(cause ?? error)];
+    return ["threw", runtime.native && /^(Unknown|Operation)Error$/.test(name) ? null : errorText(cause ?? error)];
   } finally {
     executing.delete(id);
     if (formsChanged()) changed();
@@ -254,6 +262,7 @@ export default {
       tools: [...offers.values()].map(({ listing }) => listing),
       registering: runtimes.registering > 0,
       cut,
+      firstApi: firstApiNames(),
       now: now(),
     };
   },
@@ -331,6 +340,7 @@ export default {
     supported: runtimes.all().length > 0,
     native: runtimes.all().some((each) => each.native),
     denial,
+    firstApi: firstApiNames(),
     failures: runtimes.failures,
   }),
 };

@@ -48,9 +48,9 @@ const getter = getOwnPropertyDescriptor(Document.prototype, "modelContext")?.get
 const native = `${getter}`.includes("[native code]");
 const isBuiltIn = getter !== undefined && (native || settings.first);
 /** @returns {ModelContext | undefined} */
-const builtIn = () => (isBuiltIn ? apply(getter, document, []) : undefined);
+export const builtIn = () => (isBuiltIn ? apply(getter, document, []) : undefined);
 /** @type {ModelContext | undefined} */
-const prototype = isBuiltIn ? Reflect.get(globalThis, "ModelContext")?.prototype : undefined;
+export const prototype = isBuiltIn ? Reflect.get(globalThis, "ModelContext")?.prototype : undefined;
 const { registerTool, getTools, executeTool } = prototype ?? /** @type {ModelContext} */ ({});
 
 /** @type {WeakMap<ModelContext, Runtime>} */
@@ -63,6 +63,16 @@ export const failures = [];
 export let registering = 0;
 /** @type {{firstAt: number, announced: boolean, removals: Map<string, number>}} */
 export const history = { firstAt: 0, announced: false, removals: new Map() };
+
+/** The tools that `first-api.js` hands on, and how it gives up a name and takes it back. */
+export const firstApi = {
+  /** @type {WeakSet<ToolDefinition>} */
+  definitions: new WeakSet(),
+  /** @type {(name: string) => void} */
+  withdraw() {},
+  /** @type {(name: string) => void} */
+  restore() {},
+};
 
 /** @param {ListedTool[]} tools */
 const own = (tools) =>
@@ -245,12 +255,20 @@ const watchRegistration = {
   apply(register, context, args) {
     const [definition, options] = args;
     const name = definition?.name;
+    const isHandedOn = firstApi.definitions.has(definition);
+    if (!isHandedOn && !options?.signal?.aborted) firstApi.withdraw(name);
+    const isSecond = isHandedOn && watched.has(name);
     const tool = typeof definition?.execute === "function" && !watched.has(name) && watch(definition);
-    const forget = () => void (watched.get(name) === tool && watched.delete(name));
+    function forget() {
+      if (watched.get(name) === tool) watched.delete(name);
+      // By then the browser has freed the name too.
+      if (!isHandedOn) Promise.resolve().then(() => watched.has(name) || firstApi.restore(name));
+    }
     /** @param {any} error */
     function fail(error) {
       forget();
-      if (error?.name !== "AbortError" && failures.length < 10) failures.push(`${name}: ${errorText(error)}`);
+      const isFault = error?.name !== "AbortError" && !isSecond;
+      if (isFault && failures.length < 10) failures.push(`${name}: ${errorText(error)}`);
       throw error;
     }
     if (tool && !options?.signal?.aborted) {

@@ -18,7 +18,7 @@ import {
 import { granted, isAllowed } from "./policy.js";
 import { nextTask, origin, Promise } from "./shared.js";
 import { tools } from "./tools.js";
-import { windows } from "./tree.js";
+import { PEER, windows } from "./tree.js";
 
 /** @typedef {import("./shared.js").Tool} Tool */
 
@@ -51,6 +51,7 @@ const changed = (tool) => nextTask().then(() => announce(tool.exposedTo));
 /** False if the name is taken or invalid. @param {Tool} tool */
 export function add(tool) {
   if (!isFree(tool.name)) return false;
+  tool.id = crypto.randomUUID();
   tools.set(tool.name, tool);
   changed(tool);
   return true;
@@ -101,7 +102,8 @@ export class ModelContext extends EventTarget {
 
     const permission = enter(this);
     if (permission) await permission;
-    if (!isFree(name)) fail("InvalidStateError", `The name "${name}" is invalid or taken`);
+    const refuseName = () => fail("InvalidStateError", `The name "${name}" is invalid or taken`);
+    if (!isFree(name)) refuseName();
     if (!description) fail("InvalidStateError", "The description is empty");
     const inputSchema = input && json(input, "inputSchema");
     const outputSchema = output && json(output, "outputSchema");
@@ -118,7 +120,8 @@ export class ModelContext extends EventTarget {
       signal,
       run: (input, signal) => execute(input, { signal }),
     };
-    add(tool);
+    // A schema's `toJSON` may have registered the name meanwhile.
+    if (!add(tool)) refuseName();
     return new Promise((resolve, reject) => {
       signal.onabort = () => {
         remove(tool);
@@ -154,7 +157,7 @@ export class ModelContext extends EventTarget {
     if (target.closed) fail("InvalidStateError", "The document is not active");
     if (owner === "null") fail("NotSupportedError", "The tool's origin is opaque");
     signal.throwIfAborted();
-    return call(target, owner, name, text, signal);
+    return call(target, owner, name, text, signal, given[PEER]);
   }
 
   /** Only a browser's own agent waits for it; `getTools` does not. @param {unknown} promise */

@@ -3,8 +3,8 @@
 import { hints, required } from "./idl.js";
 import { ask, expect, post } from "./messages.js";
 import { delegates, isAllowed } from "./policy.js";
-import { origin, parse, Set } from "./shared.js";
-import { framesOf, guests, isWithin, peerOf, windows } from "./tree.js";
+import { failure, origin, parse, Set } from "./shared.js";
+import { framesOf, guests, isWithin, PEER, peerOf, windows } from "./tree.js";
 
 /** @typedef {import("./tools.js").Answer} Answer */
 
@@ -23,7 +23,7 @@ export async function listIn(target, fromOrigins) {
   try {
     if (found.length && (peer || fromOrigins.includes(owner)) && (await isAllowed(target, owner)))
       return /** @type {import("./tools.js").Description[]} */ (found)
-        .map(({ name, title, description, inputSchema, outputSchema, annotations }) => ({
+        .map(({ id, name, title, description, inputSchema, outputSchema, annotations }) => ({
           ...(annotations && { annotations: hints(annotations) }),
           description: required(description, "description"),
           ...(inputSchema && { inputSchema: parse(inputSchema) }),
@@ -33,6 +33,7 @@ export async function listIn(target, fromOrigins) {
           source: target,
           title: `${title}`,
           window: target,
+          [PEER]: id,
         }))
         .filter(({ inputSchema = {} }) => Object(inputSchema) === inputSchema);
   } catch {
@@ -56,7 +57,7 @@ export function announce(exposedTo = []) {
  */
 export const serve = async (source, caller, kind, id, body) => {
   const self = /** @type {import("./tree.js").Peer} */ (peerOf(window));
-  const [first, second] = Array.isArray(body) ? body : [];
+  const [first, second, third] = Array.isArray(body) ? body : [];
   /** @param {unknown} [answer] */
   const reply = (answer) => post(source, caller, "reply", id, answer);
   const mayShare = async () =>
@@ -84,11 +85,11 @@ export const serve = async (source, caller, kind, id, body) => {
       () => source.closed && cancel(),
     );
     /** @param {Answer} answer */
-    const finish = ([text]) => {
+    const finish = ([text, error]) => {
       stop();
-      if (!source.closed) reply(text);
+      if (!source.closed) reply(error ? [error.name] : text);
     };
-    if ((await mayShare()) && wanted) cancel = self.run(first, second, caller, finish);
-    else finish([]);
+    if ((await mayShare()) && wanted) cancel = self.run(first, second, caller, finish, third);
+    else finish([undefined, failure("NotFound")]);
   }
 };

@@ -61,9 +61,9 @@ if (isSecureContext && !("modelContext" in document)) {
       refresh();
       return describe(caller);
     },
-    run(name, input, caller, answer) {
+    run(name, input, caller, answer, id) {
       refresh();
-      return run(name, input, caller, answer, fire);
+      return run(name, input, caller, answer, fire, id);
     },
     parent,
     fire,

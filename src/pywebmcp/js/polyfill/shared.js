@@ -1,6 +1,7 @@
 /**
  * A tool as this document keeps it. Schemas are JSON text, so that every listing is a fresh copy.
  * @typedef {object} Tool
+ * @property {string} [id] Tells this registration from a later one of the same name.
  * @property {string} name
  * @property {string} title
  * @property {string} description
@@ -13,8 +14,19 @@
  * @property {(input: any, signal: AbortSignal) => unknown} run
  */
 
-/** Chromium 156 gives every failure of a call this one name. */
-export const failure = (message = "The tool failed or is gone") => new DOMException(message, "UnknownError");
+/** The ways in which a call can fail, by the start of the error's name. */
+export const FAILURES = {
+  Abort: "The call was cancelled",
+  Data: "The input is not usable",
+  InvalidState: "The tool's document is gone",
+  NotFound: "The tool is gone",
+  Operation: "The tool failed",
+};
+
+/** @typedef {keyof typeof FAILURES} Failure */
+
+/** @param {Failure} kind */
+export const failure = (kind, message = FAILURES[kind]) => new DOMException(message, `${kind}Error`);
 
 /** What a form tool resolves to when its submission loads another page. */
 export const NAVIGATED = Symbol();

@@ -5,7 +5,7 @@ import { AbortController, DOMException, failure, NAVIGATED, origin, parse, strin
 /** @typedef {import("./shared.js").Tool} Tool */
 /** @typedef {Omit<Tool, "run" | "signal">} Description */
 /**
- * The result's text, or null after a navigation. Without either, the call failed.
+ * The result's text, or null after a navigation. Without either, the call was cut short.
  * @typedef {[text?: string | null, error?: DOMException]} Answer
  */
 
@@ -37,9 +37,10 @@ function asText(value, isForm) {
  * @param {string} caller
  * @param {(answer: Answer) => void} answer
  * @param {(type: string, name: string) => void} fire
+ * @param {unknown} [id] Without it, the call is for whichever tool has the name.
  * @returns {() => void} Cancels the call.
  */
-export function run(name, input, caller, answer, fire) {
+export function run(name, input, caller, answer, fire, id) {
   const tool = tools.get(name);
   const controller = new AbortController();
   /** @param {Answer} outcome */
@@ -49,14 +50,16 @@ export function run(name, input, caller, answer, fire) {
   unfinished.add(end);
   (async () => {
     try {
+      if (!tool || !isExposed(tool, caller) || (id && id !== tool.id))
+        return end([undefined, failure("NotFound")]);
       const value = parse(input);
-      if (!tool || !isExposed(tool, caller) || Object(value) !== value) return end();
+      if (Object(value) !== value) return end([undefined, failure("Data")]);
       const result = (async () => tool.run(value, controller.signal))();
       if (!tool.form) fire("toolactivated", name);
       end([asText(await result, tool.form)]);
     } catch (cause) {
       const isRefusal = tool?.form && cause instanceof DOMException;
-      end([undefined, isRefusal ? cause : Object.assign(failure(), { cause })]);
+      end([undefined, isRefusal ? cause : Object.assign(failure("Operation"), { cause })]);
     }
   })();
   return () => {

@@ -6,7 +6,7 @@ import { Set } from "./shared.js";
  * What one copy of the polyfill offers to the copies in same-origin frames.
  * @typedef {object} Peer
  * @property {(caller: string) => import("./tools.js").Description[]} list
- * @property {(name: string, input: string, caller: string, answer: (answer: import("./tools.js").Answer) => void) => () => void} run
+ * @property {(name: string, input: string, caller: string, answer: (answer: import("./tools.js").Answer) => void, id?: unknown) => () => void} run
  * @property {(type: string) => void} fire
  * @property {Set<Window>} guests
  * @property {Window} parent As it was before a page's `var parent` could hide it.

@@ -24,7 +24,7 @@ const freshPage = () =>
     /** @type {any} */
     const template = document.createElement("template");
     // Chromium 150, known by its older API, crashes on a tool form in a document that has no window.
-    const asText = "modelContext" in navigator && template.setHTML;
+    const asText = Reflect.get(window, "ModelContext")?.prototype.executeTool?.length > 1 && template.setHTML;
     if (!asText) request.responseType = "document";
     request.timeout = REFRESH_LIMIT_MS;
     request.onloadend = () => {

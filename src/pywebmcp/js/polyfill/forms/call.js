@@ -8,7 +8,7 @@ import { nameOf } from "./parameters.js";
  * @property {Promise<unknown>} answer
  * @property {(event: Event) => void} notice Takes a submit or reset event that is being dispatched.
  * @property {(method: string) => void} after Takes the name of a method of the form that has just run.
- * @property {(message: string) => void} cancel
+ * @property {(message: string) => boolean} cancel True if that ended the call.
  * @property {() => void} giveWay Frees the form for a new call. One that was submitted still gets its answer.
  */
 
@@ -66,14 +66,16 @@ export function begin(form, button, signal) {
     settle(outcome);
   }
 
-  /** @param {string} message */
-  const fail = (message) => end(reject, failure(message));
+  /** @param {string} message @param {import("../shared.js").Failure} kind */
+  const fail = (message, kind = "Operation") => end(reject, failure(kind, message));
+
+  const isGone = () => !member(form, "isConnected") || !isTool(form);
 
   /** @param {Event} submit */
   function conclude(submit) {
     const response = responses.get(submit);
     // A handler may take its form away and still answer.
-    if (!member(form, "isConnected") || !isTool(form)) release();
+    if (isGone()) release();
     if (response) {
       response.then(
         (value) => end(resolve, value),
@@ -94,7 +96,7 @@ export function begin(form, button, signal) {
       if (event.eventPhase) continue;
       unreviewed.delete(event);
       if (event.type === "submit") conclude(event);
-      else if (!event.defaultPrevented) fail("Tool execution cancelled by a form reset");
+      else if (!event.defaultPrevented) fail("Tool execution cancelled by a form reset", "Abort");
     }
   }
 
@@ -144,12 +146,16 @@ export function begin(form, button, signal) {
     },
     cancel(message) {
       review();
-      if (!listening.signal.aborted && !unreviewed.size) fail(message);
+      if (listening.signal.aborted || unreviewed.size) return false;
+      const isAnswering = submitted && isGone();
+      if (isAnswering) release();
+      else fail(message, "Abort");
+      return !isAnswering;
     },
     giveWay() {
       review();
       if (submitted) release();
-      else fail("Tool execution cancelled by another call");
+      else fail("Tool execution cancelled by another call", "Abort");
     },
   };
   calls.set(form, call);

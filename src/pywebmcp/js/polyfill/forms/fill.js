@@ -75,16 +75,16 @@ function enter(kind, control, texts) {
  * @param {object} input
  */
 export async function fill(form, input) {
-  if (Array.isArray(input)) throw failure("JSON input arguments must be an object");
+  if (Array.isArray(input)) throw failure("Data", "JSON input arguments must be an object");
   const parameters = parametersOf(form);
   const entries = Object.entries(input).map(([name, value]) => {
     const parameter = parameters.get(name);
     if (!parameter) {
-      throw failure(`Input contains a parameter "${name}" but there is no such parameter for the tool`);
+      throw failure("Data", `Input contains a parameter "${name}" but there is no such parameter for the tool`);
     }
     const texts = interpret(parameter, value);
     if (texts) return { ...parameter, texts };
-    throw failure(`Invalid value ${textOf(value) === undefined ? "" : `"${value}" `}for parameter ${name}`);
+    throw failure("Data", `Invalid value ${textOf(value) === undefined ? "" : `"${value}" `}for parameter ${name}`);
   });
   for (const { kind, controls, texts } of entries) {
     for (const control of controls) {

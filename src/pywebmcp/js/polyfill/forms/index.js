@@ -33,7 +33,7 @@ export function watchForms() {
   async function run(form, tool, input, signal) {
     function checkStillWanted() {
       signal.throwIfAborted();
-      if (published.get(form)?.tool !== tool || !member(form, "isConnected")) throw failure(UPDATED);
+      if (published.get(form)?.tool !== tool || !member(form, "isConnected")) throw failure("Abort", UPDATED);
     }
     // Filling takes several microtasks, so calls made together would otherwise mix their values.
     await nextTask();
@@ -44,6 +44,7 @@ export function watchForms() {
       const button = [...candidates].find((each) => submits(each, form));
       if (!button && !automatic) {
         throw failure(
+"Operation",
           "No submit button was found, but for a form without `toolautosubmit`, there must be a submit button",
         );
       }
@@ -85,7 +86,7 @@ export function watchForms() {
       if (old) {
         if (definition?.every((part, index) => part === old.definition[index])) continue;
         published.delete(form);
-        calls.get(form)?.cancel(UPDATED);
+        if (calls.get(form)?.cancel(UPDATED) && !definition) nextTask().then(() => fire("toolcancel", old.tool.name));
         remove(old.tool);
       }
       if (definition) publish(form, definition);

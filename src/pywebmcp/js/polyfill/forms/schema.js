@@ -58,7 +58,7 @@ function patternOf(control) {
 
 /** A label's own words, without those of the controls inside it. @param {Node} node @returns {string} */
 const wordsOf = (node) =>
-  node instanceof Text ? node.data : "labels" in node ? "" : [...node.childNodes].map(wordsOf).join("");
+  node.nodeType === 3 ? `${node.nodeValue}` : "labels" in node ? "" : [...node.childNodes].map(wordsOf).join("");
 
 /** @param {Control} control */
 const labelOf = (control) => [...(control.labels ?? [])].map((label) => strip(wordsOf(label))).join("; ");
@@ -74,7 +74,7 @@ function descriptionOf(form, controls) {
   for (let node = first.parentElement; node; node = member(node, "parentElement")) {
     if (!controls.every((control) => member(node, "contains", control))) continue;
     if (node === form) return;
-    if (node instanceof HTMLFieldSetElement) return node.getAttribute("toolparamdescription");
+    if (member(node, "matches", "fieldset")) return node.getAttribute("toolparamdescription");
   }
 }
 
@@ -84,7 +84,7 @@ function valueSchema({ kind, controls: [control], choices, many }) {
     const anyOf = choices.map((choice) => ({
       type: "string",
       const: choice.value,
-      title: choice instanceof HTMLOptionElement ? choice.textContent : labelOf(choice) || undefined,
+      title: choice.matches("option") ? choice.textContent : labelOf(/** @type {Control} */ (choice)) || undefined,
     }));
     const items = { type: "string", anyOf, enum: anyOf.map((choice) => choice.const) };
     return many ? { type: "array", items, uniqueItems: true } : items;

@@ -1,4 +1,5 @@
 import { nextTask, Set } from "../shared.js";
+import { isForm } from "../../dom/members.js";
 import { afterEach, isTool } from "./dom.js";
 
 const BURST = 8;
@@ -43,10 +44,9 @@ export function watchDocument(report) {
       let hasTools = false;
       for (let node = walker.nextNode(); node; node = walker.nextNode()) {
         const element = /** @type {Element} */ (node);
-        const isForm = element instanceof HTMLFormElement;
-        const shadow = !isForm && (element.shadowRoot ?? shadows.get(element));
+        const shadow = !isForm(element) && (element.shadowRoot ?? shadows.get(element));
         if (shadow) roots.push(shadow);
-        if (isForm && isTool(element)) hasTools = !!forms.add(element);
+        if (isForm(element) && isTool(element)) hasTools = !!forms.add(element);
       }
       // Labels and controls with a `form` attribute can be anywhere in a form's tree.
       const detail = hasTools
