@@ -156,7 +156,8 @@ def test_each_rule_has_a_failing_page_and_a_well_made_one_passes_all(found):
 
 
 def test_the_other_rules_are_in_the_tests_of_whole_checks():
-    source = Path(__file__).with_name("test_check.py").read_text(encoding="utf-8")
+    files = [Path(__file__).with_name(name) for name in ("test_check.py", "test_sdk_sites.py")]
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
     assert [
         id for id in RULES.keys() - TOOLS.keys() - FORMS.keys() - ELSEWHERE.keys() if f'"{id}"' not in source
     ] == []

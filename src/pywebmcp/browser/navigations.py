@@ -73,6 +73,17 @@ class Navigations:
         self._end_in(load, _START_TIMEOUT)
         return load.navigation
 
+    def command(self, frame: str, url: str) -> Navigation:
+        """We ask for a navigation. A busy browser may start it late, so no clock runs until it replies."""
+        self.end(frame)
+        navigation = self.expect(frame, url)
+        self._end_in(self._loads[frame], None)
+        return navigation
+
+    def on_reply(self, navigation: Navigation) -> None:
+        if self.of(navigation.frame) is navigation and not (load := self.progress(navigation)).started:
+            self._end_in(load, _START_TIMEOUT)
+
     def on_started(self, event: Json) -> None:
         if event["navigationType"] in _SAME_DOCUMENT:
             return

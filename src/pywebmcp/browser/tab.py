@@ -201,8 +201,7 @@ class Tab:
         return self._acknowledged("Emulation.setScriptExecutionDisabled", {"value": not allowed})
 
     def navigate(self, url: str) -> Navigation:
-        self.navigations.end(self.id)
-        navigation = self.navigations.expect(self.id, url)
+        navigation = self.navigations.command(self.id, url)
         self.network.expect_command(self.id)
 
         def on_reply(reply: Json | ProtocolError) -> None:
@@ -210,6 +209,8 @@ class Tab:
                 self.navigations.cut_short(
                     navigation, str(reply) if isinstance(reply, ProtocolError) else None
                 )
+            else:
+                self.navigations.on_reply(navigation)
 
         self.session.post("Page.navigate", {"url": url}, on_reply)
         return navigation
