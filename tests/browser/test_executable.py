@@ -17,6 +17,7 @@ def only(tmp_path, monkeypatch):
     def only():
         monkeypatch.delenv("WEBMCP_BROWSER", raising=False)
         monkeypatch.setenv("PATH", str(tmp_path))
+        monkeypatch.setenv("FLATPAK_SYSTEM_DIR", str(tmp_path))
 
     return only
 
@@ -54,7 +55,7 @@ def test_macos_lookup(tmp_path, monkeypatch, only):
 
 
 def test_windows_lookup(tmp_path, monkeypatch):
-    monkeypatch.setenv("PROGRAMFILES(X86)", str(tmp_path / "Program Files (x86)"))
+    monkeypatch.setenv("SYSTEMDRIVE", str(tmp_path))  # MCP clients omit PROGRAMFILES(X86)
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / "민아"))
     with pytest.raises(pywebmcp.BrowserError, match="winget"):
         find_browsers(platform="win32")

@@ -97,7 +97,7 @@ class Launcher:
             raise BrowserError(
                 "A window was asked for, but there is no display. Set DISPLAY, or use --headless."
             )
-        self.executable, profile = executable, await claim_profile(settings.profile)
+        self.executable, profile = executable, await claim_profile(settings.profile, executable)
         self.displaced = profile.throwaway and settings.profile is not None
         if profile.notice:
             self._notify(profile.notice)

@@ -57,7 +57,7 @@ def show_window(settings: Settings, url: str, until: Callable[[], object]) -> No
     if not has_display():
         raise BrowserError("Signing in needs a window, but there is no display. Set DISPLAY, or use ssh -X.")
     executable = find_browser(settings.browser)
-    if not (profile := asyncio.run(claim_persistent(settings.profile))):
+    if not (profile := asyncio.run(claim_persistent(settings.profile, executable))):
         raise BrowserError(
             f"The profile {settings.profile!r} is in use. Sign in in that browser's window if it has one. "
             "Otherwise have the agent close all its tabs, or run `webmcp close`, and try again."

@@ -6,12 +6,14 @@ import asyncio
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.bridge.sign_in import show_window
+from pywebmcp.browser.chromium.executable import find_browser
 from pywebmcp.browser.chromium.profiles import profile_folder, visited_urls
 from pywebmcp.config.storage_state import write_storage_state
 from pywebmcp.core.errors import BrowserError, ConfigError
@@ -30,12 +32,13 @@ def sign_in_to_file(
     settings = replace(settings, profile=name, storage_state=None, log=None)
     try:
         show_window(settings, url, until)
-        origins = {origin_of(each) for each in (url, *visited_urls(name))}
+        origins = {origin_of(each) for each in (url, *visited_urls(name, find_browser(settings.browser)))}
         web = sorted(each for each in origins if each.startswith(("http://", "https://")))
         asyncio.run(_save(replace(settings, headless=True), web, path))
     finally:
         if not profile:
-            shutil.rmtree(profile_folder(name), ignore_errors=True)
+            with suppress(BrowserError):  # with no browser, no profile was made
+                shutil.rmtree(profile_folder(name, find_browser(settings.browser)), ignore_errors=True)
 
 
 def _require_writable(path: Path) -> None:

@@ -19,7 +19,7 @@ _FLAGS = (f"--app={_URL}", "--window-size=620,480", "--disable-extensions")
 async def run_in_window(executable: str, expression: str) -> object:
     """Run JavaScript in an empty page, and return what it resolves to, or None if the window is closed."""
     process = BrowserProcess(
-        executable, await claim_profile(None), headless=False, native=False, window=_FLAGS
+        executable, await claim_profile(None, executable), headless=False, native=False, window=_FLAGS
     )
     connection = Connection()
     try:
@@ -27,6 +27,7 @@ async def run_in_window(executable: str, expression: str) -> object:
         try:
             page = await asyncio.wait_for(_loaded_page(connection), _START_TIMEOUT)
         except (ProtocolError, TimeoutError):
+            process.check_sandbox()
             said = process.stderr_tail() or "nothing"
             raise BrowserError(f"{executable} would not open a window. It said: {said}") from None
         with suppress(ProtocolError):

@@ -74,7 +74,7 @@ class Downloads:
     def save_in(self, folder: DownloadFolder, context: str | None) -> None:
         """For a browser of ours. It handles this before any later command, so nobody need wait."""
         self._folders[context] = folder
-        behavior = {"behavior": "allowAndName", "downloadPath": str(folder.path), "eventsEnabled": True}
+        behavior = {"behavior": "allowAndName", "downloadPath": str(folder.incoming), "eventsEnabled": True}
         where = {"browserContextId": context} if context else {}
         self._browser.post("Browser.setDownloadBehavior", behavior | where)
 

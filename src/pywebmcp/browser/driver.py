@@ -68,6 +68,7 @@ class Driver:
         try:
             await self._greet()
         except (ProtocolError, TimeoutError):
+            process.check_sandbox()
             said = process.stderr_tail() or "nothing"
             raise BrowserError(
                 f"{process.executable} did not start. It said: {said}. {how_to_get_one()}"
@@ -98,6 +99,7 @@ class Driver:
     def save_downloads(self, folder: DownloadFolder, context: str | None) -> None:
         """Somebody else's browser goes on saving them where it does."""
         if self._process:
+            folder.receive_from(self._process.executable)
             self.downloads.save_in(folder, context)
 
     async def new_context(self, on_tab: Callable[[Tab], None]) -> str:

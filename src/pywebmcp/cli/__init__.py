@@ -7,7 +7,6 @@ import json
 import sys
 from importlib import import_module
 from io import TextIOWrapper
-from typing import cast
 
 import click
 
@@ -61,6 +60,14 @@ def _escape(error: UnicodeError) -> tuple[str, int]:
     return json.dumps(error.object[error.start : error.end])[1:-1], error.end
 
 
+def _set_encodings() -> None:
+    """A terminal keeps its own. Pipes and files get UTF-8, where Windows would give them its code page."""
+    codecs.register_error("pywebmcp.escape", _escape)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="pywebmcp.escape")
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pywebmcp")
 def main() -> None:
@@ -72,5 +79,4 @@ def main() -> None:
     webmcp call search_rooms capacity=4
     webmcp setup codex
     """
-    codecs.register_error("pywebmcp.escape", _escape)
-    cast(TextIOWrapper, sys.stdout).reconfigure(errors="pywebmcp.escape")
+    _set_encodings()

@@ -22,13 +22,23 @@ def read_pairs(ctx: click.Context, parameter: click.Parameter, words: tuple[str,
     return pairs
 
 
+def read_stdin() -> str:
+    """What is piped in is UTF-8 on every platform."""
+    if sys.stdin.isatty():
+        return sys.stdin.read()
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.UsageError("Standard input is not UTF-8. Save or send the text as UTF-8.") from None
+
+
 def read_input(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Json:
     if text is None or ctx.resilient_parsing:
         return {}
     from pywebmcp.core.results import parse_json
 
     try:
-        input = parse_json(sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text)
+        input = parse_json(read_stdin() if text == "-" else text)
     except (ValueError, RecursionError) as error:
         raise click.BadParameter(
             f"""it is not JSON ({error}). Write it like '{{"capacity": 4}}'."""

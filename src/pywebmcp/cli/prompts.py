@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import sys
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -38,7 +37,7 @@ class Prompts:
             while data := os.read(0, 4096):
                 *lines, rest = (rest + data).split(b"\n")
                 for line in lines:
-                    self._lines.put(line.decode(sys.stdin.encoding, "replace"))
+                    self._lines.put(line.decode(os.device_encoding(0) or "utf-8-sig", "replace"))
         self._lines.put(None)
 
     def ask(self, question: str, default: str, parse: Callable[[str], T]) -> T:

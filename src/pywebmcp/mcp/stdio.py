@@ -9,14 +9,15 @@ import signal
 import sys
 from importlib import import_module
 
+from pywebmcp.config.parent import Parent
 from pywebmcp.mcp.tools import ToolHandler
 
 _PARENT_CHECK_INTERVAL = 0.5
 
 
-async def _orphaned(parent: int) -> None:
+async def _orphaned(parent: Parent) -> None:
     """A launcher that is killed may leave our standard input open, and no event tells of it."""
-    while os.getppid() == parent:
+    while not parent.has_gone():
         await asyncio.sleep(_PARENT_CHECK_INTERVAL)
 
 
@@ -32,7 +33,7 @@ async def _serve(handler: ToolHandler) -> None:
 async def serve(handler: ToolHandler, url: str | None) -> None:
     if url:
         handler.open_first(url)
-    serving, orphaned = asyncio.create_task(_serve(handler)), asyncio.create_task(_orphaned(os.getppid()))
+    serving, orphaned = asyncio.create_task(_serve(handler)), asyncio.create_task(_orphaned(Parent()))
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, orphaned.cancel)

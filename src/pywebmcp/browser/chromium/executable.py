@@ -32,6 +32,7 @@ _WINDOWS_PROGRAMS = (
     "Microsoft/Edge/Application/msedge.exe",
     "BraveSoftware/Brave-Browser/Application/brave.exe",
 )
+_FLATPAKS = ("com.google.Chrome", "org.chromium.Chromium", "com.microsoft.Edge", "com.brave.Browser")
 _DATA_FOLDERS = {
     "linux": (
         "google-chrome",
@@ -62,6 +63,8 @@ _SANDBOXED_FOLDERS = (
     "snap/chromium/common/chromium",
     ".var/app/com.google.Chrome/config/google-chrome",
     ".var/app/org.chromium.Chromium/config/chromium",
+    ".var/app/com.microsoft.Edge/config/microsoft-edge",
+    ".var/app/com.brave.Browser/config/BraveSoftware/Brave-Browser",
 )
 
 
@@ -80,16 +83,38 @@ def how_to_get_one(platform: str = sys.platform) -> str:
     )
 
 
+def _local_app_data() -> Path:
+    return Path(os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local"))
+
+
+def _program_folders() -> list[Path]:
+    """An MCP client passes on only some variables, so the usual folders are tried too."""
+    named = map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)"))
+    drive = os.environ.get("SYSTEMDRIVE") or "C:"
+    usual = (f"{drive}/Program Files", f"{drive}/Program Files (x86)")
+    return list(dict.fromkeys([*(Path(each) for each in (*named, *usual) if each), _local_app_data()]))
+
+
+def _flatpak_folders() -> list[Path]:
+    """The user's installation, then the system's."""
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return [
+        Path(os.environ.get("FLATPAK_USER_DIR") or f"{data}/flatpak"),
+        Path(os.environ.get("FLATPAK_SYSTEM_DIR") or "/var/lib/flatpak"),
+    ]
+
+
 def _candidates(platform: str) -> Iterator[str]:
     if platform == "win32":
-        roots = [os.environ.get(name) for name in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")]
-        yield from (str(Path(root, each)) for each in _WINDOWS_PROGRAMS for root in roots if root)
+        yield from (str(root / each) for each in _WINDOWS_PROGRAMS for root in _program_folders())
         return
     if platform == "darwin":
         for app in _MAC_APPS:
             for root in (Path("/"), Path.home()):
                 yield str(root / "Applications" / f"{app}.app" / "Contents" / "MacOS" / app)
     yield from _COMMANDS
+    if platform == "linux":
+        yield from (str(root / "exports/bin" / app) for app in _FLATPAKS for root in _flatpak_folders())
 
 
 def find_browsers(named: str | None = None, platform: str = sys.platform) -> list[str]:
@@ -108,7 +133,7 @@ def find_browser(named: str | None = None) -> str:
 def _data_folders(platform: str) -> list[Path]:
     home = Path.home()
     if platform == "win32":
-        root = Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local")
+        root = _local_app_data()
     elif platform == "darwin":
         root = home / "Library/Application Support"
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import socket
@@ -24,6 +25,12 @@ from pywebmcp.core.errors import BrowserError
 
 _EXIT_TIMEOUT = 5
 
+_NO_SANDBOX = re.compile(rb"No usable sandbox|SUID sandbox helper binary|Failed to move to new namespace")
+_APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_HELP = (
+    "https://chromium.googlesource.com/chromium/src/+/main/docs/security/apparmor-userns-restrictions.md"
+)
+
 _FLAGS = (
     "--no-first-run",
     "--no-default-browser-check",
@@ -39,6 +46,9 @@ _FLAGS = (
     "--disable-sync",
     "--metrics-recording-only",
     "--no-pings",
+    # On Windows, Chrome and Edge would start a second process, which does not get our pipe.
+    "--do-not-de-elevate",
+    "--edge-skip-compat-layer-relaunch",
     # Nothing switches these three services off, so they get an address that is not on any network.
     "--component-updater=url-source=data:",
     "--gcm-checkin-url=data:,",
@@ -90,6 +100,21 @@ def _stderr_tail(errors: IO[bytes]) -> str:
     return " ".join(errors.read().decode(errors="replace").split())
 
 
+def _check_sandbox(executable: str, errors: IO[bytes]) -> None:
+    """Name the cause if AppArmor stopped the browser. A stack trace may push it out of the last lines."""
+    errors.seek(0)
+    if not _NO_SANDBOX.search(errors.read(65536)):
+        return
+    with suppress(OSError):
+        if _APPARMOR_RESTRICTION.read_bytes().strip() == b"1":
+            raise BrowserError(
+                f"{executable} did not start, because AppArmor does not let it make the user namespace that "
+                "its sandbox needs. Use Google Chrome's .deb package or the Chromium snap, which Ubuntu "
+                "allows, and name it with --browser. Or give this browser an AppArmor profile with the rule "
+                f"`userns`: see {_APPARMOR_HELP}"
+            ) from None
+
+
 class PlainBrowser:
     """A window for the user alone. A DevTools pipe or port would set `navigator.webdriver`."""
 
@@ -123,6 +148,7 @@ class PlainBrowser:
 
     def _quit(self) -> None:
         if code := self._process.poll():
+            _check_sandbox(self._executable, self._errors)
             said = _stderr_tail(self._errors) or "nothing"
             raise BrowserError(f"{self._executable} ended with code {code}. It said: {said}. Try again.")
         if code is not None:
@@ -173,6 +199,10 @@ class BrowserProcess:
 
     def stderr_tail(self) -> str:
         return _stderr_tail(self._errors)
+
+    def check_sandbox(self) -> None:
+        """For a browser that did not start. Raises `BrowserError` if AppArmor stopped it."""
+        _check_sandbox(self.executable, self._errors)
 
     def _clean_up(self) -> None:
         self._errors.close()

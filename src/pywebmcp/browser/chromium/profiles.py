@@ -17,6 +17,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pywebmcp.browser.chromium.confinement import confinement_of
 from pywebmcp.core.errors import ConfigError
 
 _SHARED_MEMORY = "/dev/shm"
@@ -49,26 +50,39 @@ def check_profile_name(name: str) -> None:
         )
 
 
-async def claim_profile(name: str | None) -> Profile:
+async def claim_profile(name: str | None, executable: str | None = None) -> Profile:
     """The persistent profile of that name if it is free, and otherwise a throwaway one."""
     if name is None:
-        return _throwaway()
-    return await claim_persistent(name) or _throwaway(
-        f"The profile {name!r} is in use, so this browser has a throwaway one and is signed out."
+        return _throwaway(executable)
+    return await claim_persistent(name, executable) or _throwaway(
+        executable, f"The profile {name!r} is in use, so this browser has a throwaway one and is signed out."
     )
 
 
-def profile_folder(name: str) -> Path:
+def profile_folder(name: str, executable: str | None) -> Path:
+    """A confined browser has profiles of its own, except for those that it can use where they are."""
+    usual = _usual_folder(name)
+    if not (confinement := confinement_of(executable)):
+        return usual
+    own = confinement.folder / "profiles" / name
+    return usual if not own.exists() and _was_used(usual) and confinement.can_write(usual) else own
+
+
+def _was_used(folder: Path) -> bool:
+    return os.path.exists(folder / "Local State")
+
+
+def _usual_folder(name: str) -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("pywebmcp", appauthor=False) / "profiles" / name
 
 
-def visited_urls(name: str) -> list[str]:
+def visited_urls(name: str, executable: str) -> list[str]:
     """The pages in the history of a persistent profile that is not in use."""
     import sqlite3
 
-    history = (profile_folder(name) / "Default" / "History").absolute()
+    history = (profile_folder(name, executable) / "Default" / "History").absolute()
     try:
         with closing(sqlite3.connect(f"{history.as_uri()}?mode=ro", uri=True)) as database:
             return [url for (url,) in database.execute("SELECT url FROM urls")]
@@ -76,11 +90,16 @@ def visited_urls(name: str) -> list[str]:
         return []  # a browser's policy can switch the history off
 
 
-async def claim_persistent(name: str) -> Profile | None:
+async def claim_persistent(name: str, executable: str | None) -> Profile | None:
     """The persistent profile of that name, or None if it is in use."""
     import filelock
 
-    folder = profile_folder(name)
+    folder, usual, notice = profile_folder(name, executable), _usual_folder(name), None
+    if _was_used(usual) and not _was_used(folder):
+        notice = (
+            f"This browser is a snap or a Flatpak, and may not use the profile in {usual}. "
+            f"It has a new one in {folder}, and is signed out."
+        )
     lock = filelock.FileLock(folder / "pywebmcp.lock", timeout=0, thread_local=False, mode=0o600)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -95,7 +114,7 @@ async def claim_persistent(name: str) -> Profile | None:
             for tabs in (folder / "Default").glob("Sessions*"):
                 shutil.rmtree(tabs, ignore_errors=True)
             _keep_session_cookies(_prepared(folder))
-            return Profile(folder, throwaway=False, release=held.pop_all().close)
+            return Profile(folder, throwaway=False, release=held.pop_all().close, notice=notice)
     except filelock.Timeout:
         return None
     except OSError as error:
@@ -134,14 +153,21 @@ def _has_browser(folder: Path) -> bool:
         return probe.connect_ex(str(address)) in (0, errno.EAGAIN)
 
 
-def _throwaway(notice: str | None = None) -> Profile:
-    folder = Path(tempfile.mkdtemp(prefix="webmcp-", dir=_memory_folder()))
+def _throwaway(executable: str | None, notice: str | None = None) -> Profile:
+    confinement = confinement_of(executable)
+    try:
+        if confinement:
+            confinement.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        parent = confinement.folder if confinement else _memory_folder()
+        folder = Path(tempfile.mkdtemp(prefix="webmcp-", dir=parent))
+    except OSError as error:
+        raise ConfigError(f"A profile cannot be made: {error}. Make that folder writable.") from error
     return Profile(_prepared(folder), throwaway=True, notice=notice)
 
 
 def _memory_folder() -> str | None:
     """A folder in memory, if one is usable. No cookies reach the disk, and the browser starts sooner."""
-    confined = os.path.isdir("/snap")  # a browser from a snap may not write there
+    confined = os.path.isdir("/snap")  # a script may hide a snap, which may not write there
     if confined or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
         return None
     return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free >= _MIN_FREE_BYTES else None

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 from itertools import islice
 from typing import Any, get_args
 
 import click
 
-from pywebmcp.cli.arguments import Pairs, read_input, read_pairs
+from pywebmcp.cli.arguments import Pairs, read_input, read_pairs, read_stdin
 from pywebmcp.cli.commands.completion import tool_names
 from pywebmcp.cli.daemon.client import peek, request
 from pywebmcp.cli.options import (
@@ -248,7 +247,7 @@ def _step(action: str, ref: str | None = None, text: str | None = None) -> Json:
         is_ref = parsed and action != "press" and (takes.points or not parsed.at)
         ref, text = (ref, None) if is_ref else (None, ref)
     if action in ("type", "insert") and text == "-":
-        text = sys.stdin.read().rstrip("\r\n")
+        text = read_stdin().replace("\r\n", "\n").rstrip("\r\n")
     if action == "upload" and text:  # the open browser runs in another folder
         text = "\n".join(
             os.path.abspath(os.path.expanduser(line)) for line in text.splitlines() if line.strip()

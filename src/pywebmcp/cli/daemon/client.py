@@ -14,6 +14,7 @@ from pywebmcp.cli.daemon.protocol import DaemonFiles, Json, encode, installation
 from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.output import ask_in_terminal, finish, note, reporting
 from pywebmcp.config.adapter_specs import anchored
+from pywebmcp.config.parent import Parent
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.reasons import Reason
 
@@ -23,7 +24,10 @@ _ATTEMPTS = 4
 
 class _Connection:
     def __init__(self, address: str | list[Any]) -> None:
-        self.socket = socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
+        if sys.platform == "win32":
+            self.socket = socket.socket(socket.AF_INET)
+        else:
+            self.socket = socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
         self._incoming = self.socket.makefile("rb")
 
     def exchange(self, message: object) -> Any:
@@ -100,7 +104,7 @@ def _message(
         "idle": None,
         "session": session,
         "pid": os.getpid(),
-        "terminal": os.getppid() if os.isatty(0) and os.isatty(2) else None,
+        "terminal": Parent().id if os.isatty(0) and os.isatty(2) else None,
         "installation": installation(),
         "options": {key: _anchored(key, value) for key, value in given.items()},
         "variables": {key: _anchored(key[7:].lower(), value) for key, value in variables.items()},

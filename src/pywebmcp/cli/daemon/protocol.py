@@ -31,7 +31,8 @@ def installation() -> str:
 
 def _private_folder() -> str:
     if sys.platform == "win32":
-        folder = os.path.join(os.environ["LOCALAPPDATA"], "pywebmcp", "run")
+        local = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")
+        folder = os.path.join(local, "pywebmcp", "run")
         os.makedirs(folder, 0o700, exist_ok=True)
         return folder
     # Not TMPDIR: agents' shells set their own, and a socket's path holds about 100 bytes.
