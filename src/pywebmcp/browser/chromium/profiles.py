@@ -167,6 +167,8 @@ def _throwaway(executable: str | None, notice: str | None = None) -> Profile:
 
 def _memory_folder() -> str | None:
     """A folder in memory, if one is usable. No cookies reach the disk, and the browser starts sooner."""
+    if sys.platform != "linux":
+        return None
     confined = os.path.isdir("/snap")  # a script may hide a snap, which may not write there
     if confined or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
         return None
