@@ -243,6 +243,7 @@ class BrowserProcess:
             with suppress(subprocess.TimeoutExpired):
                 self._browser.wait(_EXIT_TIMEOUT)
             self._browser.kill()
+            self._browser.wait()  # its open files cannot be deleted
             self._clean_up()
 
     else:
