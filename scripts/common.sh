@@ -1,5 +1,8 @@
 # Shell functions that the scripts share. Source it from the repository's root.
 
+# Many containers set this. The tests start hundreds of processes, and each would compile its imports again.
+unset PYTHONDONTWRITEBYTECODE
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 fail() {
