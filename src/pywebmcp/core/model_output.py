@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hmac
 import os
 import re
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from pywebmcp.core.tools import Json, Tool
 MAX_OUTPUT = 20_000
 MAX_FIELD = 4_000
 MAX_DOWNLOADS = 20
+_MARK_KEY = os.urandom(32)
 
 
 @dataclass(slots=True)
@@ -35,9 +37,14 @@ class Reply:
             self.ours["next"] = f"{given} {advice}".strip()
 
     def text(self) -> str:
-        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them."""
-        mark = f"untrusted-page-data-{os.urandom(6).hex()}"
-        return f"{to_json(self.ours)}\n<{mark}>\n{to_json(self.pages)}\n</{mark}>"
+        """The page's part is one line of JSON between marks that it cannot guess, so it cannot close them.
+
+        The same part gets the same marks, so that a model's server can reuse a prompt that it has read.
+        """
+        pages = to_json(self.pages)
+        signed = hmac.digest(_MARK_KEY, pages.encode(errors="surrogatepass"), "sha256")
+        mark = f"untrusted-page-data-{signed[:6].hex()}"
+        return f"{to_json(self.ours)}\n<{mark}>\n{pages}\n</{mark}>"
 
 
 def fitting(text: str, limit: int) -> str:
