@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
-from support.model import ScriptedModel, call
+from support.model import CONTEXT_FULL, ScriptedModel, call
 
 from pywebmcp import ConfigError
 from pywebmcp.agent.chat import add_chat, quota
@@ -121,6 +121,12 @@ def test_the_rates_for_a_minute_and_a_day(chat, clock):
 def test_a_store_that_would_forget_the_day_is_refused():
     with pytest.raises(ConfigError, match="ttl"):
         add_chat(Site(lambda request: "mina", store=SqliteStore(ttl=86_399)), "openai:any")
+
+
+def test_a_full_context_tells_the_person_to_start_anew(chat):
+    chat.model.script(CONTEXT_FULL)
+    answer = chat()()
+    assert answer.status_code == 413 and "Start a new chat" in answer.text
 
 
 def test_a_model_that_is_too_slow(chat, caplog):

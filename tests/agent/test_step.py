@@ -6,7 +6,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.model import call, offered, results
+from pydantic_ai.models.function import FunctionModel
+from support.model import CONTEXT_FULL, call, cut_off, offered, results
 
 from pywebmcp import ConfigError, Outcome, Tool
 from pywebmcp.agent import ModelError, resolve_model
@@ -90,6 +91,91 @@ def test_made_up_names_and_broken_arguments_are_flagged(model):
         (True, True),
         (True, True),
     ]
+
+
+TOOL = Tool("t", "d", "https://a.example")
+
+
+def test_calls_without_an_id_of_their_own_or_with_loose_arguments_are_repaired(model):
+    loose = [{"id": id, "function": {"name": "t", "arguments": {"n": 1}}} for id in (None, "", "a", "a")]
+    model.script([*loose, {"function": {"name": "t"}}], "ok")
+    turn = take(model, ["hi"], [TOOL])
+    assert [each.input for each in turn.calls] == [{"n": 1}] * 4 + [{}]
+    take(model, ["hi", turn, *(Result(each, Outcome("ok", "completed")) for each in turn.calls)], [TOOL])
+    _, _, asked, *answers = model.requests[1]["messages"]
+    ids = [each["id"] for each in asked["tool_calls"]]
+    assert len(set(ids)) == 5 and ids == [each["tool_call_id"] for each in answers]
+
+
+def test_keywords_that_a_grammar_cannot_hold_move_into_the_description(model):
+    inner = {
+        "type": "string",
+        "description": "A code.",
+        "pattern": "[a-z]+",
+        "maxLength": 1001,
+        "minLength": 1,
+    }
+    fields = {"pattern": {"type": "array", "items": inner}, "any": {"type": "array", "items": True}}
+    model.script("ok")
+    take(model, ["hi"], [Tool("t", "d", "https://a.example", {"properties": fields})])
+    shown = offered(model.requests[0])["t"]["parameters"]["properties"]
+    words = 'A code. Must satisfy {"pattern":"[a-z]+","maxLength":1001}'
+    assert shown["pattern"]["items"] == {"type": "string", "description": words, "minLength": 1}
+    assert shown["any"]["items"] == {} and inner["pattern"] == "[a-z]+"
+
+
+def test_a_cut_answer_says_so_and_a_cut_call_cannot_run(model):
+    model.script(cut_off("Cedar is"), cut_off(call("t", n=1), call("t", n=2)))
+    assert re.fullmatch(r"Cedar is\n\[.*cut off.*\]", take(model, ["hi"], [TOOL]).text)
+    assert [each.malformed for each in take(model, ["hi"], [TOOL]).calls] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (CONTEXT_FULL, "too small a context.*5015 tokens"),
+        (cut_off(), "token limit before it answered"),
+        ('<tool_call>[{"name": "t", "arguments": {}}]</tool_call>', "call as text"),
+        ('```json\n{"name":"t","parameters":{}}\n```', "call as text"),
+    ],
+)
+def test_a_reply_that_is_no_answer_names_its_cause(model, reply, words):
+    model.script(reply)
+    with pytest.raises(ModelError, match=words):
+        take(model, ["hi"], [TOOL])
+
+
+@pytest.mark.parametrize("text", ['Send {"name": "t", "arguments": {}}.', '{"name": "Mina", "arguments": 2}'])
+def test_an_answer_may_hold_json(model, text):
+    model.script(text)
+    assert take(model, ["hi"], [TOOL]).text == text
+
+
+def test_earlier_messages_are_sent_unchanged_so_that_a_server_can_cache_them(model):
+    made = Call("c1", "t", {})
+    history = ["hi", Turn(calls=(made,)), Result(made, Outcome("ok", "completed", "one"))]
+    model.script(default="ok")
+    take(model, history, [TOOL])
+    take(model, [*history, Turn(calls=(made,)), Result(made, Outcome("ok", "completed", "two"))], [TOOL])
+    first, second = (request["messages"][1:] for request in model.requests)
+    assert second[:3] == first
+    assert len({each["content"].split("\n")[1] for each in second if each["role"] == "tool"}) == 2
+
+
+@pytest.mark.parametrize(
+    ("seconds", "error", "words"),
+    [("0.000001", ModelError, "within 1e-06 s"), ("0", ConfigError, "above 0"), ("2m", ConfigError, "'2m'")],
+)
+def test_a_variable_sets_the_time_for_a_request(monkeypatch, seconds, error, words):
+    from pywebmcp.agent.step import step
+
+    monkeypatch.setenv("WEBMCP_MODEL_TIMEOUT", seconds)
+
+    async def never(messages, info):
+        await asyncio.Event().wait()
+
+    with ThreadPoolExecutor() as pool, pytest.raises(error, match=words):
+        pool.submit(asyncio.run, step(FunctionModel(never), ["hi"], [])).result()
 
 
 def test_another_server_does_not_get_the_openai_key(model, monkeypatch):

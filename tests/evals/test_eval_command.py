@@ -214,3 +214,9 @@ def test_a_replay_needs_neither_the_extra_nor_utf_8(evaluate, monkeypatch):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_a_call_written_as_text_fails_its_run_and_the_others_go_on(evaluate, model):
+    model.script('{"name": "find", "arguments": {}}', "No tool fits.")
+    done = evaluate([case(), case()], "--tools", "tools.json", "--runs", "1", *model.options)
+    assert done.verdicts == ["failure", "pass"] and "call as text" in done.cases[0][1]

@@ -23,6 +23,26 @@ def call(name, arguments=None, /, **fields):
     return {"type": "function", "function": {"name": name, "arguments": text}}
 
 
+def cut_off(*parts):
+    """A reply that ended at the token limit."""
+    body = _completion(parts)
+    body["choices"][0]["finish_reason"] = "length"
+    return 200, body
+
+
+# As llama.cpp sends it.
+CONTEXT_FULL = (
+    400,
+    {
+        "error": {
+            "code": 400,
+            "type": "exceed_context_size_error",
+            "message": "request (5015 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        }
+    },
+)
+
+
 def offered(request):
     return {tool["function"]["name"]: tool["function"] for tool in request.get("tools", [])}
 
@@ -43,6 +63,8 @@ class Handler(BaseHTTPRequestHandler):
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, int):  # real providers quote the key too
             status, body = reply, {"error": {"message": f"Scripted failure for the key {key}"}}
+        elif isinstance(reply, tuple):
+            status, body = reply
         else:
             status, body = 200, _completion(reply if isinstance(reply, list) else [reply])
         content = json.dumps(body).encode()
@@ -84,8 +106,8 @@ class ScriptedModel:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def script(self, *replies, default=400):
-        """Start anew. A reply is text, a `call`, a list of those, an HTTP error status, or a function
-        from the request to any of these. `default` is the reply once the script has run out."""
+        """Start anew. A reply is text, a `call`, a list of those, an HTTP error status, a status with
+        its body, or a function from the request to any of these. `default` follows the script's end."""
         self.replies, self.default, self.requests, self.keys = deque(replies), default, [], []
 
     def __enter__(self):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
-from pywebmcp.agent.models import TIMEOUT, resolve_model
+from pywebmcp.agent.models import resolve_model
 from pywebmcp.agent.step import step
 from pywebmcp.agent.tools import ToolRunner
 from pywebmcp.bridge.page import Page
@@ -32,13 +32,13 @@ async def ask(
     *,
     max_steps: int = 20,
     fallback: bool = True,
-    timeout: float = TIMEOUT,
+    timeout: float | None = None,
     watch: Callable[[Turn | Call | Result], None] = lambda event: None,
 ) -> Run:
     """Let a model make up to `max_steps` calls in the page. Approvals go to the browser's `confirm`.
 
     `watch` gets each turn that wants calls, each call before it runs, and each result. `timeout` is
-    for each request to the model.
+    for each request to the model, and defaults to `WEBMCP_MODEL_TIMEOUT` or 120 seconds.
     """
     runner, run = ToolRunner(page, fallback=fallback), Run()
     messages: list[Message] = [text]

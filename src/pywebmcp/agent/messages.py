@@ -25,7 +25,7 @@ class Call:
     tool: Tool | None = None
     """The tool as it was offered, or None if the model made the name up."""
     malformed: bool = False
-    """The arguments were no JSON object, and `input` is empty."""
+    """The arguments were cut off or were no JSON object, and `input` is empty."""
     alias: str = ""
     """The name that the model used."""
 
@@ -71,7 +71,7 @@ def unusable(call: Call) -> Outcome:
         return Outcome(
             "refused", Reason.NO_SUCH_TOOL, cause="There is no such tool.", advice="Use one on offer."
         )
-    cause = "The arguments are not a JSON object."
+    cause = "The arguments are not a JSON object, or were cut off."
     return Outcome(
         "refused", Reason.INVALID_INPUT, cause=cause, advice="Nothing ran. Fix them and call again."
     )

@@ -13,8 +13,7 @@ from pywebmcp.core.reasons import Reason
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-TIMEOUT = 120.0
-"""Seconds for one request to a model, its retries included."""
+_TIMEOUT = 120.0
 
 _HOW_TO_NAME = (
     "Give --model PROVIDER:NAME, or --model NAME --base-url URL for an OpenAI-compatible server "
@@ -26,6 +25,14 @@ class ModelError(WebMCPError):
     """The model gave no usable answer. The message may quote the provider."""
 
     reason = Reason.MODEL_ERROR
+
+
+class ContextFull(ModelError):
+    """The conversation and the tools are more than the model can read."""
+
+
+class CallAsText(ModelError):
+    """The model wrote a call into its answer, and the server did not turn that into a call."""
 
 
 def require_extra() -> None:
@@ -41,6 +48,17 @@ def _variable(name: str) -> str:
 
 def model_is_configured() -> bool:
     return bool(_variable("MODEL"))
+
+
+def request_timeout(given: float | None = None) -> float:
+    """Seconds for one request to a model, its retries included."""
+    if given is not None:
+        return given
+    if not (text := _variable("MODEL_TIMEOUT")):
+        return _TIMEOUT
+    if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", text) or not float(text):
+        raise ConfigError(f"WEBMCP_MODEL_TIMEOUT is {text!r}. Give a number of seconds above 0, like 600.")
+    return float(text)
 
 
 def resolve_model(name: str | None = None, base_url: str | None = None) -> Model:
@@ -68,9 +86,10 @@ def resolve_model(name: str | None = None, base_url: str | None = None) -> Model
 
 
 def _compatible(name: str, base_url: str) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
+
+    from pywebmcp.agent.compatible import CompatibleModel
 
     # Never left to default to OPENAI_API_KEY, which is not this server's to see.
     provider = OpenAIProvider(base_url=base_url, api_key=_variable("API_KEY") or "none")
-    return OpenAIChatModel(name.removeprefix("openai:"), provider=provider)
+    return CompatibleModel(name.removeprefix("openai:"), provider=provider)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pywebmcp import aio
 from pywebmcp.agent.messages import Call, Message, Result, Turn, unusable
+from pywebmcp.agent.models import CallAsText
 from pywebmcp.bridge.page import ToolList
 from pywebmcp.bridge.session import Session
 from pywebmcp.core.errors import PageError, WebMCPError
@@ -186,7 +187,13 @@ def measure(
 
     messages, calls = _history(case.messages), list[ActualCall]()
     limit = len(list(case.expected.leaves())) + _SPARE_CALLS
-    while (turn := run(step(model, messages, backend.tools(), today=today))).calls:
+    while True:
+        try:
+            turn = run(step(model, messages, backend.tools(), today=today))
+        except CallAsText as error:  # the model did answer, so this counts against it
+            return CaseRun("fail", str(error), tuple(calls))
+        if not turn.calls:
+            break
         messages.append(turn)
         for call in turn.calls:
             if len(calls) == limit:

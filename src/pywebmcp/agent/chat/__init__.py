@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pywebmcp import js
 from pywebmcp.agent.chat.quota import claim
 from pywebmcp.agent.chat.relay import ChatRequest, for_panel
-from pywebmcp.agent.models import TIMEOUT, ModelError, require_extra, resolve_model
+from pywebmcp.agent.models import ContextFull, ModelError, request_timeout, require_extra, resolve_model
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
@@ -54,7 +54,7 @@ def add_chat(
     per_minute: int = 30,
     per_day: int = 500,
     max_tokens: int = 4096,
-    timeout: float = TIMEOUT,
+    timeout: float | None = None,
 ) -> None:
     """Serve the chat panel and its endpoint under the site's prefix, on whichever framework mounts it.
 
@@ -74,6 +74,7 @@ def add_chat(
     if not (model is None or isinstance(model, str) or callable(model)):
         raise ConfigError("Give the model's name, or a function that makes it, such as lambda: MyModel(...).")
     make = model if callable(model) else lambda: resolve_model(model, base_url)
+    timeout = request_timeout(timeout)
     make()  # a wrong name or a missing key shows at start-up
 
     async def respond(request: SiteRequest) -> SiteResponse:
@@ -85,9 +86,9 @@ def add_chat(
             return method_not_allowed("GET, POST")
         try:
             answer = await checked(request)
-        except ModelError:
+        except ModelError as error:
             log.exception("The chat's model gave no answer")
-            answer = _NO_ANSWER
+            answer = _TOO_LARGE if isinstance(error, ContextFull) else _NO_ANSWER
         except Exception as error:
             answer = answer_for_error(request.executor, error, "chat")
         if isinstance(answer, SiteAnswer):

@@ -99,5 +99,7 @@ def command(
         code, notes = 3, ["A step needed approval. Run this in a terminal, or with --yes."]
     elif not run.answer.strip():
         notes = ["The model ended without a word."]
+    elif base_url and not run.steps:
+        notes = ["The model called no tool. If it should have, check that its chat template lists tools."]
     reply = {"data": {"answer": run.answer, "steps": steps}, "code": code, "notes": notes}
     finish(reply | {"json": wants_json(as_json, options)}, lambda _: click.echo(inert(run.answer or "")))
