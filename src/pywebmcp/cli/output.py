@@ -6,6 +6,7 @@ before it reaches a terminal.
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +40,7 @@ def finish(reply: Json, show: Callable[[Any], None]) -> NoReturn:
         show(reply["data"])
     for text in reply.get("notes", ()):
         note(text)
+    gc.freeze()  # or Python would search every module for garbage on its way out
     raise SystemExit(reply.get("code", 0))
 
 

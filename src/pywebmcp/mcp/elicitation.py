@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
-from mcp.server import ServerRequestContext
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
 
 from pywebmcp.bridge.approval import Confirm
 from pywebmcp.core.model_output import Reply

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from pywebmcp.config.parent import Parent
 from pywebmcp.mcp.tools import ToolHandler
@@ -21,11 +22,17 @@ async def _orphaned(parent: Parent) -> None:
         await asyncio.sleep(_PARENT_CHECK_INTERVAL)
 
 
+def _import_server() -> ModuleType:
+    from pywebmcp.mcp.sdk_import import lean_sdk
+
+    with lean_sdk():
+        return import_module("pywebmcp.mcp.server")
+
+
 async def _serve(handler: ToolHandler) -> None:
     # The SDK takes as long to import as the browser to start, so the two overlap.
-    gc.disable()  # what it builds lasts as long as the process, so no collection need ever look at it
-    server = await asyncio.to_thread(import_module, "pywebmcp.mcp.server")
-    gc.freeze()
+    server = await asyncio.to_thread(_import_server)
+    gc.freeze()  # what the imports built lasts as long as the process, so no collection need look at it
     gc.enable()
     await server.McpServer(handler).serve_stdio()
 

@@ -7,11 +7,10 @@ import os
 import stat
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any
 
 from mcp.server.stdio import stdio_server
-from mcp.shared.message import SessionMessage
 
 _MAX_LINE = 2**27
 
@@ -34,22 +33,6 @@ class _Pipes:
         pass
 
 
-class _Outgoing(AbstractAsyncContextManager["_Outgoing"]):
-    """Writes a message at once, where the SDK's own stream hands it to another task first."""
-
-    def __init__(self, pipes: _Pipes) -> None:
-        self._pipes = pipes
-
-    async def send(self, item: SessionMessage) -> None:
-        await self._pipes.write(item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n")
-
-    async def aclose(self) -> None:
-        pass
-
-    async def __aexit__(self, *exception: object) -> None:
-        pass
-
-
 def _is_pipe(descriptor: int) -> bool:
     mode = os.fstat(descriptor).st_mode
     return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
@@ -64,5 +47,5 @@ async def stdio_streams() -> AsyncIterator[tuple[Any, Any]]:
         writer, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(os.dup(1), "wb"))
         os.dup2(2, 1)  # a stray print must not reach the client
         pipes = _Pipes(reader, writer)
-    async with stdio_server(pipes, pipes) as (incoming, outgoing), outgoing:
-        yield incoming, _Outgoing(pipes) if pipes else outgoing
+    async with stdio_server(pipes, pipes) as streams:
+        yield streams

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import TYPE_CHECKING, Unpack
 
@@ -89,6 +90,8 @@ def command(
     webmcp serve --http 8931
     webmcp serve --http 8931 --token-file tokens --origin https://rooms.example
     """
+    if http is None:
+        gc.disable()  # until the server has been imported
     import asyncio
     from functools import partial
 

@@ -13,7 +13,6 @@ from typing import Any
 from pywebmcp.cli.daemon.protocol import DaemonFiles, Json, encode, installation
 from pywebmcp.cli.options import wants_json
 from pywebmcp.cli.output import ask_in_terminal, finish, note, reporting
-from pywebmcp.config.adapter_specs import anchored
 from pywebmcp.config.parent import Parent
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.reasons import Reason
@@ -114,6 +113,8 @@ def _message(
 def _anchored(option: str, value: Any) -> Any:
     """The background process has its own working folder."""
     if option == "adapter":
+        from pywebmcp.config.adapter_specs import anchored
+
         lines = isinstance(value, str)
         specs = [anchored(spec) for spec in (value.splitlines() if lines else value)]
         return "\n".join(specs) if lines else specs
