@@ -49,7 +49,7 @@ class NodeRed(App):
         page.act("type", find(page, 'textbox "Username'), USER)
         page.act("type", find(page, r'\w+ "Password'), PASSWORD)
         page.act("click", find(page, 'button "Login"'))
-        find(page, r'\w+ "Start"')
+        find(page, 'link "Orders"')
 
     def nodes(self):
         """The deployed nodes and flows, by their ids."""
