@@ -46,6 +46,9 @@ class Window:
                 time.sleep(_PACE)
         raise AssertionError("The approval window stayed open")
 
+    def await_closed(self):
+        self._until_closed(lambda: None)
+
     def approve(self):
         def start_over():
             xdotool("mousemove", self._left + 90, self._row - 100, "click", "1", "key", "x")

@@ -11,14 +11,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from pywebmcp import js
-from pywebmcp.bridge.approval import Confirm, answer_of
+from pywebmcp.bridge.approval import Confirm, answer_of, approval_void
 from pywebmcp.bridge.page import Page
 from pywebmcp.browser.app_window import run_in_window
-from pywebmcp.browser.chromium.executable import find_browser
+from pywebmcp.browser.chromium.executable import find_browsers
 from pywebmcp.core.errors import BrowserError
 from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.policy import ApprovalRequest
 from pywebmcp.core.reasons import Reason
+from pywebmcp.core.results import CHECK_FIRST
 from pywebmcp.core.text import inert, to_json
 
 Work = Callable[[Confirm | None], Awaitable[Outcome]]
@@ -43,7 +44,11 @@ async def ask_in_window(request: ApprovalRequest, browser: str | None) -> bool |
         with suppress(TimeoutError):
             async with asyncio.timeout(_ANSWER_TIMEOUT):
                 expression = f"({js.source('approval')})({json.dumps(shown)})"
-                return await run_in_window(find_browser(browser), expression) is True
+                *preferred, last = find_browsers(browser)
+                for executable in preferred:
+                    with suppress(BrowserError):
+                        return await run_in_window(executable, expression) is True
+                return await run_in_window(last, expression) is True
     except BrowserError as error:
         logging.getLogger("pywebmcp").warning("The approval window did not open. %s", error)
     return None
@@ -56,6 +61,9 @@ class ApprovalWindow:
         self.browser = browser
         self.turn = asyncio.Lock()
         self.requests: dict[str, AskingRequest] = {}
+
+    def asks_about(self, page: Page) -> bool:
+        return any(each.question and each.page is page for each in self.requests.values())
 
     def keep(self, request: AskingRequest) -> None:
         self.requests[request.id] = request
@@ -92,36 +100,45 @@ class AskingRequest:
     def used_window(self) -> bool:
         return self._asking is not None
 
-    def withdraw(self) -> None:
-        """Close the window. The request then ends as it does when the person declines."""
-        if self._asking:
-            self._asking.cancel()
+    def cancel(self) -> None:
+        """Close the window, which ends the request as a decline does. With none open, stop the work."""
+        if not (self._asking and self._asking.cancel()):
+            self._task.cancel()
 
     async def outcome(self, wait: float | None) -> Outcome:
-        """Its outcome, which is `waiting` if the person has not answered after `wait` seconds."""
+        """Its outcome. Once the window has opened, it comes back as `waiting` after `wait` seconds."""
         until = time.monotonic() + (_DEFAULT_WAIT if wait is None else wait)
         try:
             while not self.done:
-                asking = self.question and self._asking and not self._asking.cancelling()
-                if asking and time.monotonic() >= until:
-                    advice = f"A window on the person's screen asks for their approval. {_TELL_THEM}"
-                    return Outcome(
-                        "waiting",
-                        Reason.WAITING_FOR_APPROVAL,
-                        advice=advice,
-                        call_id=self.id,
-                        url=self.page.url,
-                    )
+                pauses = self._asking and not (self._asking.cancelling() or self._task.cancelling())
+                if pauses and time.monotonic() >= until:
+                    return self._waiting()
                 self._changed.clear()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(until - time.monotonic() if asking else None):
+                    async with asyncio.timeout(until - time.monotonic() if pauses else None):
                         await self._changed.wait()
         except asyncio.CancelledError:
-            self._task.cancel()
+            self.cancel()
             raise
-        if self.resumes:  # the id stands for the call again
-            self._window.requests.pop(self.id, None)
+        if self.resumes and self._window.requests.get(self.id) is self:
+            del self._window.requests[self.id]  # the id stands for the call again
+        if self._task.cancelled():
+            cause = "It was cancelled after the person had answered."
+            return Outcome("unknown", Reason.CANCELLED, cause=cause, advice=CHECK_FIRST, url=self.page.url)
         return self._task.result()
+
+    def _waiting(self) -> Outcome:
+        reason, advice = Reason.RUNNING, "The person has answered. Resume it to wait; do not call it again."
+        if self.question:
+            reason = Reason.WAITING_FOR_APPROVAL
+            advice = f"A window on the person's screen asks for their approval. {_TELL_THEM}"
+        return Outcome("waiting", reason, advice=advice, call_id=self.id, url=self.page.url)
+
+    def _is_void(self) -> bool:
+        """Whether no answer can matter now. The person may have dealt with a form or dialog in the page."""
+        if self.question and self.question.kind == "save":
+            return False
+        return bool(self.page.tab.gone) or (self.resumes and self.page.calls.is_over(self.id))
 
     async def _ask(self, request: ApprovalRequest) -> bool | None:
         if not self.used_window:  # after that, the client may have had its reply
@@ -134,15 +151,20 @@ class AskingRequest:
         self.question, self._asking = request, asyncio.create_task(self._ask_in_turn(request))
         self._window.keep(self)
         self._changed.set()
+        asking, void = self._asking, asyncio.create_task(self.page.context.condition.until(self._is_void))
+        void.add_done_callback(lambda task: task.cancelled() or asking.cancel())
         try:
-            return await self._asking
+            return await asking
         except asyncio.CancelledError:
             if self._task.cancelling():
                 raise
+            if void.done():
+                raise approval_void() from None
             raise Refusal(
                 Reason.CANCELLED, "It was cancelled before the person answered.", "Nothing was sent."
             ) from None
         finally:
+            void.cancel()
             self.question = None
             self._changed.set()
 

@@ -28,6 +28,7 @@ from pywebmcp.core.text import shorten, to_json
 from pywebmcp.core.tools import Json
 
 MAX_DESCRIPTION = 1000
+_UNDECIDED = (Reason.WAITING_FOR_APPROVAL, Reason.CANCELLED)
 _ON_TRIAL = "being saved"
 _NO_MATCH = "zqxjkv"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
@@ -230,7 +231,9 @@ class Saver:
                 )
             file.write(file.merged(origin, name, tool, kept_in))
         except (Refusal, ConfigError) as error:
-            if path or file.has_tool(kept_in, name):  # a tool that the person approved is not replaced
+            undecided = isinstance(error, Refusal) and error.outcome.reason in _UNDECIDED
+            # A tool that the person approved is not replaced.
+            if path or undecided or file.has_tool(kept_in, name):
                 raise
             self._offer(origin, name, tool, label)
             return f"The tool works until this browser closes. It is not kept for later runs. {error}"

@@ -125,16 +125,6 @@ async def resume_until_done(outcome: Outcome, resume: Callable[[Outcome], Awaita
     return replace(outcome, notices=tuple(dict.fromkeys(notices)))
 
 
-async def _past_approval(request: AskingRequest, wait: float | None) -> Outcome:
-    """The person may have used up the wait of the first request. The call then gets the rest of this one."""
-    began, outcome = time.monotonic(), await request.outcome(wait)
-    left = None if wait is None else wait - (time.monotonic() - began)
-    if outcome.reason != Reason.RUNNING or not request.used_window or (left is not None and left <= 0):
-        return outcome
-    resumed = await outcome_of(request.page.resume(str(outcome.call_id), wait=left))
-    return resumed.with_notices(*outcome.notices)
-
-
 class Session:
     """One agent's current tab, its fixed tools and its news. `sibling` is a session in the same browser.
 
@@ -222,13 +212,13 @@ class Session:
         self, options: CallOptions, call_id: str, action: ResumeAction = "wait", text: str | None = None
     ) -> TabOutcome:
         if request := self._window and self._window.requests.get(call_id):
-            if action not in ("cancel", "dismiss"):
-                return await self._follow(request.page, _past_approval(request, options.wait))
-            request.withdraw()
+            if action != "cancel" and not (action == "dismiss" and request.question):
+                return await self._past_approval(options, request)
+            request.cancel()
             ended = await self._follow(request.page, request.outcome(0))
-            if ended.outcome.status != "waiting":
+            if ended.outcome.status != "waiting" or action == "dismiss":
                 return ended
-            call_id = str(ended.outcome.call_id)
+            return await self.resume_call(options, str(ended.outcome.call_id), action)
         if not (page := self.browser.page_with_call(call_id)):
             raise no_such_call()
         resume = partial(page.resume, call_id, action, text=text, wait=options.wait)
@@ -284,7 +274,17 @@ class Session:
         if not self._window or options.confirm is approve_all:
             return await self._follow(page, work(options.confirm))
         request = AskingRequest(self._window, page, work, options.confirm, call_id)
-        return await self._follow(page, _past_approval(request, options.wait))
+        return await self._past_approval(options, request)
+
+    async def _past_approval(self, options: CallOptions, request: AskingRequest) -> TabOutcome:
+        """The person may have used up the wait of the first request. The call gets the rest of this one."""
+        began, first = time.monotonic(), await self._follow(request.page, request.outcome(options.wait))
+        left = None if options.wait is None else options.wait - (time.monotonic() - began)
+        goes_on = request.used_window and request.done and first.outcome.reason == Reason.RUNNING
+        if not goes_on or (left is not None and left <= 0):
+            return first
+        page, outcome, _ = await self.resume_call(options._replace(wait=left), str(first.outcome.call_id))
+        return TabOutcome(page, outcome.with_notices(*first.outcome.notices), first.start_url)
 
     def _enter_popup(self, page: Page, outcome: Outcome) -> Page:
         if popup := page.popups.get(outcome.new_tab or ""):
@@ -381,6 +381,7 @@ class Session:
             and tab is None
             and (
                 page.busy
+                or (self._window and self._window.asks_about(page))
                 or page.tab.attached
                 or page in self._opening
                 or any(other.current is page for other in self._all if other is not self)

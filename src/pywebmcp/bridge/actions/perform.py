@@ -257,11 +257,13 @@ class Actions:
         confirm = self._context.approvals.outside(deadline, confirm)
         done: list[tuple[ActionCall, Outcome]] = []
         async with self._my_turn(min(_TURN_TIMEOUT, deadline.left)):
-            until = None if wait is None else time.monotonic() + wait
+            # The person's time is no part of the wait, or a slow approval would drop the steps after it.
+            pause = None if wait is None else Deadline(wait)
+            confirm = self._context.approvals.outside(pause, confirm) if pause else confirm
             for step in steps:
                 try:
                     call = await self._act(
-                        step, done[0][0].before if done else None, deadline, until, confirm
+                        step, done[0][0].before if done else None, deadline, pause, confirm
                     )
                     outcome = await self._calls.outcome(call)
                 except Refusal as refusal:
@@ -272,14 +274,14 @@ class Actions:
         return outcome if len(steps) == 1 else _together(done, outcome, len(steps))
 
     async def _act(
-        self, step: Step, since: Before | None, deadline: Deadline, until: float | None, confirm: Confirm
+        self, step: Step, since: Before | None, deadline: Deadline, pause: Deadline | None, confirm: Confirm
     ) -> ActionCall:
         async def perform(give: Input) -> ActionCall:
             call = self._last = ActionCall(
                 self._context, self._tab, self._snapshots, action, give, since or before, deadline
             )
             self._calls.router.start(call)
-            await self._calls.follow(call, until, confirm)
+            await self._calls.follow(call, time.monotonic() + pause.left if pause else None, confirm)
             return call
 
         async with deadline.to_start():

@@ -61,6 +61,11 @@ class CallManager:
     def knows(self, call_id: str) -> bool:
         return call_id in self._paused or call_id == self._tab.dialog_id
 
+    def is_over(self, call_id: str) -> bool:
+        """Whether the paused call has ended, or the dialog with that id has closed."""
+        call = self._paused.get(call_id)
+        return bool(call.state.over) if call else call_id != self._tab.dialog_id
+
     async def call(
         self,
         name: str,
@@ -195,8 +200,9 @@ class CallManager:
         """Wait until the call is over or pauses. With `for_person`, a filled form is no pause."""
         try:
             await self._await_pause(call, until, for_person=for_person and call.state.began.kind == "form")
+            asked_at = time.monotonic()
             if call.state.awaits_person and await call.ask_about_writes(confirm):
-                await self._await_pause(call, until)
+                await self._await_pause(call, until and until + time.monotonic() - asked_at)
         except asyncio.CancelledError:
             call.stop(Reason.CANCELLED)
             raise
@@ -266,7 +272,7 @@ class CallManager:
             )
             if refusal and refusal.reason == Reason.APPROVAL_NEEDED:
                 return refusal
-            if refusal:
+            if refusal and refusal.reason != Reason.APPROVAL_VOID:
                 call.notices.append("The person did not approve the dialog, so it was dismissed.")
         elif _awaits_submit(call) and (self._headless or action == "accept"):
             refusal = await self._submit(call, confirm)
