@@ -1,6 +1,7 @@
 """Pages that were written for `navigator.modelContext`."""
 
 import asyncio
+import re
 import subprocess
 
 import pytest
@@ -9,6 +10,7 @@ from support.faces import outcome_of
 from pywebmcp import aio
 from pywebmcp.bridge.doctor import examine_page
 from pywebmcp.checks.lint import lint_page
+from pywebmcp.core.diagnosis import FALLBACK
 
 MAKE = """onerror = onunhandledrejection = () => hit("error");
 const make = (name, execute = () => name, annotations) => ({name, description: name, execute, annotations});
@@ -89,8 +91,34 @@ def test_a_tool_in_both_places_is_the_standard_one(browser, site):
     assert (is_asked(page, "b"), page.call("b").output, site.hits("error")) == (True, "old", 0)
 
 
+@pytest.mark.parametrize(
+    ("code", "falls_back"),
+    [
+        ("navigator?.@ ?? window.document?.@", True),
+        ("(_a = navigator.@) !== null && _a !== void 0 ? _a : document.@", True),
+        ("if (navigator.@) navigator.@.registerTool(t); else document.@.registerTool(t)", True),
+        ("if (!navigator.@) navigator.@ = document.@", True),
+        ("navigator.@ ||= document.@", True),
+        ("navigator.@?.registerTool(a); document.@?.registerTool(b)", False),
+        ("warn('navigator.@ is deprecated. Use document.@')", False),
+    ],
+)
+def test_which_code_falls_back_on_the_current_api(code, falls_back):
+    assert bool(re.search(FALLBACK, code.replace("@", "modelContext"))) is falls_back
+
+
+def test_a_page_can_replace_the_iterator_of_arrays(browser, site):
+    script = """const {values} = Array.prototype;
+    delete Array.prototype[Symbol.iterator];
+    Object.defineProperty(Array.prototype, Symbol.iterator, {value: values});
+    tool("a");"""
+    assert names(browser.open(site.tools(script))) == ["a"]
+
+
 @pytest.mark.usefixtures("mode")
-@pytest.mark.parametrize("pick", ["document.{0} ?? navigator.{0}", "navigator.{0}||document.{0}"])
+@pytest.mark.parametrize(
+    "pick", ["document.{0} ?? navigator.{0}", "'{0}' in navigator ? navigator.{0} : document.{0}"]
+)
 def test_a_page_that_takes_either_keeps_its_hints(browser, site, pick):
     script = f"""{MAKE} const context = {pick.format("modelContext")};
     context.addEventListener("toolchange", () => {{}});

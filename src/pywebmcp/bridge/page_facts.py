@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pywebmcp.browser.document import Document, TargetClosed
 from pywebmcp.browser.tab import Tab
-from pywebmcp.core.diagnosis import CURRENT_API, FALLBACKS, REMOVED_APIS, PageFacts
+from pywebmcp.core.diagnosis import CURRENT_API, FALLBACK, REMOVED_APIS, PageFacts
 from pywebmcp.core.feedback import Summary
 from pywebmcp.core.results import decode
 
@@ -50,8 +50,8 @@ async def touches(tab: Tab) -> set[tuple[str, int]]:
 async def falls_back(document: Document) -> bool:
     """Whether a document that used `navigator.modelContext` would have taken the current API without it."""
     with suppress(TypeError, KeyError):
-        inline = (await document.run_script("facts", FALLBACKS))["apiNames"]
-        return bool(inline or (document.top and await document.scripts_mention([*FALLBACKS])))
+        inline = (await document.run_script("facts", [FALLBACK]))["apiNames"]
+        return bool(inline or (document.top and await document.scripts_mention([FALLBACK])))
     return False
 
 

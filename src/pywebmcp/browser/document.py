@@ -159,14 +159,15 @@ class Document:
             raise TargetClosed(str(error)) from error
 
     async def scripts_mention(self, texts: list[str]) -> set[str]:
-        """Which of the texts occur in the script files of this document, which must be the top one."""
+        """Which regular expressions match a line in the script files of this document, the top one."""
         found: set[str] = set()
         with suppress(ProtocolError):
             tree = (await self.session.send("Page.getResourceTree"))["frameTree"]
             for url in [each["url"] for each in tree["resources"] if each["type"] == "Script"]:
                 for text in set(texts) - found:
-                    search = {"frameId": self.frame, "url": url, "query": text, "caseSensitive": True}
-                    if (await self.session.send("Page.searchInResource", search))["result"]:
+                    search = {"frameId": self.frame, "url": url, "query": text}
+                    options = {"caseSensitive": True, "isRegex": True}
+                    if (await self.session.send("Page.searchInResource", search | options))["result"]:
                         found.add(text)
         return found
 

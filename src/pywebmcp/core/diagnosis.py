@@ -57,10 +57,10 @@ class PageFacts:
 
 REMOVED_APIS = ("navigator.modelContext", "provideContext")
 CURRENT_API = "document.modelContext"
-FALLBACKS = tuple(
-    space.join((REMOVED_APIS[0], operator, CURRENT_API))
-    for operator in ("??", "||", "??=", "||=")
-    for space in (" ", "")
+FALLBACK = (
+    r"navigator\??\.modelContext"
+    r"(\s*(\?\?|\|\|)?=|[^\x22'`]{0,80}?(\?\?|\|\||:|\belse\b(\s*if)?|\breturn\b))"
+    r"[\s{(]*(\w+\s*=\s*)?(\w+\.)?document\??\.modelContext"
 )
 """How a script says that it takes the current API where the first one is absent."""
 

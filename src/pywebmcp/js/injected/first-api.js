@@ -139,7 +139,8 @@ if (prototype) {
     },
   });
   // A definition passes by the setter, and the page's tools can follow in the same script.
-  wrap(Object, "defineProperty", (define, [target, key]) => {
+  // This runs on every page, also while a shim replaces the arrays' iterator, so it iterates nothing.
+  wrap(Object, "defineProperty", (define, { 0: target, 1: key }) => {
     const result = define();
     if (key === KEY && (target === navigator || target === Navigator.prototype)) {
       try {

@@ -3,7 +3,7 @@ import { getAttribute, hasAttribute } from "../dom/members.js";
 
 /**
  * What in a page's markup could explain why it has no tools.
- * @param {string[]} apiNames
+ * @param {string[]} apiNames regular expressions to look for in inline scripts
  */
 export default function facts(apiNames) {
   /** @param {HTMLFormElement} form */
@@ -26,7 +26,7 @@ export default function facts(apiNames) {
     secure: isSecureContext,
     brokenForms: forms.map(fault).filter(Boolean),
     closedFrames: [...new Set(closed)],
-    apiNames: apiNames.filter((name) => inline.includes(name)),
+    apiNames: apiNames.filter((name) => new RegExp(name).test(inline)),
     trialTokens: [...document.querySelectorAll('meta[http-equiv="origin-trial" i]')].map((meta) =>
       meta.getAttribute("content"),
     ),
