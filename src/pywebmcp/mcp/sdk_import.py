@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 
 from pydantic import BaseModel
@@ -23,8 +24,10 @@ def _postpone(package: str) -> None:
     module = sys.modules[package] = module_from_spec(spec)
 
     def load(name: str) -> object:
-        if name.startswith("__") or find_spec(f"{package}.{name}"):
+        if name.startswith("__"):
             raise AttributeError(name)
+        if (part := f"{package}.{name}") in sys.modules or find_spec(part):
+            return import_module(part)
         del module.__getattr__
         loader.exec_module(module)
         return getattr(module, name)
