@@ -147,7 +147,7 @@ def test_a_link_is_checked_and_stays_text(client):
 def test_two_people_cannot_book_one_slot(site, client):
     client.get("/login?user=mina")
     with agent(site, "jun-token") as jun, ThreadPoolExecutor(8) as pool:
-        assert list(jun.list_tools()) == ["search_rooms", "free_slots", "book_room"]
+        assert list(jun.list_tools()) == ["search_rooms", "free_slots", "book_room", "cancel_booking"]
         attempts = [
             lambda: call(client, "book_room", **SLOT).is_success,
             lambda: not jun.raw("book_room", **SLOT).is_error,

@@ -1,16 +1,14 @@
-"""The shop runs in its own process, because a process can configure Django only once."""
+"""The shop, as an agent uses it."""
 
 import asyncio
 import json
-import os
-import signal
-import sqlite3
+import re
 import subprocess
 import sys
-from contextlib import closing, contextmanager
-from types import SimpleNamespace
+from contextlib import closing
 from urllib.request import urlopen
 
+import httpx2
 import pytest
 from support.browsers import eventually
 from support.drivers import Chromium
@@ -20,45 +18,12 @@ from pywebmcp import sync
 from pywebmcp.browser.input import press
 from pywebmcp.core.keys import Chord
 
-COMMAND = [sys.executable, "-m", "pywebmcp.examples.shop", "--port", "0"]
 MUG = {"sku": "morning-mug", "option": "400 ml", "price_cents": 1800}
 NOTEBOOK = {"sku": "field-notebook", "option": "Ruled", "price_cents": 900}
 MESSAGE = {"email": "mina@example.com", "topic": "return", "message": "<b>머그</b> is chipped"}
 TEXTS = "(selector) => [...document.querySelectorAll(selector)].map((each) => each.innerText.replace(/\\s+/g, ' '))"
 
 both_modes = pytest.mark.webmcp(mode="both")
-
-
-@contextmanager
-def running(folder):
-    places = dict.fromkeys(["HOME", "TMPDIR", "XDG_STATE_HOME", "XDG_DATA_HOME"], str(folder))
-    with subprocess.Popen(COMMAND, cwd=folder, env=os.environ | places, stdout=subprocess.PIPE) as process:
-        try:
-            yield process.stdout.readline().split()[-1].decode().rstrip("/")
-        finally:
-            process.send_signal(signal.SIGTERM)
-    assert (process.returncode, list(folder.iterdir())) == (0, []), "the shop must leave no files"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("shop")
-    with running(folder) as url:
-        [file] = folder.glob("*/shop.sqlite3")
-        with closing(sqlite3.connect(file, isolation_level=None)) as database:
-            yield SimpleNamespace(url=url, sql=lambda query: database.execute(query).fetchall())
-
-
-@pytest.fixture
-def shop(server):
-    for table in ("cartline", "order", "ticket"):
-        server.sql(f"delete from shop_{table}")
-    set_mug_stock(server, 3)
-    return server
-
-
-def set_mug_stock(shop, stock):
-    shop.sql(f"update shop_option set stock = {stock} where product_id = 'morning-mug' and name = '400 ml'")
 
 
 def look(page, function, *args):
@@ -119,6 +84,9 @@ def test_add_to_cart_checks_option_stock_and_price(webmcp_browser, shop):
     assert added.output == page.call("view_cart").output
     assert look(page, TEXTS, ".badge, .total") == ["2", "Total $36.00"]
     assert "the cart has 2" in failure(page, "add_to_cart", MUG | {"quantity": 2})
+    line = {"sku": "morning-mug", "option": "400 ml"}
+    assert "Only 3" in failure(page, "set_quantity", line | {"quantity": 4})
+    assert page.call("set_quantity", line | {"quantity": 1}).output["total_cents"] == 1800
 
 
 @both_modes
@@ -129,7 +97,7 @@ def test_checkout_states_its_preconditions_and_leaves_the_order_to_the_person(we
     page.call("add_to_cart", NOTEBOOK)
     assert "Add $6.00 more" in failure(page, "start_checkout")
     page.call("add_to_cart", MUG)
-    set_mug_stock(shop, 0)
+    shop.set_mug_stock(0)
     assert "Only 0 of Morning mug (400 ml) left" in failure(page, "start_checkout")
     page.call("remove_from_cart", {"sku": "morning-mug", "option": "400 ml"})
     [found] = page.call("find_product", {"search": "field notebook"}).output
@@ -147,7 +115,7 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(webmcp_bro
     assert waiting.status == "waiting"
     assert "An agent filled in this form. Check it" in look(page, TEXTS, "#agent-note")[0]
     outcome_of(page.resume, waiting.call_id, "cancel")
-    eventually(lambda: "withdrew" in look(page, TEXTS, "#agent-note")[0])
+    eventually(lambda: look(page, TEXTS, "#agent-note") == ["The agent withdrew. Nothing was sent."])
     waiting = page.call("contact_support", MESSAGE | {"email": "only@browsers-accept-this"})
     look(page, "() => document.getElementById('send').focus()")
     sync.run(press(page._inner.tab, Chord("Enter")))  # a script's click is not the person's
@@ -156,6 +124,7 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(webmcp_bro
     assert "Enter a valid email address" in rejected.error
     waiting = page.call("contact_support", MESSAGE)
     assert shop.sql("select * from shop_ticket") == []
+    assert look(page, TEXTS, ".errorlist") == []
     [answer] = webmcp_person.submit(page, waiting).output
     assert MESSAGE.items() <= webmcp_person.asked[0].input.items()
     assert shop.sql("select id, email, topic, message from shop_ticket") == [
@@ -167,14 +136,14 @@ def test_the_support_form_waits_for_the_person_and_says_who_filled_it(webmcp_bro
 def test_tools_and_slots_share_a_product_page(webmcp_browser, shop):
     page = webmcp_browser.open(f"{shop.url}/products/morning-mug/")
     page.call("add_to_cart", MUG)
-    badge, reviews, delivery = look(page, TEXTS, ".badge, #reviews, #delivery")
+    badge, delivery, reviews = look(page, TEXTS, ".badge, #reviews, #delivery")
     assert (badge, reviews[:4], delivery[:13]) == ("1", "Mina", "Free delivery")
 
 
 def test_slots_arrive_out_of_order(shop):
     with urlopen(f"{shop.url}/products/morning-mug/") as response:
         html = response.read().decode()
-    places = [html.index(text) for text in ("Loading reviews", "Working out", "Free delivery", "Well made")]
+    places = [html.index(text) for text in ("Working out", "Loading reviews", "Well made", "Free delivery")]
     assert places == sorted(places)
 
 
@@ -207,7 +176,9 @@ def test_a_person_shops_by_clicking_with_scripts_off(shop):
         click("#checkout")
         shop.sql("update shop_cartline set quantity = 2")
         click("#order")
-        assert texts("[role=alert]") == ["The total is now $36.00. Check the cart, then order again."]
+        assert texts("[role=alert]") == [
+            "The cart has changed, and its total is $36.00. Check it, then order again."
+        ]
         click("#order")
         assert "is placed, for $36.00" in texts(".success")[0]
         assert texts(".badge") == ["0"]
@@ -222,3 +193,18 @@ def test_without_django_it_says_what_to_install():
     code = "import runpy, sys; sys.modules['django'] = None; runpy.run_module('pywebmcp.examples.shop', run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, "pip install django" in done.stderr) == (1, True)
+
+
+def test_a_repeated_form_gets_the_message_of_the_first_once(shop):
+    """Whether or not the browser took the first response, which has the message in a cookie."""
+    with httpx2.Client(base_url=shop.url, trust_env=False) as client:
+        path = "/products/morning-mug/"
+        hidden = dict(re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', client.get(path).text))
+        sent = hidden | {"option": "400 ml", "quantity": "4"}
+        client.post(path, data=sent)
+        shop.set_mug_stock(9)
+        client.post(path, data=sent)
+        assert client.get("/cart/").text.count("Only 3 of") == 1
+        client.post(path, data=sent)
+        assert client.get("/cart/").text.count("Only 3 of") == 1
+    assert shop.sql("select * from shop_cartline") == []

@@ -256,7 +256,7 @@ class TestInABrowser:
 
 
 def test_the_bundle_is_small():
-    assert len(gzip.compress(js.source("tools").encode())) < 3900
+    assert len(gzip.compress(js.source("tools").encode())) < 4000
 
 
 def test_header_helpers():

@@ -4,7 +4,8 @@ Declare tools on a `Site`, then mount it with `pywebmcp.site.starlette`, `.flask
 """
 
 from pywebmcp.site._call import Caller, ToolError
+from pywebmcp.site._forms import form_key
 from pywebmcp.site._site import Site
 from pywebmcp.site._stores import RedisStore, SqliteStore, Store
 
-__all__ = ["Caller", "RedisStore", "Site", "SqliteStore", "Store", "ToolError"]
+__all__ = ["Caller", "RedisStore", "Site", "SqliteStore", "Store", "ToolError", "form_key"]

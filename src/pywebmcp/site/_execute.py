@@ -123,7 +123,8 @@ async def run(
         if tool.hints.read_only:
             return await work()
         user = None if caller.user is None else KeyOwner(f"user:{site.user_id(caller.user)}")
-        return await once(request, user or owner or visitor(request), tool.name, arguments, work)
+        holder = user or owner or visitor(request)
+        return await once(site.store, executor, holder, tool.name, arguments.key, arguments.identity, work)
 
     async def logged(answer: SiteAnswer) -> SiteAnswer:
         record(site, tool, caller, answer, time.perf_counter() - started)

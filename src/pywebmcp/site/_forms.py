@@ -36,6 +36,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
+def as_typed(text: str) -> str:
+    """A browser counts a line break as one character toward `maxlength`, but sends it as two."""
+    return text.replace("\r\n", "\n")
+
+
 def _options(schema: Json) -> list[Any]:
     options = schema.get("enum") or [schema.get("const")]
     return [option for option in options if option is not None]
@@ -110,7 +115,7 @@ class FormField:
         if self.kind == "group":
             return self._blank() if self._is_left_out(sent) else read_fields(self.members, sent)
         texts = sent.get(self.name, [])
-        text = texts[-1].replace("\r\n", "\n") if texts else ""
+        text = as_typed(texts[-1]) if texts else ""
         if self.kind == "checkbox":
             return text or False
         if self.kind == "choices":
@@ -189,7 +194,7 @@ def _write_fields(fields: list[FormField], values: Json) -> Texts:
 
 
 # No Python parameter has a hyphen.
-SUBMIT, PAGE = "webmcp-submit", "webmcp-page"
+SUBMIT, PAGE, FORM_KEY = "webmcp-submit", "webmcp-page", "webmcp-key"
 
 _INPUT_TYPES = {
     "email": "email",
@@ -217,6 +222,11 @@ def tool_attributes(
     }
 
 
+def form_key() -> Html:
+    """A hidden field with a new key, for a form whose view has `submit_once`."""
+    return tag("input", {"type": "hidden", "name": FORM_KEY, "value": uuid4()})
+
+
 class ToolForm:
     """What makes a form of Django or WTForms a tool."""
 
@@ -225,6 +235,10 @@ class ToolForm:
     tool_title: str | None = None
     tool_autosubmit = False
     tool_consequential = False
+
+    @property
+    def tool_key(self) -> Html:
+        return form_key()
 
     @property
     def tool_attrs(self) -> Html:
@@ -281,6 +295,7 @@ def render_form(
         *(tag("input", {"type": "hidden"} | each) for each in hidden),
         tag("button", {"type": "submit"}, texts.get(SUBMIT, ["Submit"])[-1]),
         tag("p", {"role": "status"}),
+        tag("p", {"aria-live": "polite", "data-webmcp-notice": True}),
     )
 
 

@@ -25,7 +25,7 @@ from pywebmcp.site._call import SiteAnswer, log, refused
 from pywebmcp.site._concurrency import Executor, ThreadExecutor, after_commit
 from pywebmcp.site._http import SiteRequest
 from pywebmcp.site._stores import Store
-from pywebmcp.site._tool import KEY, Arguments
+from pywebmcp.site._tool import KEY
 
 _FORMAT = 1
 # A WSGI server has few threads. Once a call has run this many seconds, only one may wait for it.
@@ -75,26 +75,27 @@ def visitor(request: SiteRequest) -> KeyOwner:
 
 
 async def once(
-    request: SiteRequest,
+    store: Store,
+    executor: Executor,
     owner: KeyOwner,
     tool: str,
-    arguments: Arguments,
+    given_key: str | None,
+    arguments: object,
     work: Callable[[], Awaitable[SiteAnswer]],
 ) -> SiteAnswer:
     """Run `work`, unless the key was used before. Then give the first call's answer."""
-    store, executor = request.site.store, request.executor
-    key = arguments.key or secrets.token_urlsafe(16)
+    key = given_key or secrets.token_urlsafe(16)
     name = _digest(owner.name, key)
     claim = {
         "format": _FORMAT,
-        "call": _digest(key, tool, _canonical(arguments.identity)),
+        "call": _digest(key, tool, _canonical(arguments)),
         "credentials": [_digest(key, each)[:24] for each in owner.credentials],
         "started": time.time(),
         # A client that retries a claim whose reply was lost must recognise its own.
         "run": secrets.token_hex(8),
     }
     try:
-        if arguments.key and not owner.may_choose and await executor.call(store.get, name) is None:
+        if given_key and not owner.may_choose and await executor.call(store.get, name) is None:
             return _NOT_ISSUED
         places = [name]
         first = _read(await executor.call(store.add, name, json.dumps(claim)))

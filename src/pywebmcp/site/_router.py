@@ -24,6 +24,7 @@ _FILES = {
     "tools.js": js.path("tools"),
     "tools.d.ts": Path(js.__file__).with_name("site") / "tools.d.ts",
     "polyfill.js": js.path("polyfill"),
+    "form.js": js.path("form"),
     "form.css": Path(__file__).with_name("form.css"),
 }
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".ts": "text/plain"}

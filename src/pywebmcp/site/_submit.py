@@ -122,7 +122,7 @@ def _plain_page(styles: str, title: str, content: Html) -> Html:
 _ENCODING = "application/x-www-form-urlencoded"
 _UNREADABLE = refused("invalid_input", 415, f"Send the form as {_ENCODING}, in UTF-8.")
 # A person knows nothing of idempotency keys.
-_FOR_A_PERSON = {
+FOR_A_PERSON = {
     "key_reused": "This copy of the form was already sent, with other values. Submit it again to send these.",
     "answer_withheld": "This copy of the form was already sent, by you or someone else, so nothing was done "
     "now. If you have not sent it before, submit it again.",
@@ -133,7 +133,7 @@ _FOR_A_PERSON = {
     ("server_error", "bad_result"),
     "The site had an internal error. Check whether this took effect before you submit it again.",
 )
-_REPEATED = "This form was already sent, so nothing was done again."
+REPEATED = "This form was already sent, so nothing was done again."
 _COOKIE = re.compile(r"(?:^|;)\s*webmcp-visitor-1=(\w{32})\b", re.ASCII)
 _SECOND_TRY = re.compile(r"webmcp-again=\w{32}", re.ASCII)
 _RANDOM_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}")
@@ -188,7 +188,7 @@ async def _submit(request: SiteRequest, tool: SiteTool, owner: KeyOwner) -> Site
         return SiteResponse(303, headers=PRIVATE | {"Location": location})
     if answer.status == "ok":
         result = json.loads(answer.text, parse_float=str)
-        status = tag("p", {"role": "status"}, _REPEATED if answer.repeat else "Done.")
+        status = tag("p", {"role": "status"}, REPEATED if answer.repeat else "Done.")
         content = join(
             status, "" if result is None else show(result), linked_data(tool.name, "result", answer.text)
         )
@@ -199,7 +199,7 @@ async def _submit(request: SiteRequest, tool: SiteTool, owner: KeyOwner) -> Site
         kept = {name: texts for name, texts in sent.items() if name != KEY} | {PAGE: [back]}
         if answer.reason in ("unfinished", "store_unavailable"):
             kept[KEY] = sent.get(KEY, [""])
-        told = replace(answer, text=_FOR_A_PERSON.get(answer.reason, answer.text))
+        told = replace(answer, text=FOR_A_PERSON.get(answer.reason, answer.text))
         form = render_form(tool, request.site.form_action(tool, request.root), kept, answer=told)
         content = join(form, linked_data(tool.name, "error", to_json(answer.text)))
     return await page(request, answer, tool.title or words(tool.name), content, back)

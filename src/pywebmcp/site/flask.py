@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable
-from functools import cache
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from functools import cache, wraps
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import flask
+from flask.sessions import session_json_serializer
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.wsgi import get_input_stream
 
 from pywebmcp.site._call import SiteAnswer, from_http_error
 from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
+from pywebmcp.site._forms import FORM_KEY
 from pywebmcp.site._http import EnvironHeaders, SiteRequest
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
 from pywebmcp.site._site import Site, refuse_dependencies
 from pywebmcp.site._submit import calling_page
 from pywebmcp.site._versions import require_supported
+from pywebmcp.site._views import Recording, change_session, run_once, session_changes
 
-__all__ = ["mount"]
+__all__ = ["mount", "submit_once"]
 
 require_supported("Flask")
 
@@ -99,3 +103,41 @@ def mount(app: flask.Flask, site: Site) -> None:
     if site.authorization_servers:
         app.add_url_rule(well_known_path(site), f"oauth{site.prefix}", webmcp, defaults={"path": METADATA})
     site.root_finders.append(lambda: flask.request.script_root if flask.has_request_context() else "")
+
+
+def _run_once(site: Site, view: Callable[[], flask.Response]) -> flask.Response:
+    request, before = flask.request, deepcopy(dict(flask.session))
+
+    def record(response: flask.Response) -> Recording | None:
+        if response.is_streamed:
+            return None
+        changes = session_json_serializer.dumps(session_changes(before, flask.session))
+        return Recording(response.status_code, [*response.headers], response.get_data(), changes)
+
+    files = [(name, each.filename) for name, each in request.files.items(multi=True)]
+    submission = [request.full_path, [*request.form.lists()], files, request.content_length if files else 0]
+    done = run_once(site, _Flask(), request, submission, view, record)
+    if not isinstance(done, Recording):
+        return done
+    if done.session and any((changes := session_json_serializer.loads(done.session)).values()):
+        change_session(flask.session, changes)
+    return flask.Response(done.body, done.status, [(name, value) for name, value in done.headers])
+
+
+def submit_once(site: Site) -> Callable[[Callable[..., Any]], Callable[..., flask.Response]]:
+    """A view's decorator. A form with a `form_key` that is sent twice runs it once, and gets one answer."""
+
+    def decorate(view: Callable[..., Any]) -> Callable[..., flask.Response]:
+        @wraps(view)
+        def guarded(*args: Any, **kwargs: Any) -> flask.Response:
+            def run() -> flask.Response:
+                return flask.make_response(flask.current_app.ensure_sync(view)(*args, **kwargs))
+
+            has_key = flask.request.method == "POST" and flask.request.form.get(FORM_KEY)
+            response = _run_once(site, run) if has_key else run()
+            response.headers.setdefault("Cache-Control", "no-store")  # so that Back gets a new key
+            return response
+
+        return guarded
+
+    return decorate

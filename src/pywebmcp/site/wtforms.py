@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from markupsafe import Markup
+from wtforms import TextAreaField
 
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
-from pywebmcp.site._forms import ToolForm, tool_attributes
+from pywebmcp.site._forms import ToolForm, as_typed, tool_attributes
 from pywebmcp.site._results import ResultType
 from pywebmcp.site._tool import NAME
 from pywebmcp.site.markup import Html, linked_data
@@ -21,7 +22,13 @@ C = TypeVar("C", bound=type)
 _ANY_RESULT = ResultType(Any)
 
 
-class _DescribeFields:
+class _ToolMeta:
+    def bind_field(self, form: Any, unbound_field: Any, options: dict[str, Any]) -> Any:
+        field = super().bind_field(form, unbound_field, options)  # type: ignore[misc]
+        if isinstance(field, TextAreaField):
+            field.filters = [lambda text: as_typed(text) if isinstance(text, str) else text, *field.filters]
+        return field
+
     def render_field(self, field: Any, render_kw: dict[str, Any]) -> Any:
         # A description would make a hidden field the agent's to write.
         hidden = getattr(field.widget, "input_type", "") == "hidden"
@@ -47,7 +54,7 @@ class ToolFormMixin(ToolForm):
     Put it before `Form` or `FlaskForm`, and write `<form method="post" {{ form.tool_attrs }}>`.
     """
 
-    Meta = _DescribeFields
+    Meta = _ToolMeta
 
     @property
     def tool_errors(self: Any) -> Html:
@@ -84,7 +91,7 @@ def tool_form(
             "tool_title": title,
             "tool_autosubmit": autosubmit,
             "tool_consequential": consequential,
-            "Meta": type("Meta", (*own, _DescribeFields), {}),
+            "Meta": type("Meta", (*own, _ToolMeta), {}),
         }
         for key, value in members.items():
             setattr(form, key, value)

@@ -6,12 +6,13 @@ import secrets
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
-from datetime import date
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
+from urllib.parse import urlencode
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -23,6 +24,7 @@ from pywebmcp.agent.models import model_is_configured
 from pywebmcp.examples.rooms import views
 from pywebmcp.examples.rooms.bookings import Bookings
 from pywebmcp.examples.rooms.directory import USERS, User
+from pywebmcp.examples.rooms.query import Query
 from pywebmcp.examples.rooms.tools import add_tools
 from pywebmcp.site import Site, SqliteStore
 from pywebmcp.site.starlette import mount
@@ -30,8 +32,13 @@ from pywebmcp.site.starlette import mount
 _COOKIE = "rooms_session"
 
 
-def create_app(tokens: Mapping[str, str] | None = None) -> Starlette:
-    """A new site, with nobody signed in. `tokens` maps bearer tokens to usernames, for server MCP."""
+def create_app(
+    tokens: Mapping[str, str] | None = None, now: Callable[[], datetime] = datetime.now
+) -> Starlette:
+    """A new site, with nobody signed in. `tokens` maps bearer tokens to usernames, for server MCP.
+
+    `now` gives the time at the rooms, with no time zone.
+    """
     app = Starlette(
         routes=[
             Route("/", _home),
@@ -50,7 +57,7 @@ def create_app(tokens: Mapping[str, str] | None = None) -> Starlette:
         store=SqliteStore(Path(folder) / "keys.sqlite3"),
         layout=lambda request, title, content: views.layout(_current_user(request), title, content),
     )
-    app.state.site, app.state.sessions, app.state.bookings = site, {}, Bookings()
+    app.state.site, app.state.sessions, app.state.bookings = site, {}, Bookings(now)
     add_tools(site, app.state.bookings)
     if model_is_configured():
         add_chat(site, instructions="This site books meeting rooms.")
@@ -67,26 +74,14 @@ def _current_user(request: Request) -> User | None:
     return user
 
 
-class _Query(BaseModel):
-    """`room` and `hour` open the booking form."""
-
-    capacity: int = Field(default=1, ge=1)
-    day: date = Field(default_factory=date.today)
-    room: str | None = None
-    hour: int | None = None
-
-
 async def _home(request: Request) -> Response:
     if not (user := _current_user(request)):
         return views.sign_in()
     try:
-        query = _Query.model_validate(dict(request.query_params))
+        query = Query.model_validate(dict(request.query_params))
     except ValidationError as error:
         return views.bad_link(user, "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors()))
-    state, form = request.app.state, None
-    if query.room and user.may_book:
-        form = state.site.form("book_room", query.model_dump(exclude={"capacity"}), submit="Book")
-    return views.rooms(user, state.bookings, query.capacity, query.day, form)
+    return views.rooms(user, request.app.state.site, request.app.state.bookings, query)
 
 
 async def _login(request: Request) -> Response:
@@ -96,7 +91,8 @@ async def _login(request: Request) -> Response:
         return views.sign_in("There is no such user. Choose one from the list.", 401)
     token = secrets.token_urlsafe()
     request.app.state.sessions[token] = user
-    response = RedirectResponse("/", 303)
+    search = urlencode({name: value for name, value in request.query_params.items() if name != "user"})
+    response = RedirectResponse(f"/?{search}" if search else "/", 303)
     response.set_cookie(_COOKIE, token, httponly=True, samesite="lax")
     return response
 

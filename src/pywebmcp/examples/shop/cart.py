@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from hashlib import sha256
 
 from django.db import transaction
 from django.http import HttpRequest
@@ -31,6 +32,11 @@ class Cart:
     def total(self) -> str:
         return dollars(self.total_cents())
 
+    def version(self) -> str:
+        """Changes with any item, quantity or price."""
+        lines = [(line.option.pk, line.quantity, line.total_cents) for line in self.lines()]
+        return sha256(repr(sorted(lines)).encode()).hexdigest()
+
     @transaction.atomic
     def add(self, sku: str, option: str, quantity: int, price_cents: int) -> None:
         chosen = _find(sku, option)
@@ -53,6 +59,14 @@ class Cart:
         line.quantity += quantity
         line.save()
 
+    @transaction.atomic
+    def set_quantity(self, sku: str, option: str, quantity: int) -> None:
+        chosen = _find(sku, option)
+        if quantity > chosen.stock:
+            raise ToolError(f"Only {chosen.stock} of {chosen} in stock. Nothing was changed.", refused=True)
+        if not CartLine.objects.filter(cart=self.id, option=chosen).update(quantity=quantity):
+            raise ToolError(f"{chosen} is not in the cart. Add it first.", refused=True)
+
     def remove(self, sku: str, option: str) -> None:
         CartLine.objects.filter(cart=self.id, option=_find(sku, option)).delete()
 
@@ -61,7 +75,7 @@ class Cart:
         if not (lines := self.lines()):
             return ["The cart is empty. Add something first."]
         found = [
-            f"Only {line.option.stock} of {line.option} left. Remove it from the cart."
+            f"Only {line.option.stock} of {line.option} left. Lower its quantity, or remove it."
             for line in lines
             if line.quantity > line.option.stock
         ]
@@ -74,20 +88,22 @@ class Cart:
             raise ToolError(" ".join(["Checkout cannot start.", *obstacles]), refused=True)
 
     @transaction.atomic
-    def order(self, total_cents: int) -> Order:
-        """`total_cents` is what the person saw. An agent may have changed the cart since."""
+    def order(self, version: str) -> Order:
+        """`version` is that of the cart that the person saw. An agent or another tab may have changed it."""
         self.check()
-        if total_cents != self.total_cents():
+        if version != self.version():
             raise ToolError(
-                f"The total is now {self.total()}. Check the cart, then order again.", refused=True
+                f"The cart has changed, and its total is {self.total()}. Check it, then order again.",
+                refused=True,
             )
+        total_cents = self.total_cents()
         lines = self.lines()
         for line in lines:
             line.option.stock -= line.quantity
             line.option.save()
             line.delete()
         contents = "\n".join(f"{line.quantity} of {line.option}" for line in lines)
-        return Order.objects.create(contents=contents, total_cents=total_cents)
+        return Order.objects.create(cart=self.id, contents=contents, total_cents=total_cents)
 
 
 def _find(sku: str, option: str) -> Option:

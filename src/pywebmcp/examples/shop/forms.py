@@ -14,8 +14,8 @@ class AddForm(forms.Form):
     price_cents = forms.IntegerField(min_value=0, max_value=10_000_000)
 
 
-class OrderForm(forms.Form):
-    total_cents = forms.IntegerField()
+class QuantityForm(forms.Form):
+    quantity = forms.IntegerField(min_value=1, max_value=99)
 
 
 class SupportForm(ToolFormMixin, forms.ModelForm):  # type: ignore[type-arg]

@@ -59,8 +59,13 @@ class CartLine(models.Model):
 
 
 class Order(models.Model):
+    cart = models.CharField(max_length=32)
     contents = models.TextField()
     total_cents = models.PositiveIntegerField()
+
+    @property
+    def total(self) -> str:
+        return dollars(self.total_cents)
 
 
 class Ticket(models.Model):

@@ -15,11 +15,11 @@ _REVIEWS = [
 
 
 async def reviews() -> str:
-    await asyncio.sleep(0.8)
+    await asyncio.sleep(0.3)
     return render_to_string("shop/reviews.html", {"reviews": _REVIEWS})
 
 
 async def delivery() -> str:
-    await asyncio.sleep(0.3)
+    await asyncio.sleep(0.8)
     day = date.today() + timedelta(days=3)
     return format_html("Free delivery by <strong>{}</strong>", f"{day:%A}, {day.day} {day:%B}")

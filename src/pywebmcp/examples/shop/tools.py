@@ -117,6 +117,22 @@ def add_to_cart(
 
 
 @site.tool(public=True, refresh=["badge", "cart"])
+def set_quantity(
+    caller: Caller, sku: str, option: str, quantity: Annotated[int, Field(ge=1, le=99)]
+) -> Contents:
+    """Change how many of an item the cart holds.
+
+    Args:
+        sku: From view_cart.
+        option: That line's option.
+        quantity: How many there should be, up to 99.
+    """
+    cart = Cart(caller.request)
+    cart.set_quantity(sku, option, quantity)
+    return Contents.of(cart)
+
+
+@site.tool(public=True, refresh=["badge", "cart"])
 def remove_from_cart(caller: Caller, sku: str, option: str) -> Contents:
     """Take a line out of the cart.
 

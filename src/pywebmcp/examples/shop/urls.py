@@ -9,6 +9,8 @@ urlpatterns = [
     path("products/<slug:sku>/", views.product, name="product"),
     path("cart/", views.cart, name="cart"),
     path("checkout/", views.checkout, name="checkout"),
+    path("orders/<int:number>/", views.order, name="order"),
     path("support/", views.support, name="support"),
     *urls(site),
 ]
+handler404 = views.not_found

@@ -4,7 +4,7 @@ const REGION = "data-webmcp-region";
 const REFRESH_LIMIT_MS = 10_000;
 
 /** The regions that have followed an address of ours, and so must follow Back too. @type {Set<string>} */
-const addressed = new Set();
+const addressed = new Set(history.state?.webmcp);
 let refreshing = Promise.resolve();
 /** @type {(() => void)[]} */
 const afterAnswer = [];
@@ -71,8 +71,9 @@ function refresh(names, form) {
 /** @param {import("./request.js").Effects} effects @param {Element} [form] The form that made the call. */
 export async function update({ refresh: names = [], push }, form) {
   if (push && new URL(push, location.href).href !== location.href) {
-    history.pushState(null, "", push);
     for (const name of names) addressed.add(name);
+    // The entry outlasts this document, which a reload or a visit to another page ends.
+    history.pushState({ webmcp: [...addressed] }, "", push);
   }
   await refresh(names, form);
 }
@@ -82,4 +83,11 @@ export function finishUpdate() {
   for (const work of afterAnswer.splice(0)) setTimeout(work);
 }
 
-addEventListener("popstate", () => refresh([...addressed]));
+addEventListener("popstate", ({ state }) => {
+  for (const name of state?.webmcp ?? []) addressed.add(name);
+  refresh([...addressed]);
+});
+// Back can bring a page out of the browser's memory, as it was before the calls made on later pages.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) refresh([...document.querySelectorAll(`[${REGION}]`)].map((each) => `${each.getAttribute(REGION)}`));
+});

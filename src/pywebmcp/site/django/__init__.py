@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable
+from copy import copy
 from html import unescape
 from typing import Any
 from urllib.parse import unquote
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
-from django.forms import BaseForm, BoundField
+from django.forms import BaseForm, BoundField, Textarea
 from django.http import HttpRequest, HttpResponse
 from django.urls import NoReverseMatch, ResolverMatch, URLPattern, get_script_prefix, reverse
 from django.urls.resolvers import RoutePattern
@@ -19,7 +20,7 @@ from django.utils.html import strip_tags
 
 from pywebmcp.core.text import to_json
 from pywebmcp.site._concurrency import Executor, run_blocking
-from pywebmcp.site._forms import ToolForm
+from pywebmcp.site._forms import ToolForm, as_typed
 from pywebmcp.site._http import SiteResponse
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
@@ -28,12 +29,13 @@ from pywebmcp.site._tool import SiteTool
 from pywebmcp.site._versions import require_supported
 from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
 from pywebmcp.site.django._language import page_language
+from pywebmcp.site.django._once import submit_once
 from pywebmcp.site.django._publish import publish
 from pywebmcp.site.django._requests import lacks_length, read_request, to_django
 from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies_on
 from pywebmcp.site.markup import Html, linked_data
 
-__all__ = ["ToolFormMixin", "publish", "urls"]
+__all__ = ["ToolFormMixin", "publish", "submit_once", "urls"]
 
 require_supported("Django")
 
@@ -122,6 +124,16 @@ class ToolFormMixin(ToolForm, BaseForm):
     def tool_result(cls, result: object) -> Html:
         """JSON-LD that gives an agent this result, for the page that follows a valid submission."""
         return linked_data(cls.tool_name, "result", json.dumps(result, cls=DjangoJSONEncoder))
+
+    def full_clean(self) -> None:
+        data: Any = copy(self.data)
+        for name, field in self.fields.items():
+            if isinstance(field.widget, Textarea) and isinstance(
+                text := data.get(self.add_prefix(name)), str
+            ):
+                data[self.add_prefix(name)] = as_typed(text)
+                self.data = data
+        super().full_clean()
 
     def __getitem__(self, name: str) -> BoundField:
         # Here, so that fields which a form adds in its own `__init__` are covered too.
