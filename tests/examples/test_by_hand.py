@@ -20,7 +20,7 @@ slow = pytest.mark.slow
 
 
 def double_clicks(default):
-    """Every gap, on a stalled and on a quick server, with scripts on and off. Only one is in the default run."""
+    """Every gap, on a stalled and on a quick server, with scripts on and off. At most one is in the default run."""
     cases = [
         (gap, stalled, scripts) for gap in GAPS_MS for stalled in (True, False) for scripts in (True, False)
     ]
@@ -126,12 +126,14 @@ def test_a_double_click_adds_once(page, shop, gap, stalled):
     assert shop.sql("select quantity from shop_cartline") == [(1,)]
 
 
-@double_clicks(default=(450, True, True))
+@double_clicks(default=None)
 def test_a_double_click_sends_one_message(page, shop, gap, stalled):
     write_message(page, shop)
     press_twice(page, "Send", gap, stalled and shop.stalled())
     expect(page.locator(".success")).to_be_visible()
     [(number,)] = shop.sql("select id from shop_ticket")
+    expect(page.locator(".success")).to_contain_text(f"number {number}.")
+    page.reload()
     expect(page.locator(".success")).to_contain_text(f"number {number}.")
 
 
@@ -187,6 +189,7 @@ def test_adding_again_after_back_is_a_second_item(page, shop):
     assert shop.sql("select quantity from shop_cartline") == [(2,)]
 
 
+@slow
 def test_a_stock_error_keeps_the_choice_and_the_cart_changes_a_quantity(page, shop):
     page.goto(f"{shop.url}/products/morning-mug/", wait_until="commit")
     page.get_by_label("Option").select_option("400 ml")
@@ -275,9 +278,21 @@ def test_rooms_keeps_the_search_confirms_and_cancels_on_a_phone(page, rooms):
     assert rooms.bookings.of(USERS["jun"]) == [juns]
 
 
-@double_clicks(default=(150, True, True))
+@double_clicks(default=None)
 def test_a_double_click_books_once_and_confirms(page, rooms, gap, stalled):
     page.goto(f"{rooms.url}/login?user=mina&room=한라실&hour=16")
     press_twice(page, "Book", gap, stalled and rooms.bookings._lock)
     expect(page.locator(".done")).to_contain_text("Booked: 한라실 at 16:00")
     assert rooms.bookings.of(USERS["mina"]) == [Slot("한라실", date(2030, 1, 7), 16)]
+
+
+@slow
+def test_the_errors_of_a_generated_form_go_when_its_field_is_edited(page, rooms):
+    page.goto(f"{rooms.url}/login?user=mina&room=한라실&hour=20")
+    page.locator(".webmcp-form").evaluate("(form) => (form.noValidate = true)")
+    button(page, "Book").press("Enter")
+    errors = page.locator(".webmcp-alert, .webmcp-error, [aria-invalid]")
+    expect(errors).to_have_count(3)
+    page.wait_for_load_state()
+    page.get_by_label("Hour", exact=True).fill("16")
+    expect(errors).to_have_count(0)

@@ -1,6 +1,8 @@
 """`submit_once` on an app's own views. tests/examples/test_by_hand.py double-clicks them in a browser."""
 
 import re
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,3 +81,47 @@ def test_a_view_that_failed_is_not_run_again_and_a_form_with_no_key_always_runs(
     for _ in range(2):
         browser().post("/", data={"csrf_token": hidden["csrf_token"], "text": "ok"})
     assert app.notes == ["bad", "ok", "ok"]
+
+
+ATOMIC_PROJECT = """
+import django
+from django.conf import settings
+
+database = {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:", "ATOMIC_REQUESTS": True}
+settings.configure(ROOT_URLCONF=__name__, SECRET_KEY="s", ALLOWED_HOSTS=["*"], DATABASES={"default": database})
+django.setup()
+
+from django.db import connection
+from django.http import HttpResponse
+from django.test import Client
+from django.urls import path
+from pywebmcp.site import Site, SqliteStore
+from pywebmcp.site.django import submit_once
+
+class Store(SqliteStore):
+    def put(self, name, record):
+        print("stored in a transaction" if connection.in_atomic_block else "stored")
+        super().put(name, record)
+
+@submit_once(Site(store=Store("keys")))
+def write(request):
+    connection.cursor().execute("insert into notes values (%s)", [int(request.POST["n"])])
+    (response := HttpResponse(1 / int(request.POST["n"]))).set_cookie("seen", "yes")
+    return response
+
+urlpatterns = [path("", write)]
+connection.cursor().execute("create table notes (n)")
+for n in "220":
+    response = Client(raise_request_exception=False).post("/", {"webmcp-key": "k", "n": n})
+    print(response.status_code, *response.cookies)
+print(connection.cursor().execute("select n from notes").fetchall())
+"""
+
+
+def test_with_atomic_requests_the_answer_is_stored_after_the_commit_and_an_error_rolls_back(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", ATOMIC_PROJECT], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.splitlines() == ["stored", "200 seen", "200 seen", "stored", "500", "[(2,)]"], (
+        done.stderr
+    )

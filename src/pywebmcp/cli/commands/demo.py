@@ -78,7 +78,7 @@ def command(**options: Any) -> None:
         _step("10. Now the task is one call, with other values")
         _call(page, "reserve", {"room": "남산실", "day": day, "time": "15:00"})
         _line("The page lists all three bookings:")
-        for booking in re.findall(r'"(.* to \d+:00)"', page.read(f"{day},").output):
+        for booking in re.findall(r"\S+ \S+, \d+:00 to \d+:00", page.read(f"{day},").output):
             _line(f"  {inert(booking)}")
     _show_next_steps()
 

@@ -78,7 +78,7 @@ def _step(query: Query, day: date, user: User, site: Site, bookings: Bookings) -
     is_own = bookings.owner(Slot(query.room, day, query.hour or 0)) == user
     if is_own != (query.step == "booked"):
         return Html()
-    news = '<p class="done" role="status">$step: <b lang="ko">$room</b> at $hour:00 on $day.</p>'
+    news = '<p class="done" role="status">$step: <b lang="ko">$room</b> at $hour:00 on <time>$day</time>.</p>'
     return _fill(news, step=query.step.capitalize(), **values)
 
 
@@ -94,7 +94,7 @@ def _own_booking(slot: Slot, query: Query, bookings: Bookings) -> Html:
 def _own_bookings(query: Query, user: User, bookings: Bookings) -> Html:
     rows = "".join(_own_booking(slot, query, bookings) for slot in bookings.of(user))
     none = "<p>None yet.</p>" if user.may_book else "<p>A guest cannot book. Ask a member of staff.</p>"
-    return Html("<h2>Your bookings</h2>" + (f"<ul>{rows}</ul>" if rows else none))
+    return Html("<h2>Your bookings</h2>" + (f'<ul class="own">{rows}</ul>' if rows else none))
 
 
 def sign_in(problem: str = "", status: int = 200) -> HTMLResponse:

@@ -107,7 +107,8 @@ def support(request: HttpRequest) -> HttpResponse:
     form = SupportForm(request.POST if request.method == "POST" else None, label_suffix="")
     if form.is_valid():
         request.session["ticket"] = form.save().pk
-        return redirect("support")
-    ticket = request.session.pop("ticket", None)
+        return redirect(f"{request.path}?sent")
+    # Reading does not remove it, because a reload or a second click may drop this response.
+    ticket = request.session.get("ticket") if "sent" in request.GET and not form.is_bound else None
     result = form.tool_result({"ticket": ticket}) if ticket else ""
     return _page(request, "support", form=form, ticket=ticket, tool_result=result)

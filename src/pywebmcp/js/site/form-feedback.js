@@ -9,7 +9,7 @@ const NOTICES = {
   cancelled: "The agent withdrew. Nothing was sent.",
 };
 
-/** @param {Element} form @param {keyof NOTICES} [state] */
+/** @param {Element} form @param {keyof typeof NOTICES} [state] */
 function show(form, state) {
   if (state) setAttribute(form, STATE, state);
   else removeAttribute(form, STATE);

@@ -70,7 +70,7 @@ def submit_once(site: Site) -> Callable[[V], V]:
         if inspect.iscoroutinefunction(view):
             raise ConfigError(f"submit_once needs a synchronous view. Write {view.__name__} without async.")
         # A repeat must wait outside any transaction, and get its answer only after the first has committed.
-        exempt = getattr(view, "_non_atomic_requests", set())
+        exempt: set[str] = getattr(view, "_non_atomic_requests", set())
         databases = connections.settings.items()
         atomic = [alias for alias, each in databases if each["ATOMIC_REQUESTS"] and alias not in exempt]
 
