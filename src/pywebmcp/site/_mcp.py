@@ -63,6 +63,11 @@ def _success(tool: SiteTool, answer: SiteAnswer) -> Json:
     return result | ({"structuredContent": structured} if isinstance(structured, dict) else {})
 
 
+async def _call(request: SiteRequest, tool: SiteTool, caller: Caller, arguments: Json) -> SiteAnswer:
+    """A serializer's schema may come from the database, so it too is read where the app's code runs."""
+    return await run(request, tool, caller, json.dumps(without_client_fields(arguments, tool.input_schema)))
+
+
 async def _run_server(request: SiteRequest, caller: Caller, perform: Perform) -> SiteResponse:
     async def list_tools(ctx: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[*map(_definition, await perform(offered(request, caller)))])
@@ -72,8 +77,7 @@ async def _run_server(request: SiteRequest, caller: Caller, perform: Perform) ->
             record(request.site, None, caller, NO_SUCH_TOOL)
             message = f"Unknown tool: {shorten(params.name, 128)}. List the tools again."
             raise MCPError(types.INVALID_PARAMS, message)
-        arguments = without_client_fields(params.arguments or {}, tool.input_schema)
-        answer = await perform(run(request, tool, caller, json.dumps(arguments)))
+        answer = await perform(_call(request, tool, caller, params.arguments or {}))
         result = _success(tool, answer) if answer.status == "ok" else answer.as_error()
         return types.CallToolResult.model_validate(result)
 
