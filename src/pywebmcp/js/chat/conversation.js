@@ -1,19 +1,22 @@
 // The conversation lives in the tab. The server only relays one step at a time.
 
-import { describe, discover, execute, isSame, needsApproval, waitsForPerson } from "./tools.js";
+import { currentOwner, ENDPOINT, nextStep } from "./endpoint.js";
+import { describe, discover, execute, isSame, manualForm, needsApproval } from "./tools.js";
+import { Notice } from "./words.js";
 
 /**
  * @typedef {import("./tools.js").Result} Result
  * @typedef {{id: string, name: string, input: object, result?: Result}} Call
- * @typedef {{role: "user" | "assistant", text: string, calls: Call[]}} Message
+ * @typedef {{role: "user" | "assistant", text: string, calls: Call[], cut?: "length" | "interrupted"}} Message
  * @typedef {object} View
  * @property {() => void} clear
- * @property {(message: Message) => void} message
+ * @property {(message: Message, writing?: boolean) => void} message Shows it, or shows it anew.
+ * @property {(message: Message) => void} remove
+ * @property {(form: HTMLFormElement) => () => void} reveal Keeps it in view until the result is called.
  * @property {(call: Call, state?: "running" | "form") => void} call
  * @property {(call: Call, tool: ListedTool, signal: AbortSignal) => Promise<boolean>} approve
  */
 
-const ENDPOINT = new URL("../chat", import.meta.url).href;
 const STORAGE = `webmcp-chat-1 ${ENDPOINT}`;
 const MAX_CALLS = 20;
 const MAX_TOOLS = 120;
@@ -22,22 +25,6 @@ const MAX_HISTORY_BYTES = 200_000;
 
 /** @param {string} text @returns {Result} */
 const refused = (text) => ({ status: "refused", text });
-
-/** Cutting text can split a character. @param {string} _ @param {unknown} value */
-const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
-
-/** @param {RequestInit} [options] */
-async function request(options) {
-  const response = await fetch(ENDPOINT, { ...options, redirect: "manual" }).catch(() => {
-    throw new Error("The site could not be reached. Check your connection.");
-  });
-  if (response.type === "opaqueredirect")
-    throw new Error("Sign in to use the assistant.", { cause: "sign_in_required" });
-  const body = await response.json().catch(() => null);
-  if (response.ok && body) return body;
-  const text = body?.content?.[0]?.text ?? `The site answered HTTP ${response.status}. Try again later.`;
-  throw new Error(text, { cause: body?._meta?.["pywebmcp/reason"] });
-}
 
 /** Whether the error says that the conversation's user is no longer signed in. @param {any} error */
 export const userLeft = (error) => ["other_user", "sign_in_required"].includes(error?.cause);
@@ -58,12 +45,12 @@ export class Conversation {
 
   get unfinished() {
     const last = this.messages.at(-1);
-    return last !== undefined && (last.role === "user" || last.calls.length > 0);
+    return last !== undefined && (last.role === "user" || last.calls.length > 0 || last.cut === "interrupted");
   }
 
   /** Takes up what this user said on the tab's earlier pages. */
   async restore() {
-    this.owner = (await request()).owner;
+    this.owner = await currentOwner();
     try {
       const { owner, messages } = JSON.parse(sessionStorage[STORAGE]);
       if (owner === this.owner) this.messages = messages;
@@ -79,7 +66,7 @@ export class Conversation {
 
   /** Throws unless the same user is still signed in. */
   async checkUser() {
-    if ((await request()).owner !== this.owner)
+    if ((await currentOwner()) !== this.owner)
       throw new Error("Someone else has signed in since this chat began, so it has ended.", {
         cause: "other_user",
       });
@@ -106,19 +93,17 @@ export class Conversation {
   /** Runs until the model answers. Throws what the person should be told.
    * @param {string[]} origins @param {AbortSignal} signal */
   async run(origins, signal) {
+    // A model cannot take up half an answer, so it writes that one again.
+    if (this.messages.at(-1)?.cut === "interrupted") this.#view.remove(this.messages.splice(-1)[0]);
     for (let made = 0; made < MAX_CALLS; ) {
       const tools = await discover(origins);
       this.#trim();
-      const offered = [...tools].slice(0, MAX_TOOLS).map(([name, tool]) => ({ name, ...describe(tool) }));
-      const asked = { messages: this.messages, tools: offered, unsent: tools.size - offered.length };
-      const body = JSON.stringify({ ...asked, owner: this.owner }, wellFormed);
-      const headers = { "Content-Type": "application/json" };
-      /** @type {{text: string, calls: Call[]}} */
-      const { text, calls } = await request({ method: "POST", headers, body, signal });
+      const reply = await this.#ask(tools, signal);
+      const { calls } = reply;
       const runnable = calls.filter((call) => !call.result);
       // Each call always holds what is true of it, should the tab leave the page at that moment.
       for (const call of runnable) call.result = refused("It was not run.");
-      this.add({ role: "assistant", text, calls });
+      this.add(reply);
       if (!calls.length) return;
       for (const call of calls) {
         const tool = tools.get(call.name);
@@ -132,7 +117,28 @@ export class Conversation {
       }
       signal.throwIfAborted();
     }
-    throw new Error(`Paused after ${MAX_CALLS} steps.`);
+    throw new Notice("Paused after {count} steps.", { count: MAX_CALLS });
+  }
+
+  /** Shows the reply as it is written, and keeps what came of one that breaks off.
+   * @param {Map<string, ListedTool>} tools @param {AbortSignal} signal @returns {Promise<Message>} */
+  async #ask(tools, signal) {
+    const offered = [...tools].slice(0, MAX_TOOLS).map(([name, tool]) => ({ name, ...describe(tool) }));
+    const { messages, owner } = this;
+    const asked = { messages, owner, tools: offered, unsent: tools.size - offered.length, markdown: true };
+    /** @type {Message} */
+    const reply = { role: "assistant", text: "", calls: [] };
+    const show = (/** @type {string} */ more) => {
+      reply.text += more;
+      if (reply.text.trim()) this.#view.message(reply, true);
+    };
+    try {
+      const { text, calls, cut } = await nextStep(asked, show, signal);
+      return Object.assign(reply, { text, calls, cut: cut ? "length" : undefined });
+    } catch (error) {
+      if (reply.text.trim()) this.add(Object.assign(reply, { cut: "interrupted" }));
+      throw error;
+    }
   }
 
   /** @param {Call} call @param {ListedTool} tool @param {string[]} origins @param {AbortSignal} signal */
@@ -146,8 +152,10 @@ export class Conversation {
     if (!current) return refused("The tool has changed or gone, so nothing ran.");
     call.result = { status: "unknown", text: "The page was left during the call. It may have taken effect." };
     this.#save();
-    this.#view.call(call, waitsForPerson(current) ? "form" : "running");
-    return execute(current, call.input, signal);
+    const form = manualForm(current);
+    this.#view.call(call, form ? "form" : "running");
+    const release = form && this.#view.reveal(form);
+    return execute(current, call.input, signal).finally(release);
   }
 
   /** Forgets the oldest exchanges, but never the one under way. */

@@ -1,7 +1,9 @@
 // <webmcp-chat>, the entry of /webmcp/chat/panel.js.
 
 import { Conversation, userLeft } from "./conversation.js";
-import { button, element, Transcript } from "./transcript.js";
+import { button, element } from "./elements.js";
+import { SUBMIT_IT, Transcript } from "./transcript.js";
+import { translator } from "./words.js";
 
 const MAX_MESSAGE = 8000;
 
@@ -10,21 +12,24 @@ const sheet = new CSSStyleSheet();
 sheet.replaceSync(await (await fetch(new URL("panel.css", import.meta.url))).text());
 
 class ChatPanel extends HTMLElement {
-  #field = element("textarea", {
-    rows: 1,
-    autocomplete: "off",
-    ariaLabel: "Message",
-    placeholder: "Ask for something…",
-  });
-  #transcript = new Transcript(() => this.#field.focus());
+  static observedAttributes = ["label", "lang", "words"];
+
+  /** @type {import("./words.js").Translate} */
+  #translate = (english) => english;
+  #field = element("textarea", { rows: 1, autocomplete: "off" });
+  #transcript = this.#newTranscript();
   #conversation = new Conversation(this.#transcript);
+  #title = element("h2", {});
   #status = element("span", { role: "status" });
-  #continue = button("Continue", () => this.#run());
-  #send = button("Send", () => this.#submit(), "primary");
-  #stop = button("Stop", () => this.#running?.abort());
-  #clear = button("New chat", () => this.#startOver(), "quiet");
+  #submitIt = element("p", {});
+  #continue = button("", () => this.#run());
+  #send = button("", () => this.#submit(), "primary send");
+  #stop = button("", () => this.#running?.abort());
+  #clear = button("", () => this.#startOver(), "quiet");
+  #close = button("", () => this.#show(false), "quiet close");
   #launcher = button("", () => this.#show(true), "launcher primary");
   #panel = element("section", {});
+  #language = new MutationObserver(() => this.attributeChangedCallback());
   /** @type {AbortController | undefined} */
   #running;
   /** @type {Promise<void> | undefined} */
@@ -43,24 +48,55 @@ class ChatPanel extends HTMLElement {
     addEventListener("pageshow", (event) => event.persisted && this.#load(), { signal });
     for (const type of ["focus", "visibilitychange", "webmcp:user"])
       addEventListener(type, () => this.#checkUser(), { signal });
+    this.#language.observe(document.documentElement, { attributeFilter: ["lang"] });
+    this.#label();
     this.#load();
   }
 
   disconnectedCallback() {
     this.#connection?.abort();
+    this.#connection = undefined;
+    this.#language.disconnect();
     this.#unload();
   }
 
+  attributeChangedCallback() {
+    if (!this.#connection) return;
+    this.#label();
+    // Drawing the transcript anew would end a run.
+    if (!this.#running) this.#load();
+  }
+
+  #label() {
+    const translate = translator(this);
+    this.#translate = translate;
+    const label = this.getAttribute("label") ?? translate("Assistant");
+    this.#title.textContent = this.#launcher.textContent = this.#panel.ariaLabel = label;
+    this.#field.ariaLabel = translate("Message");
+    this.#field.placeholder = translate("Ask for something…");
+    this.#submitIt.textContent = translate(SUBMIT_IT);
+    this.#continue.textContent = translate("Continue");
+    this.#send.textContent = translate("Send");
+    this.#stop.textContent = translate("Stop");
+    this.#clear.textContent = translate("New chat");
+    this.#close.textContent = translate("Close");
+  }
+
+  #newTranscript() {
+    return new Transcript(
+      this,
+      (english, values) => this.#translate(english, values),
+      () => this.#field.focus(),
+    );
+  }
+
   #build() {
-    const label = this.getAttribute("label") ?? "Assistant";
-    const close = button("Close", () => this.#show(false), "quiet close");
-    this.#launcher.append(label);
-    this.#panel.ariaLabel = label;
     this.#panel.append(
-      element("header", {}, element("h2", {}, label), this.#clear, close),
+      element("header", {}, this.#title, this.#clear, this.#close),
       this.#transcript.log,
       element("div", { className: "status" }, this.#status, this.#continue),
-      element("footer", {}, this.#field, this.#send, this.#stop),
+      // Stop never takes the place of Send, so no double click reaches both.
+      element("footer", {}, this.#submitIt, this.#field, this.#stop, this.#send),
     );
     this.#field.onkeydown = (event) => {
       // Enter also ends a composition, as in Korean.
@@ -90,7 +126,7 @@ class ChatPanel extends HTMLElement {
     this.#running = undefined;
     // Work that ends late writes to the old transcript, which is no longer in the page.
     const { log } = this.#transcript;
-    this.#transcript = new Transcript(() => this.#field.focus());
+    this.#transcript = this.#newTranscript();
     this.#conversation = new Conversation(this.#transcript);
     log.replaceWith(this.#transcript.log);
     this.#settle("");
@@ -106,9 +142,10 @@ class ChatPanel extends HTMLElement {
         if (conversation.owner === this.#draft.owner) this.#field.value ||= this.#draft.text;
         if (conversation.unfinished) this.toggleAttribute("open", true);
         this.#settle(status);
+        this.#transcript.scroll();
       },
       (error) => {
-        if (conversation === this.#conversation) this.#settle(error.message);
+        if (conversation === this.#conversation) this.#settle(error.message, error.values);
       },
     );
   }
@@ -135,16 +172,18 @@ class ChatPanel extends HTMLElement {
     this.#transcript.scroll();
   }
 
-  /** @param {string} status */
-  #settle(status) {
+  /** @param {string} status In English. @param {Record<string, unknown>} [values] */
+  #settle(status, values) {
     const busy = this.#running !== undefined;
     const focused = this.shadowRoot?.activeElement;
-    this.#status.textContent = status;
-    this.#send.hidden = this.#clear.hidden = busy;
-    this.#stop.hidden = !busy;
-    this.#continue.hidden = busy || !this.#conversation.unfinished;
+    this.#transcript.keepPlace(() => {
+      this.#status.textContent = this.#translate(status, values);
+      this.#send.ariaDisabled = `${busy}`;
+      this.#clear.hidden = busy;
+      this.#stop.hidden = !busy;
+      this.#continue.hidden = busy || !this.#conversation.unfinished;
+    });
     if (focused instanceof HTMLElement && focused.hidden) this.#field.focus();
-    this.#transcript.scroll();
   }
 
   #startOver() {
@@ -154,6 +193,7 @@ class ChatPanel extends HTMLElement {
   }
 
   async #submit() {
+    this.#field.focus();
     await this.#restored;
     if (!this.#conversation.owner) this.#load();
     await this.#restored;
@@ -161,7 +201,10 @@ class ChatPanel extends HTMLElement {
     if (!text || this.#running || !this.#conversation.owner) return;
     // `maxLength` would cut a pasted text without a word.
     if (text.length > MAX_MESSAGE)
-      return this.#settle(`This message has ${text.length} characters. Shorten it to ${MAX_MESSAGE}.`);
+      return this.#settle("This message has {length} characters. Shorten it to {limit}.", {
+        length: text.length,
+        limit: MAX_MESSAGE,
+      });
     this.#field.value = "";
     this.#conversation.add({ role: "user", text, calls: [] });
     this.#run();
@@ -172,19 +215,20 @@ class ChatPanel extends HTMLElement {
     const { signal } = this.#running;
     this.#settle("Working…");
     const conversation = this.#conversation;
-    let status = "";
+    let [status, values] = ["", {}];
     try {
       await conversation.run(this.getAttribute("from-origins")?.match(/[^\s,]+/g) ?? [], signal);
     } catch (/** @type {any} */ error) {
       if (userLeft(error) && conversation === this.#conversation) return this.#load(error.message);
-      status = signal.aborted ? "Stopped." : error.message;
-      if (error instanceof DOMException && !signal.aborted)
-        status = `The page's tools are out of reach: ${status}`;
+      if (signal.aborted) status = "Stopped.";
+      else if (error instanceof DOMException)
+        [status, values] = ["The page's tools are out of reach: {cause}", { cause: error.message }];
+      else [status, values] = [error.message, error.values];
     }
     if (conversation !== this.#conversation) return;
     const focused = this.#panel.matches(":focus-within");
     this.#running = undefined;
-    this.#settle(status);
+    this.#settle(status, values);
     if (signal.aborted && !focused) this.#field.focus();
   }
 }

@@ -1,6 +1,6 @@
 // The tab's tools, through the standard page API alone.
 
-import { getAttribute, hasAttribute } from "../dom/members.js";
+import { getAttribute, hasAttribute, member } from "../dom/members.js";
 
 /** @typedef {{status: "ok" | "failed" | "refused" | "unknown", text: string}} Result */
 
@@ -48,24 +48,38 @@ export function describe({ description, inputSchema }) {
 /** @param {ListedTool} a @param {ListedTool} b */
 export function isSame(a, b) {
   const shown = (/** @type {ListedTool} */ tool) =>
-    JSON.stringify([tool.name, tool.origin, tool.annotations, describe(tool), waitsForPerson(tool)]);
+    JSON.stringify([tool.name, tool.origin, tool.annotations, describe(tool), !manualForm(tool)]);
   return windowOf(a) !== null && windowOf(a) === windowOf(b) && shown(a) === shown(b);
 }
 
-/** Whether it is a form that only the person can submit. @param {ListedTool} tool */
-export function waitsForPerson(tool) {
-  if (tool.origin !== origin || windowOf(tool) === null) return false;
+/** The tool's form, if only the person can submit it. @param {ListedTool} tool */
+export function manualForm(tool) {
+  if (tool.origin !== origin || windowOf(tool) === null) return undefined;
   const forms = (windowOf(tool) ?? window).document.querySelectorAll("form[toolname][tooldescription]");
   const form = [...forms].find((each) => getAttribute(each, "toolname") === tool.name);
   // A script's tool may hold the form's name, but a form's tool has no annotations.
-  return form !== undefined && !hasAttribute(form, "toolautosubmit") && !tool.annotations;
+  if (!form || hasAttribute(form, "toolautosubmit") || tool.annotations) return undefined;
+  return /** @type {HTMLFormElement} */ (form);
+}
+
+/** Gives a function that says whether the form may have been sent since. A page's script may do so on a click.
+ * @param {HTMLFormElement} form @param {AbortSignal} signal */
+function watchSubmission(form, signal) {
+  let sent = false;
+  const notice = (/** @type {Event} */ event) => {
+    const isButton = (/** @type {any} */ node) => node.form === form && /submit|image/.test(node.type);
+    sent ||= event.type === "submit" ? event.target === form : event.composedPath().some(isButton);
+  };
+  const view = member(form, "ownerDocument").defaultView;
+  for (const type of ["submit", "click"]) view.addEventListener(type, notice, { capture: true, signal });
+  return () => sent;
 }
 
 /** A runtime that drops `consequentialHint` leaves it undefined, so only `false` spares the question.
  * @param {ListedTool} tool */
 export function needsApproval(tool) {
   const { consequentialHint, readOnlyHint } = tool.annotations ?? {};
-  return consequentialHint ?? !(readOnlyHint || waitsForPerson(tool));
+  return consequentialHint ?? !(readOnlyHint || manualForm(tool));
 }
 
 /** @param {ListedTool} tool @param {object} input @param {AbortSignal} signal @returns {Promise<Result>} */
@@ -73,6 +87,8 @@ export async function execute(tool, input, signal) {
   const context = /** @type {ModelContext} */ (document.modelContext);
   // Arguments were required JSON text before they became an optional object.
   const takesText = context.executeTool.length > 1 || typeof tool.inputSchema === "string";
+  const form = manualForm(tool);
+  const mayHaveActed = form ? watchSubmission(form, signal) : () => true;
   try {
     const value = await context.executeTool(tool, takesText ? JSON.stringify(input) : input, { signal });
     const text = typeof value === "string" ? value : JSON.stringify(value ?? "The page has moved on.");
@@ -85,6 +101,8 @@ export async function execute(tool, input, signal) {
       text: cut(words),
     };
   } catch (/** @type {any} */ error) {
+    if (signal.aborted && !mayHaveActed())
+      return { status: "refused", text: "It was stopped before the form was submitted." };
     if (signal.aborted) return { status: "unknown", text: "It was stopped, and may have taken effect." };
     return { status: "failed", text: cut(`${error?.message ?? error}`) };
   }
