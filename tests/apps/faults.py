@@ -59,10 +59,12 @@ class Relay(socketserver.StreamRequestHandler):
                 self.wfile.write(self.changed(app.makefile("rb").read()))
 
     def send_rest(self, app):
-        own, real = (quote_plus(each.url).encode() for each in (self.server, self.server.app))
+        own, real = self.server.url, self.server.app.url
         with suppress(OSError, ValueError):
             while data := self.rfile.read1(65536):
-                app.sendall(data.replace(own, real))
+                for encoded in (str, quote_plus):
+                    data = data.replace(encoded(own).encode(), encoded(real).encode())
+                app.sendall(data)
             app.shutdown(socket.SHUT_WR)
 
     def changed(self, answer):

@@ -145,7 +145,7 @@ def _evaluated(value: Any, models: Collection[type] = ()) -> Any:
     names = class_names(kind)  # type: ignore[arg-type]
     evaluated = partial(_evaluated, models=models)
     if isinstance(value, BaseModel):
-        shown = next((each for each in kind.__mro__ if each in models), kind)
+        shown: Any = next((each for each in kind.__mro__ if each in models), kind)
         if hasattr(kind, "__mapper__") and shown is not kind and issubclass(shown, BaseModel):
             return shown.model_construct(
                 **{name: evaluated(getattr(value, name)) for name in shown.model_fields}
