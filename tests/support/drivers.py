@@ -166,13 +166,13 @@ class Firefox(Driver):
             MOZ_CRASHREPORTER_DISABLE="1",
         )
         self.send("session.new", {"capabilities": {}})
-        self._context = self.send("browsingContext.create", {"type": "tab"})["context"]
+        self.context = self.send("browsingContext.create", {"type": "tab"})["context"]
 
     def open(self, url):
-        self.send("browsingContext.navigate", {"context": self._context, "url": url, "wait": "complete"})
+        self.send("browsingContext.navigate", {"context": self.context, "url": url, "wait": "complete"})
 
     def _evaluate(self, expression):
-        target = {"context": self._context}
+        target = {"context": self.context}
         reply = self.send(
             "script.evaluate", {"expression": expression, "target": target, "awaitPromise": True}
         )

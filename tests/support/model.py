@@ -7,12 +7,15 @@ with ScriptedModel() as model:
 """
 
 import json
+import select
 import threading
 from collections import deque
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from itertools import count
+from queue import Empty, SimpleQueue
 
-from support.site import Server
+from support.site import DEADLINE, Server
 
 _ids = count(1)
 
@@ -28,6 +31,41 @@ def cut_off(*parts):
     body = _completion(parts)
     body["choices"][0]["finish_reason"] = "length"
     return 200, body
+
+
+class Writing:
+    """A streamed reply that the test writes piece by piece."""
+
+    def __init__(self, *texts):
+        self.deltas, self._asked, self._dropped = SimpleQueue(), threading.Event(), threading.Event()
+        for text in texts:
+            self.write(text)
+
+    def write(self, text):
+        self.deltas.put(_chunk({"content": text}))
+
+    def end(self):
+        self.deltas.put(_chunk({}, "stop"))
+        self.deltas.put(None)
+
+    def fail(self):
+        self.deltas.put({"error": {"message": "Scripted failure"}})
+        self.deltas.put(None)
+
+    def await_request(self):
+        assert self._asked.wait(DEADLINE), "the model was not asked"
+
+    def await_hang_up(self):
+        assert self._dropped.wait(DEADLINE), "the model's request is still open"
+
+    def chunks(self, connection):
+        self._asked.set()
+        while not select.select([connection], [], [], 0)[0]:
+            with suppress(Empty):
+                if (chunk := self.deltas.get(timeout=0.02)) is None:
+                    return
+                yield chunk
+        self._dropped.set()
 
 
 # As llama.cpp sends it.
@@ -61,12 +99,16 @@ class Handler(BaseHTTPRequestHandler):
         model.keys.append(key := self.headers.get("Authorization", "").removeprefix("Bearer "))
         reply = model.replies.popleft() if model.replies else model.default
         reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Writing):
+            return self.stream(reply.chunks(self.connection))
         if isinstance(reply, int):  # real providers quote the key too
             status, body = reply, {"error": {"message": f"Scripted failure for the key {key}"}}
         elif isinstance(reply, tuple):
             status, body = reply
         else:
             status, body = 200, _completion(reply if isinstance(reply, list) else [reply])
+        if status == 200 and request.get("stream") and model.streams:
+            return self.stream(_chunks(body))
         content = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -74,9 +116,36 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("X-Should-Retry", "false")
         self.end_headers()
         self.wfile.write(content)
+        return None
+
+    def stream(self, chunks):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for chunk in chunks:
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
     def log_message(self, *args):
         pass
+
+
+def _chunk(delta, finish_reason=None):
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    return {
+        "id": "chat",
+        "object": "chat.completion.chunk",
+        "created": 1,
+        "model": "scripted",
+        "choices": [choice],
+    }
+
+
+def _chunks(completion):
+    [choice] = completion["choices"]
+    yield _chunk({"role": "assistant", "content": choice["message"]["content"]})
+    for index, made in enumerate(choice["message"].get("tool_calls", ())):
+        yield _chunk({"tool_calls": [made | {"index": index}]})
+    yield _chunk({}, choice["finish_reason"])
 
 
 def _completion(parts):
@@ -95,6 +164,7 @@ def _completion(parts):
 
 class ScriptedModel:
     name = "scripted"
+    streams = True
 
     def __init__(self):
         self.script()
@@ -106,7 +176,7 @@ class ScriptedModel:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def script(self, *replies, default=400):
-        """Start anew. A reply is text, a `call`, a list of those, an HTTP error status, a status with
+        """Start anew. A reply is text, a `call`, a list of those, a `Writing`, an HTTP error status, a status with
         its body, or a function from the request to any of these. `default` follows the script's end."""
         self.replies, self.default, self.requests, self.keys = deque(replies), default, [], []
 

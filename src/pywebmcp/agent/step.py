@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from datetime import date
 
 from pydantic_ai import messages as ai
-from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelContextWindowExceededError
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.exceptions import ModelContextWindowExceededError, ModelEmptyResponseError
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
@@ -31,9 +32,7 @@ GROUND_RULES = (
     "before repeating a write. The person is asked for approval where it is needed; if they decline, do "
     "not look for another way."
 )
-_ROLE = (
-    "Help the person on a web page by calling its tools. Answer briefly, in their language, as plain text."
-)
+_ROLE = "Help the person on a web page by calling its tools. Answer briefly, in their language,"
 _CUT_OFF = "[The reply was cut off at the model's token limit.]"
 _LLAMA_CONTEXT_FULL = "exceed_context_size_error"  # llama.cpp's, which Pydantic AI does not know
 _CLIENT_TIMEOUT = 600  # seconds after which a provider's client would give up by itself
@@ -53,13 +52,17 @@ async def step(
     today: date | None = None,
     settings: ModelSettings | None = None,
     timeout: float | None = None,
+    markdown: bool = False,
+    on_text: Callable[[str], None] | None = None,
 ) -> Turn:
     """What the model says next and which calls it wants. Runs nothing. Raises `ModelError`.
 
-    `unsent` counts the page's tools that are not among `tools`.
+    `unsent` counts the page's tools that are not among `tools`. `markdown` lets the model write that.
+    `on_text` gets the text piece by piece, if the model can stream.
     """
     offered = offer(tools)
-    rules = f"{_ROLE} {GROUND_RULES} Today is {today or date.today():%A %Y-%m-%d}.\n{instructions}".strip()
+    role = f"{_ROLE} {'in simple Markdown, with no HTML or images' if markdown else 'as plain text'}."
+    rules = f"{role} {GROUND_RULES} Today is {today or date.today():%A %Y-%m-%d}.\n{instructions}".strip()
     if left_out := len(tools) + unsent - len(offered):
         rules += f"\nThe page has {left_out} more tools than fit here. If none on offer suits, say that."
     parameters = ModelRequestParameters(function_tools=[definition for _, definition in offered.values()])
@@ -70,7 +73,8 @@ async def step(
     try:
         # Around the whole request, as a client's own timeout starts anew with each byte and each retry.
         async with asyncio.timeout(seconds):
-            response = await model_request(
+            streamed = await _streamed(model, history, settings, parameters, on_text) if on_text else None
+            response = streamed or await model_request(
                 model, history, model_settings=settings, model_request_parameters=parameters
             )
     except TimeoutError as error:
@@ -89,6 +93,32 @@ async def step(
             "Check its name, its key, and that its server is up and supports tools."
         ) from error
     return _turn(response, {name: tool for name, (tool, _) in offered.items()}, subject)
+
+
+async def _streamed(
+    model: Model,
+    history: Sequence[ai.ModelMessage],
+    settings: ModelSettings | None,
+    parameters: ModelRequestParameters,
+    on_text: Callable[[str], None],
+) -> ai.ModelResponse | None:
+    """None if the model cannot stream."""
+    request = model_request_stream(
+        model, history, model_settings=settings, model_request_parameters=parameters
+    )
+    async with AsyncExitStack() as stack:
+        try:
+            stream = await stack.enter_async_context(request)
+        # From a model's base class, from `FunctionModel`, and for a server that ignores `stream`.
+        except (NotImplementedError, AssertionError, ModelEmptyResponseError):
+            return None
+        async for event in stream:
+            match event:
+                case ai.PartStartEvent(part=ai.TextPart(content=text)):
+                    on_text(text)
+                case ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text)):
+                    on_text(text)
+        return stream.get()
 
 
 def _turn(response: ai.ModelResponse, tools: Mapping[str, Tool], subject: str) -> Turn:

@@ -32,7 +32,10 @@ class AsgiResponse:
 
 
 def to_starlette(response: SiteResponse, cookies: Iterable[tuple[bytes, bytes]] = ()) -> responses.Response:
-    sent = responses.Response(response.body, response.status, response.headers or None, response.content_type)
+    kind = responses.StreamingResponse if response.stream else responses.Response
+    sent = kind(
+        response.stream or response.body, response.status, response.headers or None, response.content_type
+    )
     sent.raw_headers += cookies
     return sent
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -96,6 +96,13 @@ async def uncancelled(work: Awaitable[R]) -> R:
 
 async def awaited(work: Awaitable[R]) -> R:
     return await work
+
+
+def blocking_stream(stream: AsyncIterator[bytes]) -> Iterator[bytes]:
+    """For WSGI, on a loop of its own. The server closes it when the client goes, which cancels its tasks."""
+    with asyncio.Runner() as runner:
+        while (chunk := runner.run(awaited(anext(stream, None)))) is not None:
+            yield chunk
 
 
 def run_blocking(work: Coroutine[Any, Any, R]) -> R:

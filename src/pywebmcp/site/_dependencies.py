@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
@@ -225,10 +225,11 @@ class Login:
                     log.exception("A dependency of authenticate failed after its yield")
 
 
-def hold_answers(app: Any, route: Any, executor: Executor) -> None:
+def hold_answers(app: Any, route: Any, executor: Executor, toolless: Container[str]) -> None:
     """Send the responses of the site's route, and store its answers, after its dependencies have ended.
 
     A dependency of the whole app may commit after the response. Until it has, no write is `ok`.
+    The paths in `toolless` run no tool, and may stream.
     """
     inner = route.app
 
@@ -255,7 +256,8 @@ def hold_answers(app: Any, route: Any, executor: Executor) -> None:
         return messages
 
     async def holding(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] == "POST" and may_yield(app, route.dependant):
+        may_write = scope["method"] == "POST" and scope["path_params"]["path"] not in toolless
+        if may_write and may_yield(app, route.dependant):
             for message in await executor.protect(run_route(scope, receive)):
                 await send(message)
         else:

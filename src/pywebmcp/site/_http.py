@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Protocol
@@ -112,6 +113,8 @@ class SiteResponse:
     body: bytes = b""
     content_type: str = "text/plain"
     headers: dict[str, str] = field(default_factory=PRIVATE.copy)
+    stream: AsyncIterator[bytes] | None = None
+    """Sent in place of `body`, as it comes."""
 
 
 def method_not_allowed(allowed: str) -> SiteResponse:

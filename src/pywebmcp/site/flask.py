@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.wsgi import get_input_stream
 
 from pywebmcp.site._call import SiteAnswer, from_http_error
-from pywebmcp.site._concurrency import ThreadExecutor, awaited, run_blocking
+from pywebmcp.site._concurrency import ThreadExecutor, awaited, blocking_stream, run_blocking
 from pywebmcp.site._http import EnvironHeaders, SiteRequest
 from pywebmcp.site._oauth import METADATA, well_known_path
 from pywebmcp.site._router import respond
@@ -86,7 +86,8 @@ def mount(app: flask.Flask, site: Site) -> None:
                 sent = run_blocking(respond(request))
         else:
             sent = run_blocking(respond(request))
-        return flask.Response(sent.body, sent.status, sent.headers or None, content_type=sent.content_type)
+        content = blocking_stream(sent.stream) if sent.stream else sent.body
+        return flask.Response(content, sent.status, sent.headers or None, content_type=sent.content_type)
 
     @app.url_value_preprocessor
     def spare_the_token(endpoint: str | None, values: object) -> None:

@@ -228,4 +228,4 @@ def mount(app: Starlette, site: Site) -> None:
     if guarded:
         from pywebmcp.site._dependencies import hold_answers
 
-        hold_answers(app, router.routes[0], on_loop)
+        hold_answers(app, router.routes[0], on_loop, site.routes)

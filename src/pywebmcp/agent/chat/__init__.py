@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,13 @@ from pydantic import ValidationError
 from pywebmcp import js
 from pywebmcp.agent.chat.quota import claim
 from pywebmcp.agent.chat.relay import ChatRequest, for_panel
+from pywebmcp.agent.chat.stream import EVENTS, as_events
 from pywebmcp.agent.models import ContextFull, ModelError, request_timeout, require_extra, resolve_model
 from pywebmcp.core.errors import ConfigError
 from pywebmcp.core.text import to_json
 from pywebmcp.core.tools import Json
 from pywebmcp.site._call import CROSS_SITE, Caller, SiteAnswer, refused
+from pywebmcp.site._concurrency import Executor
 from pywebmcp.site._execute import answer_for_error, identify, user_digest
 from pywebmcp.site._http import JSON, SiteRequest, SiteResponse, answer_as_json, method_not_allowed
 from pywebmcp.site._router import static
@@ -44,6 +47,22 @@ _NO_ANSWER = SiteAnswer(
 )
 
 
+def _failure(executor: Executor, error: Exception) -> SiteAnswer:
+    if not isinstance(error, ModelError):
+        return answer_for_error(executor, error, "chat")
+    log.error("The chat's model gave no answer", exc_info=error)
+    return _TOO_LARGE if isinstance(error, ContextFull) else _NO_ANSWER
+
+
+def _rate_limited(wait: int) -> SiteResponse:
+    when = f"{wait} s" if wait <= 60 else f"{wait // 3600} h {wait % 3600 // 60} min"
+    response = answer_as_json(
+        refused("rate_limited", 429, f"You have reached the limit. Try again in {when}.")
+    )
+    response.headers["Retry-After"] = str(wait)
+    return response
+
+
 def add_chat(
     site: Site,
     model: str | Callable[[], Model] | None = None,
@@ -55,12 +74,13 @@ def add_chat(
     per_day: int = 500,
     max_tokens: int = 4096,
     timeout: float | None = None,
+    stream: bool = True,
 ) -> None:
     """Serve the chat panel and its endpoint under the site's prefix, on whichever framework mounts it.
 
     `model` is a name, as for `resolve_model`, or a function that makes a Pydantic AI model: each request
     gets its own, since Flask and Django give each its own event loop. The limits count requests to the
-    model, for each user.
+    model, for each user. `stream=False` is for a model that refuses to stream.
     """
     require_extra()
     if not site.authenticate:
@@ -86,16 +106,15 @@ def add_chat(
             return method_not_allowed("GET, POST")
         try:
             answer = await checked(request)
-        except ModelError as error:
-            log.exception("The chat's model gave no answer")
-            answer = _TOO_LARGE if isinstance(error, ContextFull) else _NO_ANSWER
         except Exception as error:
-            answer = answer_for_error(request.executor, error, "chat")
+            answer = _failure(request.executor, error)
         if isinstance(answer, SiteAnswer):
             return answer_as_json(answer)
-        return SiteResponse(200, to_json(answer).encode(), JSON)
+        return (
+            answer if isinstance(answer, SiteResponse) else SiteResponse(200, to_json(answer).encode(), JSON)
+        )
 
-    async def checked(request: SiteRequest) -> SiteAnswer | Json:
+    async def checked(request: SiteRequest) -> SiteAnswer | SiteResponse | Json:
         executor, posted = request.executor, request.method == "POST"
         if request.is_cross_site or (posted and request.media_type != JSON):
             return CROSS_SITE
@@ -116,13 +135,25 @@ def add_chat(
             return _OTHER_USER
         for limit, seconds in (per_minute, 60), (per_day, _DAY):
             if wait := await executor.call(claim, site.store, owner, limit, seconds):
-                when = f"{wait} s" if wait <= 60 else f"{wait // 3600} h {wait % 3600 // 60} min"
-                return refused("rate_limited", 429, f"You have reached the limit. Try again in {when}.")
+                return _rate_limited(wait)
         model = await executor.call(make)
-        reply: Json = await executor.call(relay, model, asked)
-        return reply | {"owner": owner}
+        if stream and EVENTS in request.header("accept"):
+            return as_events(partial(relay_or_fail, executor, model, asked, owner))
+        reply: Json = await executor.call(relay, model, asked, owner)
+        return reply
 
-    async def relay(model: Model, asked: ChatRequest) -> Json:
+    async def relay_or_fail(
+        executor: Executor, model: Model, asked: ChatRequest, owner: str, on_text: Callable[[str], None]
+    ) -> Json:
+        """The HTTP status has been sent, so an error becomes the answer."""
+        try:
+            return await relay(model, asked, owner, on_text)
+        except Exception as error:
+            return _failure(executor, error).as_error()
+
+    async def relay(
+        model: Model, asked: ChatRequest, owner: str, on_text: Callable[[str], None] | None = None
+    ) -> Json:
         from pywebmcp.agent.step import step
 
         async with model:
@@ -135,7 +166,9 @@ def add_chat(
                 unsent=asked.unsent,
                 settings={"max_tokens": max_tokens},
                 timeout=timeout,
+                markdown=asked.markdown,
+                on_text=on_text,
             )
-        return for_panel(turn)
+        return for_panel(turn) | {"owner": owner}
 
     site.routes["chat"] = respond

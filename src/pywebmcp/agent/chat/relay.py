@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Literal
+from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
@@ -53,6 +54,8 @@ class ChatRequest(BaseModel):
     """How many more tools the page has."""
     owner: str = ""
     """Whose conversation it is, as the endpoint last named them."""
+    markdown: bool = False
+    """Whether the caller can show it."""
 
     def offered(self) -> list[Tool]:
         return [Tool(tool.name, tool.description, "", tool.input_schema or {}) for tool in self.tools]
@@ -69,7 +72,13 @@ class ChatRequest(BaseModel):
 
 
 def for_panel(turn: Turn) -> Json:
-    return {"text": turn.text, "calls": [_for_panel(call) for call in turn.calls]}
+    """The panel marks a cut itself, in the person's language."""
+    calls = [_for_panel(call) for call in turn.calls]
+    if len({call["id"] for call in calls}) < len(calls):  # some servers stream them all under one id
+        calls = [call | {"id": f"call_{uuid4().hex}"} for call in calls]
+    if turn.response and turn.response.finish_reason == "length" and not calls:
+        return {"text": turn.response.text, "calls": [], "cut": True}
+    return {"text": turn.text, "calls": calls}
 
 
 def _for_panel(call: Call) -> Json:

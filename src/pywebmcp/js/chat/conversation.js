@@ -45,7 +45,9 @@ export class Conversation {
 
   get unfinished() {
     const last = this.messages.at(-1);
-    return last !== undefined && (last.role === "user" || last.calls.length > 0 || last.cut === "interrupted");
+    return (
+      last !== undefined && (last.role === "user" || last.calls.length > 0 || last.cut === "interrupted")
+    );
   }
 
   /** Takes up what this user said on the tab's earlier pages. */

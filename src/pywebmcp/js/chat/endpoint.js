@@ -36,7 +36,9 @@ const whole = async (response) => checked(response, await response.json().catch(
 
 /** @param {Response} response @param {(more: string) => void} onText */
 async function streamed(response, onText) {
-  const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
+  const reader = /** @type {ReadableStream} */ (response.body)
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   for (let unread = ""; ; ) {
     const { value } = await reader.read().catch(() => ({ value: undefined }));
     if (value === undefined) throw new Error("The connection was lost before the answer was complete.");
@@ -59,5 +61,7 @@ export const currentOwner = async () => (await whole(await send())).owner;
 export async function nextStep(asked, onText, signal) {
   const headers = { "Content-Type": "application/json", Accept: `${EVENTS}, application/json` };
   const response = await send({ method: "POST", headers, body: JSON.stringify(asked, wellFormed), signal });
-  return response.headers.get("Content-Type")?.startsWith(EVENTS) ? streamed(response, onText) : whole(response);
+  return response.headers.get("Content-Type")?.startsWith(EVENTS)
+    ? streamed(response, onText)
+    : whole(response);
 }

@@ -21,7 +21,7 @@ class ChatPanel extends HTMLElement {
   #conversation = new Conversation(this.#transcript);
   #title = element("h2", {});
   #status = element("span", { role: "status" });
-  #submitIt = element("p", {});
+  #submitIt = element("p", { className: "submit-it" });
   #continue = button("", () => this.#run());
   #send = button("", () => this.#submit(), "primary send");
   #stop = button("", () => this.#running?.abort());

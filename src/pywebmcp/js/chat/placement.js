@@ -10,7 +10,9 @@ const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bott
  * @returns {Element | undefined} */
 function inThisDocument(target) {
   if (!target) return undefined;
-  return target.ownerDocument === document ? target : inThisDocument(target.ownerDocument.defaultView?.frameElement);
+  return target.ownerDocument === document
+    ? target
+    : inThisDocument(target.ownerDocument.defaultView?.frameElement);
 }
 
 /** Shows the form, and shrinks the panel to a bar if they meet. Returns a function that ends this.
@@ -28,7 +30,8 @@ export function keepClear(panel, form) {
     if (overlap(boxOf(panel), box) && box.bottom <= innerHeight + 1) panel.dataset.bar = "top";
   };
   const watching = new AbortController();
-  for (const type of ["scroll", "resize"]) addEventListener(type, place, { capture: true, signal: watching.signal });
+  for (const type of ["scroll", "resize"])
+    addEventListener(type, place, { capture: true, signal: watching.signal });
   const sizes = new ResizeObserver(place);
   for (const each of [target, document.documentElement]) sizes.observe(each);
   panel.addEventListener("click", place, { signal: watching.signal }); // it may have been opened

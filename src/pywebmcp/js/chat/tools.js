@@ -88,7 +88,8 @@ export async function execute(tool, input, signal) {
   // Arguments were required JSON text before they became an optional object.
   const takesText = context.executeTool.length > 1 || typeof tool.inputSchema === "string";
   const form = manualForm(tool);
-  const mayHaveActed = form ? watchSubmission(form, signal) : () => true;
+  const watching = new AbortController();
+  const mayHaveActed = form ? watchSubmission(form, watching.signal) : () => true;
   try {
     const value = await context.executeTool(tool, takesText ? JSON.stringify(input) : input, { signal });
     const text = typeof value === "string" ? value : JSON.stringify(value ?? "The page has moved on.");
@@ -105,5 +106,7 @@ export async function execute(tool, input, signal) {
       return { status: "refused", text: "It was stopped before the form was submitted." };
     if (signal.aborted) return { status: "unknown", text: "It was stopped, and may have taken effect." };
     return { status: "failed", text: cut(`${error?.message ?? error}`) };
+  } finally {
+    watching.abort();
   }
 }

@@ -22,7 +22,9 @@ function sitesWords(host) {
   } catch {
     // Reported below.
   }
-  console.error('<webmcp-chat> ignores its "words". Give it a JSON object of texts, like {"Send": "Senden"}.');
+  console.error(
+    '<webmcp-chat> ignores its "words". Give it a JSON object of texts, like {"Send": "Senden"}.',
+  );
   return [];
 }
 

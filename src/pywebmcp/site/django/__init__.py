@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
 from django.forms import BaseForm, BoundField
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import NoReverseMatch, ResolverMatch, URLPattern, get_script_prefix, reverse
 from django.urls.resolvers import RoutePattern
 from django.utils.html import strip_tags
@@ -29,7 +29,7 @@ from pywebmcp.site._versions import require_supported
 from pywebmcp.site.django._executors import Atomic, InThread, OnLoop
 from pywebmcp.site.django._language import page_language
 from pywebmcp.site.django._publish import publish
-from pywebmcp.site.django._requests import lacks_length, read_request, to_django
+from pywebmcp.site.django._requests import lacks_length, read_request, to_django, to_django_stream
 from pywebmcp.site.django._tool import DjangoTool, current_request, pass_cookies_on
 from pywebmcp.site.markup import Html, linked_data
 
@@ -38,13 +38,14 @@ __all__ = ["ToolFormMixin", "publish", "urls"]
 require_supported("Django")
 
 
-async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: str) -> HttpResponse:
+async def _respond(site: Site, executor: Executor, native: HttpRequest, rest: str) -> HttpResponseBase:
     if lacks_length(native):
         return to_django(SiteResponse(411, b"This server needs a Content-Length."))
     request, token = read_request(site, executor, native, rest), current_request.set(native)
     try:
         with page_language(request):
-            return pass_cookies_on(native, to_django(await respond(request)))
+            sent = await respond(request)
+            return to_django_stream(sent, native) if sent.stream else pass_cookies_on(native, to_django(sent))
     finally:
         current_request.reset(token)
 
@@ -80,10 +81,10 @@ def urls(site: Site, *, in_process: bool = False) -> list[URLPattern]:
     atomic = [alias for alias, settings in connections.settings.items() if settings["ATOMIC_REQUESTS"]]
     in_thread, on_loop = Atomic(atomic) if atomic else InThread(), OnLoop()
 
-    def view(native: HttpRequest, rest: str) -> HttpResponse:
+    def view(native: HttpRequest, rest: str) -> HttpResponseBase:
         return run_blocking(_respond(site, in_thread, native, rest))
 
-    async def async_view(native: HttpRequest, rest: str) -> HttpResponse:
+    async def async_view(native: HttpRequest, rest: str) -> HttpResponseBase:
         return await _respond(site, on_loop, native, rest)
 
     class Pattern(URLPattern):

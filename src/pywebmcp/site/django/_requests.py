@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, HttpResponse
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from pywebmcp.site._concurrency import Executor
+from pywebmcp.site._concurrency import Executor, blocking_stream
 from pywebmcp.site._http import EnvironHeaders, SiteRequest, SiteResponse
 from pywebmcp.site._site import Site
 
@@ -38,6 +39,13 @@ def read_request(site: Site, executor: Executor, native: HttpRequest, rest: str)
     body, root = _body(native, site.max_body), meta.get("SCRIPT_NAME", "").rstrip("/")
     method, query, headers = str(native.method), meta.get("QUERY_STRING", ""), EnvironHeaders(meta)
     return SiteRequest(site, executor, native, method, rest, query, headers, body, root)
+
+
+def to_django_stream(sent: SiteResponse, native: HttpRequest) -> StreamingHttpResponse:
+    """Django would collect a stream that is not of its server's kind before it sent any."""
+    assert sent.stream
+    content = sent.stream if isinstance(native, ASGIRequest) else blocking_stream(sent.stream)
+    return StreamingHttpResponse(content, sent.content_type, sent.status, headers=sent.headers)
 
 
 def to_django(sent: SiteResponse) -> HttpResponse:
