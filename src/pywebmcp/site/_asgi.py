@@ -32,10 +32,11 @@ class AsgiResponse:
 
 
 def to_starlette(response: SiteResponse, cookies: Iterable[tuple[bytes, bytes]] = ()) -> responses.Response:
-    kind = responses.StreamingResponse if response.stream else responses.Response
-    sent = kind(
-        response.stream or response.body, response.status, response.headers or None, response.content_type
-    )
+    head = response.status, response.headers or None, response.content_type
+    if response.stream:
+        sent: responses.Response = responses.StreamingResponse(response.stream, *head)
+    else:
+        sent = responses.Response(response.body, *head)
     sent.raw_headers += cookies
     return sent
 
