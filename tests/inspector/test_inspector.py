@@ -2,19 +2,18 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.browsers import program, real_browser, running
+from playwright.sync_api import expect
+from support.browsers import program, running
 from support.faces import WEBMCP, webmcp
+from support.inspector import ends, inspecting, pick, press, viewing
 from support.model import ScriptedModel, call
 from support.site import DEADLINE, Site
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -54,14 +53,6 @@ tool("relay", async () => {{
 }});"""
 
 
-@contextmanager
-def inspecting(*arguments, **options):
-    with running(*WEBMCP, "inspect", *arguments, text=True, **options) as process:
-        yield process.stdout.readline().strip()
-        process.send_signal(signal.SIGINT)
-        assert process.wait(DEADLINE) == 0
-
-
 @pytest.fixture(scope="module")
 def site():
     site = Site()
@@ -78,48 +69,16 @@ def link(site):
 
 
 @pytest.fixture(scope="module")
-def viewer():
-    expect.set_options(timeout=DEADLINE * 1000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=real_browser())
-        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    expect.set_options(timeout=None)
-
-
-@pytest.fixture(scope="module")
 def ui(viewer, link):
-    page, errors = viewer.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: errors.append(message.text))
-    page.goto(link)
-    expect(page.locator("#tool-count")).to_have_text("7")
-    yield page
-    assert errors == []
-
-
-def press(ui, name):
-    ui.get_by_role("button", name=name, exact=True).press("Enter")
-
-
-def pick(ui, name, input=None):
-    ui.fill("#filter", name)
-    ui.keyboard.press("Enter")
-    expect(ui.locator("#name")).to_have_text(name)
-    ui.locator(f"[value={'json' if input else 'form'}]").press("Space")
-    if input:
-        ui.fill("#json", input)
-
-
-def ends(ui, text):
-    expect(ui.locator("#outcome")).to_contain_text(text)
+    with viewing(viewer, link) as page:
+        expect(page.locator("#tool-count")).to_have_text("7")
+        yield page
 
 
 def test_tools_show_by_frame_with_a_picture_and_findings(ui, site):
-    expect(ui.get_by_role("group", name=f"t1 · frame · localhost:{site.port}")).to_contain_text("echo@")
+    expect(ui.get_by_role("group", name=f"frame · localhost:{site.port}")).to_contain_text("echo@")
     expect(ui.get_by_role("option", name="pay")).to_contain_text("consequential")
-    ui.press("#picture button", "Enter")
-    expect(ui.locator("#large img")).not_to_have_js_property("naturalWidth", 0)
-    press(ui, "Close")
+    expect(ui.locator("#thumbnail")).not_to_have_js_property("naturalWidth", 0)
     expect(ui.locator("#findings")).to_contain_text("name-duplicate")
     expect(ui.locator("#about")).to_contain_text(HOSTILE)
     assert ui.locator("img[src=x]").count() == 0
@@ -141,7 +100,7 @@ def test_the_form_sends_exact_values(ui):
 
     ui.get_by_label("count", exact=True).fill("four")
     ui.keyboard.press("Enter")
-    expect(ui.locator("#problem")).to_contain_text("count is not a number")
+    expect(ui.locator(".field .problem")).to_contain_text("count is not a number")
     ui.get_by_label("count", exact=True).fill("9007199254740993")
     ui.keyboard.press("Enter")
     ends(ui, "refused")
@@ -267,7 +226,7 @@ def test_a_form_has_1000_fields_and_8_levels_and_then_json(ui):
         return ui.evaluate(
             """async ([schema, values]) => {
               const form = (await import("/fields.js")).formFor(schema, [], values);
-              return [form.node.querySelectorAll("textarea").length, form.read()];
+              return [form.node.querySelectorAll("textarea:not(.line)").length, form.read()];
             }""",
             [schema, values],
         )

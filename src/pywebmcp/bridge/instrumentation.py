@@ -20,6 +20,7 @@ from pywebmcp.browser.interception import (
     SocketGuard,
     ToolListListener,
 )
+from pywebmcp.browser.tab import Tab
 from pywebmcp.core.origins import OPAQUE
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
@@ -117,6 +118,7 @@ class Watch:
         on_change: Callable[[], None],
         on_call: Callable[[Overheard], Callable[[Outcome], None]],
     ) -> None:
+        self._browser = browser
         self._on_change = on_change
         self._on_call = on_call
         self._recognised: WeakSet[ToolCall] = WeakSet()
@@ -155,18 +157,21 @@ class Watch:
 
     def _monitor(self, page: Page) -> None:
         page.tab.monitor_calls()
-        page.tab.events.on(events.ToolInvoked, partial(self._heard, page))
+        page.tab.events.on(events.ToolInvoked, partial(self._heard, page.tab))
         page.tab.events.on(events.ToolResponded, lambda event: self._answered(*event))
-        for kind in events.UrlChanged, events.DialogChanged:
+        for kind in events.UrlChanged, events.DialogChanged, events.NavigationRequested:
             page.tab.events.on(kind, lambda event: self._on_change())
 
     def _changed(self) -> None:
         for id, (page, document, _) in list(self._unanswered.items()):
             if document not in page.tab.documents.values():
-                self._answered(id, _UNHEARD)
+                self._answered(id, lambda: _UNHEARD)
         self._on_change()
 
-    def _heard(self, page: Page, event: events.ToolInvoked) -> None:
+    def _heard(self, tab: Tab, event: events.ToolInvoked) -> None:
+        # A page whose tab is stuck gets another page's tab.
+        if not (page := next((each for each in self._browser.pages if each.tab is tab), None)):
+            return
         id, frame, name, text = event
         input = decode(text)
         for pending in page.calls.router.active.values():
@@ -185,6 +190,6 @@ class Watch:
         if len(self._unanswered) > _KEPT_UNANSWERED:
             del self._unanswered[next(iter(self._unanswered))]
 
-    def _answered(self, id: str, outcome: Outcome) -> None:
+    def _answered(self, id: str, outcome: Callable[[], Outcome]) -> None:
         if unanswered := self._unanswered.pop(id, None):
-            unanswered[2](outcome)
+            unanswered[2](outcome())

@@ -30,14 +30,15 @@ from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, SAVE_TOOL, GivenStep, ResumeAction, Step, checked_steps
 from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
 from pywebmcp.core.errors import CallError, PageError
-from pywebmcp.core.load_errors import stuck_page
-from pywebmcp.core.origins import BLANK, origin_of
+from pywebmcp.core.load_errors import error_page, stuck_page
+from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.outcome import Diagnosis, Dialog, Outcome, Refusal
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Changes, Json, Tool
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.person.recorder import PersonRecorder
+    from pywebmcp.bridge.saving import SaveRequest
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
 _REPLAY_TIMEOUT = 40.0
@@ -311,21 +312,25 @@ class Page:
         tool returns, and `skip` has the numbers of actions to leave out. With no `path`, the tool is kept for
         later runs only if the person approves.
         """
-        from pywebmcp.bridge.saving import Saver, SaveRequest
+        from pywebmcp.bridge.saving import SaveRequest
+
+        file = Path(path).expanduser().absolute() if path else None
+        return await self.save(SaveRequest(name, description, values or {}, result, skip, file), confirm)
+
+    async def save(self, request: SaveRequest, confirm: Confirm | None) -> Outcome:
+        from pywebmcp.bridge.saving import Saver
 
         async def replay(url: str, input: Json) -> Outcome:
             page = await self._options.new_page()
             try:
                 await page.goto(url)
-                return await page.call(name, input, timeout=_REPLAY_TIMEOUT, confirm=lambda request: True)
+                return await page.call(request.name, input, timeout=_REPLAY_TIMEOUT, confirm=lambda _: True)
             except CallError as error:
                 return error.outcome
             finally:
                 await page.close()
 
         self._take_up_edits()
-        file = Path(path).expanduser().absolute() if path else None
-        request = SaveRequest(name, description, values or {}, result, skip, file)
         saver = Saver(
             self.context, self.tab, self._snapshots, self._actions.recorder, self._options.adapters, replay
         )
@@ -341,6 +346,11 @@ class Page:
         )
         await recorder.start()
         return recorder
+
+    async def learn_secrets(self) -> None:
+        """Note what the page's secret fields hold, so that it is masked from now on."""
+        with suppress(Refusal):
+            await self._snapshots.lines()
 
     async def resume(
         self,
@@ -456,6 +466,9 @@ class Page:
             return Diagnosis(self.tab.gone.value, "The tab has crashed or closed.", "Open the page again.")
         if self.tab.url == BLANK:
             return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
+        arrival, top = self.tab.arrival, self.tab.top
+        if arrival.error and not arrival.http_status and top and top.origin == OPAQUE:
+            return error_page(arrival.error)
         facts = await gather_facts(self.tab, self.discovery.registry.hidden)
         advice = self._options.how_to_sign_in(self._opened)
         diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE

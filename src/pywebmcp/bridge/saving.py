@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote_plus
@@ -35,6 +36,8 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 Replay = Callable[[str, Json], Awaitable[Outcome]]
 """Calls the tool with that input, in a new tab at that URL."""
+Trial = Callable[[str, dict[str, Json]], Awaitable[Outcome]]
+"""Gets the task's first URL and the tool's parameters, while every tab has the tool."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,8 @@ class SaveRequest:
     result: str | None
     skip: Collection[int]
     path: Path | None
+    trial: Trial | None = None
+    """With one, nothing is saved, and the outcome is the trial's."""
 
 
 def _checked_values(request: SaveRequest) -> dict[str, str]:
@@ -109,6 +114,9 @@ class Saver:
         }
         check_file = file.merged if request.path or files else file.alone
         check_file(saved.origin, name, tool, path)  # a faulty tool or file is refused before any replay
+        if request.trial:
+            with self._on_trial(saved.origin, name, tool):
+                return await request.trial(recording.steps[0].url, saved.parameters)
         if not writes:
             checked = await self._checked_by_replay(name, tool, saved, values, result)
             if isinstance(checked, Outcome):
@@ -209,12 +217,17 @@ class Saver:
             replace(file.alone(origin, name, tool, file.own_file(origin)), name=label), self._context
         )
 
-    async def _try(self, origin: str, name: str, tool: Json, input: Json) -> Outcome:
+    @contextmanager
+    def _on_trial(self, origin: str, name: str, tool: Json) -> Iterator[None]:
         self._offer(origin, name, tool, _ON_TRIAL)
         try:
-            return await self._replay(self._recorder.recording.steps[0].url, input)
+            yield
         finally:
             self._adapters.remove(_ON_TRIAL, self._context)
+
+    async def _try(self, origin: str, name: str, tool: Json, input: Json) -> Outcome:
+        with self._on_trial(origin, name, tool):
+            return await self._replay(self._recorder.recording.steps[0].url, input)
 
     async def _keep(
         self, origin: str, name: str, tool: Json, path: Path | None, confirm: Confirm | None

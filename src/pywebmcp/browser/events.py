@@ -97,4 +97,5 @@ class ToolResponded(NamedTuple):
     """It may come twice for one id, or never."""
 
     id: str
-    outcome: Outcome
+    outcome: Callable[[], Outcome]
+    """Reading a large result is slow, so it is left to whoever needs it."""

@@ -51,8 +51,11 @@ async def move(tab: Tab, to: Point) -> None:
     await _mouse(tab, "mouseMoved", to)
 
 
-async def click(tab: Tab, at: Point, button: str = "left", times: int = 1, held: Sequence[str] = ()) -> None:
-    for count in range(1, times + 1):
+async def click(
+    tab: Tab, at: Point, button: str = "left", times: int = 1, held: Sequence[str] = (), *, first: int = 1
+) -> None:
+    """With `first`, the clicks before that one have been given already."""
+    for count in range(first, times + 1):
         for kind in ("mousePressed", "mouseReleased"):
             await _mouse(tab, kind, at, button=button, clickCount=count, modifiers=_bits(held))
 
@@ -167,6 +170,12 @@ async def previous_entry(tab: Tab) -> tuple[int, str] | None:
 
 async def go_to_entry(tab: Tab, id: int) -> None:
     await tab.send("Page.navigateToHistoryEntry", {"entryId": id})
+
+
+async def pixel_ratio(tab: Tab) -> float:
+    """A screenshot's pixels for each of the page's."""
+    sizes = await tab.send("Page.getLayoutMetrics")
+    return float(sizes["visualViewport"]["clientWidth"] / (sizes["cssVisualViewport"]["clientWidth"] or 1))
 
 
 async def screenshot(tab: Tab) -> Image:

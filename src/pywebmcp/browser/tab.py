@@ -273,7 +273,7 @@ class Tab:
         )
 
     def _on_responded(self, session: CDPSession, event: Json) -> None:
-        self.events.emit(events.ToolResponded(event["invocationId"], parse_response(event)))
+        self.events.emit(events.ToolResponded(event["invocationId"], partial(parse_response, event)))
 
     def _add(self, document: Document) -> None:
         self._drop(lambda each: each.frame == document.frame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pywebmcp.core.errors import PageError
+from pywebmcp.core.outcome import Diagnosis
 from pywebmcp.core.reasons import Reason
 
 PROXY_SIGN_IN = 407
@@ -42,9 +43,19 @@ _CAUSES = (
 )
 
 
+def _explain(error: str) -> tuple[str, str]:
+    known = ((cause, advice) for parts, cause, advice in _CAUSES if any(part in error for part in parts))
+    return next(known, ("", "Check the URL, and try again."))
+
+
 def network_error(url: str, error: str) -> PageError:
-    known = (f"{cause} {advice}" for parts, cause, advice in _CAUSES if any(part in error for part in parts))
-    return PageError(f"{url} could not be opened: {error}. {next(known, 'Check the URL, and try again.')}")
+    return PageError(f"{url} could not be opened: {error}. {' '.join(_explain(error)).lstrip()}")
+
+
+def error_page(error: str) -> Diagnosis:
+    """For a tab that shows the browser's own page about that error."""
+    cause, advice = _explain(error)
+    return Diagnosis(Reason.UNREACHABLE.value, f"The page did not load: {error}. {cause}".rstrip(), advice)
 
 
 def proxy_sign_in(url: str, address: str) -> PageError:

@@ -6,26 +6,29 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.session import outcome_of
 from pywebmcp.checks.lint import lint_page
 from pywebmcp.core.errors import ConfigError, PageError
 from pywebmcp.core.filenames import about_download
 from pywebmcp.core.limits import MAX_DEPTH, too_deep
 from pywebmcp.core.origins import origin_of
-from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.outcome import Outcome, Refusal
 from pywebmcp.core.results import parse_json
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json, Tool
-from pywebmcp.inspector import snippets
+from pywebmcp.inspector.builder import Builder
+from pywebmcp.inspector.copies import Copies
 from pywebmcp.inspector.state import InspectorState, summary
 from pywebmcp.inspector.suggestions import by_keywords, by_model
 from pywebmcp.inspector.timeline import MAX_TEXT, as_text, beginning
+from pywebmcp.inspector.wording import for_person, remedy
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _MAX_OUTPUT = 200_000
+_KEPT_DRAFTS = 200
+_NO_FAULTS = ("no_tools", "blank", "dialog_open", "still_starting", "sign_in_required")
 
 
 def _read_input(text: str) -> Json:
@@ -38,47 +41,52 @@ def _read_input(text: str) -> Json:
     return input
 
 
-def _without_query(url: str) -> str:
-    return url.partition("?")[0]
-
-
-def _remarks(outcome: Outcome) -> list[str]:
-    return [*outcome.notices, *(about_download(each.as_json()) for each in outcome.downloads)]
-
-
 class Requests:
     def __init__(self, state: InspectorState, model: Model | None) -> None:
         self._state = state
         self._browser = state.browser
         self._secrets = state.timeline.secrets
         self._model = model
+        self._copies = Copies(state)
         self.model_name = model.model_name if model else None
-        self._opened: dict[str, tuple[str, str]] = {}
-        """For a tab, the URL that the person gave and the page that it led to."""
-        self._unshown: dict[str, list[str]] = {}
-        """For a tab, the remarks that came with its pictures. They are shown with its next call."""
+        self.builder = Builder(state)
+        self.drafts: dict[str, str] = {}
+        """What is typed in each form. It may hold passwords, so the person's browser does not store it."""
 
     async def handle(self, name: str, arguments: Json) -> object:
         handlers: dict[str, Callable[..., Awaitable[Any]]] = {
-            "go": self.go,
+            "go": self._state.go,
+            "restart": self._state.restart,
+            "select": self._select,
+            "close": self._state.close,
             "tool": self._describe,
+            "draft": self._keep_draft,
             "call": self._call,
             "cancel": self._state.cancel,
             "answer": self._state.answer,
             "dialog": self._answer_dialog,
             "picture": self._picture,
+            "input": self._give_input,
             "findings": self._findings,
             "suggest": self._suggest,
             "snippet": self._snippet,
+            "try": self._try,
+            "save": self._save,
+            **self.builder.handlers,
         }
-        return await handlers[name](**arguments)
+        try:
+            return await handlers[name](**arguments)
+        except Refusal as refusal:
+            raise PageError(str(for_person(refusal.outcome).error), refusal.outcome.reason) from None
 
-    async def go(self, tab: str | None, url: str) -> None:
-        if tab:
-            await (page := self._browser.page(tab)).goto(url)
-        else:
-            page = await self._browser.open(url)
-        self._opened[page.id] = self._browser.context.permitted(url), _without_query(page.url)
+    async def _select(self, tab: str) -> None:
+        self._state.select(self._browser.page(tab))
+
+    async def _keep_draft(self, key: str, input: str) -> None:
+        self.drafts.pop(key, None)
+        self.drafts[key] = input
+        if len(self.drafts) > _KEPT_DRAFTS:
+            del self.drafts[next(iter(self.drafts))]
 
     def _find(self, tab: str, name: str, origin: str) -> Tool | None:
         tools = (tool for page in self._browser.pages if page.id == tab for tool in page.known_tools)
@@ -97,8 +105,21 @@ class Requests:
         }
 
     async def _call(self, tab: str, name: str, origin: str, input: str) -> Json:
-        outcome = await self._state.call(self._browser.page(tab), name, origin, _read_input(input))
-        notes = [outcome.error, *self._unshown.pop(tab, ()), *_remarks(outcome)]
+        tool, values = self._find(tab, name, origin), _read_input(input)
+        outcome = await self._state.call(self._browser.page(tab), name, origin, values)
+        if tool:
+            self._copies.note_call(tool, values, outcome)
+        return self._present(outcome, origin)
+
+    async def _try(self, answers: Json) -> Json:
+        return self._present(*await self.builder.attempt(answers))
+
+    async def _save(self, answers: Json) -> Json:
+        return self._present(*await self.builder.save(answers))
+
+    def _present(self, outcome: Outcome, origin: str) -> Json:
+        downloads = (about_download(each.as_json()) for each in outcome.downloads)
+        notes = [for_person(outcome).error, *outcome.notices, *downloads]
         notes.append(f"HTTP {outcome.http_status}: {outcome.url}" if outcome.http_status else None)
         notes.append(outcome.new_tab and f"It opened the tab {outcome.new_tab}.")
         values = {"": outcome.output, "Page content": outcome.content, "Form values": outcome.form}
@@ -127,16 +148,38 @@ class Requests:
             page.resume(id, "accept" if accept else "dismiss", text=text, confirm=lambda _: True)
         )
 
-    async def _picture(self, tab: str) -> str:
-        outcome = await self._browser.page(tab).read(screenshot=True)
-        self._unshown.setdefault(tab, []).extend(_remarks(outcome))
-        (image,) = outcome.images
-        return f"data:{image.mime_type};base64,{image.data}"
+    async def _picture(self, tab: str) -> Json:
+        image, scale = await self._state.remote(self._browser.page(tab)).picture()
+        return {"src": f"data:{image.mime_type};base64,{image.data}", "scale": scale}
+
+    async def _give_input(self, tab: str, kind: str, details: Json) -> object:
+        remote = self._state.remote(self._browser.page(tab))
+        kinds = (
+            remote.move,
+            remote.scroll,
+            remote.click,
+            remote.drag,
+            remote.press,
+            remote.type,
+            remote.choose,
+        )
+        by_name: dict[str, Callable[..., Awaitable[object]]] = {each.__name__: each for each in kinds}
+        return await by_name[kind](**details)
 
     async def _findings(self, tab: str) -> list[Json]:
         page = self._browser.page(tab)
         faults = await page.diagnose()
-        rows = [("doctor", "error", each.code, "", each.cause, each.remedy) for each in faults]
+        rows = [
+            (
+                "doctor",
+                "note" if each.code in _NO_FAULTS else "error",
+                each.code,
+                "",
+                each.cause,
+                remedy(each),
+            )
+            for each in faults
+        ]
         with suppress(*[PageError] if faults else []):  # doctor has then said why the page cannot be read
             for each in await lint_page(page):
                 place = " > ".join(filter(None, (each.place.tool, each.place.part)))
@@ -154,22 +197,4 @@ class Requests:
     async def _snippet(self, tab: str, name: str, origin: str, kind: str, input: str, request: str) -> Json:
         if not (tool := self._find(tab, name, origin)):
             raise PageError("That tool is no longer on the page. Pick another.")
-        settings, url, values = (
-            self._browser.settings,
-            self._way_to(self._browser.page(tab)),
-            _read_input(input),
-        )
-
-        def write(url: str, values: Json) -> str:
-            if kind == "eval":
-                return snippets.as_eval(tool, values, request.strip())
-            return (snippets.as_python if kind == "python" else snippets.as_command)(
-                settings, url, tool, values
-            )
-
-        return {"text": write(url, values), "shown": write(*self._secrets.masked([url, values], tool.origin))}
-
-    def _way_to(self, page: Page) -> str:
-        """The person's own URL while it still leads here, since it may be what signs them in."""
-        given, landed = self._opened.get(page.id, ("", ""))
-        return given if landed == _without_query(page.url) else page.tab.url
+        return self._copies.make(self._browser.page(tab), tool, kind, _read_input(input), request.strip())

@@ -108,8 +108,11 @@ class App:
             return
         model = self._requests.model_name
         hello = {"token": self.token, "model": model, "kept": KEPT_CALLS, "maxInput": MAX_INPUT_CHARS}
-        await _send(connection, {"hello": hello})
-        feeds = [self._state.start(feed(connection)) for feed in (self._feed_tabs, self._feed_calls)]
+        await _send(connection, {"hello": hello | {"drafts": self._requests.drafts}})
+        feeds = [
+            self._state.start(feed(connection))
+            for feed in (self._feed_tabs, self._feed_calls, self._feed_task)
+        ]
         try:
             async for text in connection.iter_text():
                 self._state.start(self._reply(connection, text))
@@ -135,8 +138,15 @@ class App:
         state = self._state
         while True:
             seen = state.changes
-            await _send(connection, {"tabs": await state.tabs()})
+            await _send(connection, await state.tabs())
             await self._follow(lambda: state.changes, seen)
+
+    async def _feed_task(self, connection: WebSocket) -> None:
+        builder = self._requests.builder
+        while True:
+            seen = builder.changes
+            await _send(connection, {"task": builder.shown()})
+            await self._follow(lambda: builder.changes, seen)
 
     async def _feed_calls(self, connection: WebSocket) -> None:
         """Only what is newest is sent, so nothing queues up for a slow reader."""

@@ -8,6 +8,8 @@ from pprint import pformat
 from pywebmcp.bridge.settings import Settings
 from pywebmcp.core.text import inert, shorten, to_json
 from pywebmcp.core.tools import Json, Tool
+from pywebmcp.evals.matching import type_of
+from pywebmcp.inspector.timeline import MAX_TEXT, as_text, beginning
 
 _PYTHON = """\
 import pywebmcp
@@ -43,8 +45,8 @@ def as_python(settings: Settings, url: str, tool: Tool, input: Json) -> str:
     return _PYTHON.format(options=options, url=url, name=tool.name, input=literal)
 
 
-def as_command(settings: Settings, url: str, tool: Tool, input: Json) -> str:
-    words = ["--url", url, "--input", to_json(input)]
+def _flags(settings: Settings) -> list[str]:
+    words = []
     for key, value in _options(settings).items():
         if isinstance(value, bool):
             words.append(f"--{key}" if value else f"--no-{key}")
@@ -53,11 +55,35 @@ def as_command(settings: Settings, url: str, tool: Tool, input: Json) -> str:
                 f"--{key.replace('_', '-')}={each}"
                 for each in (value if isinstance(value, list) else [value])
             ]
+    return words
+
+
+def as_command(settings: Settings, url: str, tool: Tool, input: Json) -> str:
+    words = ["--url", url, "--input", to_json(input), *_flags(settings)]
     words = [*words, "--", tool.name] if tool.name.startswith("-") else [tool.name, *words]
     return inert(shlex.join(["webmcp", "call", *words]))
 
 
-def as_eval(tool: Tool, input: Json, request: str) -> str:
+def expectation(output: object) -> object:
+    """The output as a case's `result`. Only its type stands for a long one, or one that looks like a rule."""
+
+    def literal(value: object) -> object:
+        if isinstance(value, dict) and any(key.startswith("$") for key in value):
+            return {"$type": "object"}
+        if isinstance(value, dict):
+            return {key: literal(each) for key, each in value.items()}
+        return list(map(literal, value)) if isinstance(value, list) else value
+
+    if output is None or len(as_text(beginning(output, MAX_TEXT))) > MAX_TEXT:
+        return {"$type": type_of(output)}
+    return literal(output)
+
+
+def as_eval(tool: Tool, input: Json, result: object, request: str) -> str:
     message = {"role": "user", "type": "message", "content": request or shorten(tool.description, 200)}
-    call = {"functionName": tool.name, "arguments": input}
+    call = {"functionName": tool.name, "arguments": input} | ({} if result is None else {"result": result})
     return to_json([{"name": tool.name, "messages": [message], "expectedCall": [call]}], indent=2)
+
+
+def eval_command(settings: Settings, url: str) -> str:
+    return inert(shlex.join(["webmcp", "eval", "case.json", "--url", url, "--no-model", *_flags(settings)]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from itertools import count
@@ -13,14 +14,20 @@ from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.condition import Condition
 from pywebmcp.bridge.instrumentation import Overheard, Watch
 from pywebmcp.bridge.page import Page
-from pywebmcp.bridge.session import outcome_of, resume_until_done
+from pywebmcp.bridge.remote_control import RemoteControl
+from pywebmcp.bridge.session import CallOptions, Session, outcome_of, resume_until_done
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest, approve_all
+from pywebmcp.core.reasons import Reason
 from pywebmcp.core.text import inert, shorten
 from pywebmcp.core.tools import Json, Tool
 from pywebmcp.inspector.timeline import MAX_TEXT, Record, Timeline, as_text
+from pywebmcp.inspector.wording import for_person
 
 _FIRST_WAIT = 0.5  # a call can be cancelled only once it has come back as waiting
+_LIST_WAIT = 0.5  # a page that does not respond must not hold up the news of other tabs
+_POPUP_WAIT = 3.0
+"""A popup that opens this soon after the person's click is theirs, and becomes current."""
 
 
 def summary(tool: Tool) -> Json:
@@ -44,8 +51,9 @@ def summary(tool: Tool) -> Json:
 class InspectorState:
     def __init__(self, browser: Browser, *, yes: bool) -> None:
         self.browser = browser
+        self.session = Session(browser)
         self.condition = Condition()
-        self.timeline = Timeline(self.condition.notify)
+        self.timeline = Timeline(self.condition.notify, browser.context.secrets)
         self.watch = Watch(browser, self._changed, self._overhear)
         self.changes = 0
         """Grows whenever a tab's URL, tools or dialog may have changed."""
@@ -55,6 +63,10 @@ class InspectorState:
         self._waiting: dict[int, tuple[Page, str]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._yes = yes
+        self._notices: list[str] = []
+        self._remotes: dict[str, RemoteControl] = {}
+        self._opened: dict[str, tuple[str, str]] = {}
+        """For a tab, the URL that the person gave and the one that it led to."""
 
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Work that goes on when the inspector's page is reloaded."""
@@ -63,14 +75,66 @@ class InspectorState:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def tabs(self) -> list[Json]:
-        await asyncio.gather(*(page.discovery.refresh() for page in self.browser.pages))
-        return [self._tab(page) for page in self.browser.pages]
+    def remote(self, page: Page) -> RemoteControl:
+        return self._remotes.setdefault(page.id, RemoteControl(page))
+
+    @property
+    def was_used_by_hand(self) -> bool:
+        return any(each.used_at for each in self._remotes.values())
+
+    async def go(self, tab: str | None, url: str) -> None:
+        """Open a URL in that tab, or else in a new one."""
+        self._notices = []
+        try:
+            page = await self.session.open(url, tab or "new")
+            self._opened[page.id] = self.browser.context.permitted(url), page.tab.url
+        finally:
+            self._changed()
+
+    def way_to(self, page: Page) -> str:
+        """The person's own URL while the tab is where it led, since it may be what signs them in."""
+        given, landed = self._opened.get(page.id, ("", ""))
+        return given if landed == page.tab.url else page.tab.url
+
+    async def restart(self) -> None:
+        if (lost := self.session.current) and not self.browser.pages:
+            await self.go(None, self.way_to(lost))
+
+    def select(self, page: Page) -> None:
+        self.session.select(page)
+        self._changed()
+
+    async def close(self, tab: str) -> None:
+        await self.session.close_tab(tab)
+        self._changed()
+
+    async def tabs(self) -> Json:
+        """Only the current tab comes with its tools."""
+        self._follow_tabs()
+        if page := self.session.current:
+            _, late = await asyncio.wait([self.start(page.discovery.refresh())], timeout=_LIST_WAIT)
+            for listing in late:
+                listing.add_done_callback(lambda task: self._changed())
+        pages, current = self.browser.pages, self.session.current
+        return {
+            "tabs": [self._tab(page) for page in pages],
+            "current": current and current.id,
+            "lost": bool(not pages and current and current.tab.gone == Reason.BROWSER_LOST),
+            "notices": self._notices,
+        }
+
+    def _follow_tabs(self) -> None:
+        news, current = self.session.take_news(), self.session.current
+        self._notices = [*self._notices, *map(inert, news.notices)][-3:]
+        used_at = current and self.remote(current).used_at
+        if current and used_at and time.monotonic() - used_at < _POPUP_WAIT:
+            for popup in filter(current.leads_to, news.new_tabs):
+                self.session.select(popup)
 
     def _tab(self, page: Page) -> Json:
         frames = [
             {"origin": frame.origin, "top": frame.top, "tools": list(map(summary, frame.tools))}
-            for frame in self.watch.frames(page)
+            for frame in (self.watch.frames(page) if page is self.session.current else ())
         ]
         dialog = page.dialog and page.dialog.as_json() | {
             "id": page.dialog_id,
@@ -78,8 +142,13 @@ class InspectorState:
                 inert(self.timeline.secrets.hide(page.dialog.message, page.dialog.origin)), MAX_TEXT
             ),
         }
-        url = self.timeline.secrets.url(page.url)
-        return {"id": page.id, "url": url, "frames": frames, "dialog": dialog}
+        return {
+            "id": page.id,
+            "url": page.url,
+            "loading": page.tab.loading,
+            "frames": frames,
+            "dialog": dialog,
+        }
 
     async def call(self, page: Page, name: str, origin: str, input: Json) -> Outcome:
         """Follow a call through every pause to its end."""
@@ -92,10 +161,13 @@ class InspectorState:
             self.timeline.show_outcome(record, waiting)
             await self.watch.resumable(page, id)
             confirm = self._confirm(record, partial(self.watch.over, page, id))
-            return await page.resume(id, "accept", wait=0, confirm=confirm)
+            return (await self.session.resume_call(CallOptions(0, confirm), id, "accept")).outcome
 
-        work = page.call(name, input, origin=origin, wait=_FIRST_WAIT, confirm=self._confirm(record, None))
-        outcome = await resume_until_done(await outcome_of(work), resume)
+        options, current = CallOptions(_FIRST_WAIT, self._confirm(record, None)), self.session.current
+        first = await self.session.call_page_tool(options, name, input, page.id, origin)
+        outcome = for_person(await resume_until_done(first.outcome, resume))
+        if self.session.current is not current:
+            self._changed()
         self._waiting.pop(record.shown["id"], None)
         self.timeline.show_outcome(record, outcome)
         return outcome
@@ -138,6 +210,7 @@ class InspectorState:
 
     async def learn_passwords(self, page: Page, name: str) -> bool:
         """Whether the tool is known, and with it which of its fields are secret."""
+        await self.remote(page).learn_typed()
         named = [
             each for each in await self.watch.registrations(page) if each.tool.name == name.split("@")[0]
         ]

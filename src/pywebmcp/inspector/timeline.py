@@ -45,8 +45,8 @@ def beginning(value: object, characters: int) -> object:
 
 
 class Timeline:
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self.secrets = Secrets()
+    def __init__(self, on_change: Callable[[], None], secrets: Secrets | None = None) -> None:
+        self.secrets = secrets or Secrets()
         self.revision = 0
         self._records: deque[Record] = deque(maxlen=KEPT_CALLS)
         self._ids = count(1)

@@ -56,7 +56,10 @@ class PersonRecorder:
         self._popups, self._known_popups = popups, set(popups())
         self.origin = origin_of(tab.url)
         """The site of the task. Set it if the first page is another site's sign-in."""
+        self.on_change: Callable[[], None] = lambda: None
+        """Called whenever `steps` may have changed."""
         self._steps: list[PersonStep] = []
+        self._first_storage: object = None
         self._on = False
         self._changed = asyncio.Event()
         self._background = Background()
@@ -70,6 +73,13 @@ class PersonRecorder:
     def steps(self) -> list[PersonStep]:
         """The task so far, without a sign-in. `skip` counts them from 1."""
         return after_sign_in(self._steps, self.origin)
+
+    @property
+    def reopen_at(self) -> str | None:
+        """If the tab has gone, where to open one for `take_over`. A write's page is not loaded again."""
+        if not self._tab.gone:
+            return None
+        return self.steps[0].recorded.url if any(step.has_written for step in self.steps) else self._tab.url
 
     async def start(self) -> None:
         handlers: dict[type, Callable[[Any], object]] = {
@@ -102,7 +112,8 @@ class PersonRecorder:
         self._on = False
         self._learn_secrets()
         await self._conclude()
-        self._hand_over(self.steps[0].storage if self.steps else None)
+        self._first_storage = self.steps[0].storage if self.steps else None
+        self.hand_over()
         return self.steps
 
     def require_savable(self, skip: Collection[int]) -> None:
@@ -119,7 +130,8 @@ class PersonRecorder:
         await self.stop()
         self._steps, self.origin = earlier.steps, earlier.origin
         same = earlier._storage_is_current and earlier._storage == self._steps[0].storage
-        self._hand_over(self._storage if same else None)
+        self._first_storage = self._storage if same else None
+        self.hand_over()
 
     async def pick_result(self) -> str | None:
         """The ref of the part of the page that the person clicks, or None if they pick none."""
@@ -133,12 +145,13 @@ class PersonRecorder:
                 top.tell("fallback", "cancelPick")
         return None
 
-    def _hand_over(self, storage: object) -> None:
+    def hand_over(self) -> None:
+        """Make the steps those that the tab saves. A call or a `goto` since `stop` has dropped them."""
         recording = self._recorder.recording
         recording.restart()
         for step in self.steps:
             recording.add(step.recorded)
-        recording.storage = storage
+        recording.storage = self._first_storage
 
     def _hear(self, kind: type, handler: Callable[[Any], object]) -> None:
         def heard(event: object) -> None:
@@ -161,6 +174,7 @@ class PersonRecorder:
         if step:
             step.concluded = False
         self._changed.set()
+        self.on_change()
 
     @property
     def _last(self) -> PersonStep | None:
@@ -278,6 +292,7 @@ class PersonRecorder:
             if self._last and self._last.recorded.action == "type":
                 await asyncio.sleep(_QUIET)
             await self._conclude(settle=True)
+            self.on_change()
 
     def _is_waiting(self, step: PersonStep) -> bool:
         writing = any(each.is_calls and not (each.ended or each.repeats) for each in step.state.writes())

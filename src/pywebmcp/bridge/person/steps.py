@@ -49,6 +49,10 @@ class PersonStep:
         return bool(self.state.writes() or self.state.used_socket or self.state.navigation)
 
     @property
+    def has_written(self) -> bool:
+        return bool(self.recorded.writes or self.recorded.used_socket)
+
+    @property
     def label(self) -> str:
         return "" if self.is_background else _label(self.recorded.target)
 
@@ -126,6 +130,13 @@ def proposals(steps: Sequence[PersonStep], skip: Collection[int] = ()) -> list[P
             name = unique(_name(each), [other.name for other in found.values()])
             found[value] = Proposal(name, value, number, step.secret or step.action == "upload", step.secret)
     return list(found.values())
+
+
+def proposed_name(kept: Sequence[PersonStep], taken: list[str]) -> str:
+    """A tool is named after the control that wrote, or else after the last one."""
+    writing = [step for step in kept if step.recorded.writes] or kept
+    last = slug(writing[-1].label) if writing else ""
+    return unique(last if last[:1].isalpha() else "task", taken)
 
 
 def _choice(step: PersonStep) -> str:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import struct
 from base64 import b64encode
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import isfinite
 from typing import Any, cast
 
@@ -22,6 +22,7 @@ ENVELOPE = struct.Struct(">3sI")
 MARK = b"\xd8\x18\x5a"
 
 _ENVELOPED, _BINARY = 24, 22
+_TOOL_RESPONDED = cbor2.dumps("method") + cbor2.dumps("WebMCP.toolResponded")
 _AS_IS = frozenset({str, int, bool, type(None)})
 
 
@@ -50,6 +51,20 @@ def decode(data: bytes) -> Any:
         return None  # a page can nest a value that deep, and the message around it must still arrive
     except (cbor2.CBORDecodeError, TypeError) as error:
         raise ValueError(error) from error
+
+
+def _decode_message(data: bytes) -> Any:
+    """A tool's `output` stays a function that decodes it. It can be large, and is mostly not needed."""
+    if not data.startswith(_TOOL_RESPONDED, ENVELOPE.size + 1):
+        return decode(data)
+    message = _one_level(cbor2.loads(data))
+    params = _one_level(message.pop("params"))
+    output = partial(_plain, params.pop("output", None))
+    return _plain(message) | {"params": _plain(params) | {"output": output}}
+
+
+def _one_level(envelope: cbor2.CBORTag) -> dict[str, Any]:
+    return dict(cbor2.loads(envelope.value, str_errors="replace"))
 
 
 def _plain(value: object) -> Any:
@@ -95,7 +110,7 @@ class Pipe(asyncio.Protocol):
                 return
             message = bytes(memoryview(self._unread)[ENVELOPE.size : end])
             del self._unread[:end]
-            self._connection.receive(message, decode)
+            self._connection.receive(message, _decode_message)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connection.close()

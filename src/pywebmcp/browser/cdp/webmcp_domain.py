@@ -12,6 +12,7 @@ from pywebmcp.core.tools import Json
 def parse_response(event: Json) -> Outcome:
     if event["status"] == "Completed":
         output = event.get("output")
+        output = output() if callable(output) else output  # a pipe decodes it only when asked
         return read_result(output if isinstance(output, str) else to_json(output))
     if event["status"] == "Canceled":
         return Outcome("unknown", Reason.CANCELLED, cause=event.get("errorText") or "It was cancelled.")

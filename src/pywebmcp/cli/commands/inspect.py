@@ -39,7 +39,7 @@ def command(
     yes: bool,
     **options: Unpack[Options],
 ) -> None:
-    """Look at a page's tools and call them, in a local web page.
+    """Call a page's tools and build new ones, in a local web page.
 
     \b
     webmcp inspect https://rooms.example/
@@ -47,6 +47,7 @@ def command(
     import asyncio
     import webbrowser
     from contextlib import suppress
+    from dataclasses import replace
     from threading import Thread
 
     from pywebmcp.agent.models import require_extra, resolve_model
@@ -58,6 +59,7 @@ def command(
     from pywebmcp.inspector.requests import Requests
     from pywebmcp.inspector.server import listen, serve
     from pywebmcp.inspector.state import InspectorState
+    from pywebmcp.inspector.wording import ADVICE
 
     if model:
         try:
@@ -75,12 +77,12 @@ def command(
 
     async def run() -> None:
         with listen(port) as listener:
-            browser = Browser(load_settings(options))
+            browser = Browser(replace(load_settings(options), approval_window=False), advice=ADVICE)
             state = InspectorState(browser, yes=yes)
             requests = Requests(state, resolved)
             browser.context.permitted(url)
             async with browser:
-                await requests.go(None, url)
+                await state.go(None, url)
                 for notice in browser.take_notices():
                     note(notice)
                 await serve(state, requests, listener, on_ready)

@@ -1,9 +1,7 @@
 // The timeline, and the questions that wait for the person.
 import { $, badge, button, code, h } from "./dom.js";
 import { ask } from "./link.js";
-
-// Longer than the gap in a slow double click.
-const TO_NOTICE_MS = 600;
+import { TO_NOTICE_MS } from "./presses.js";
 
 /** @type {Map<number, HTMLDetailsElement>} */
 const rows = new Map();
@@ -11,31 +9,6 @@ const rows = new Map();
 const cards = new Map();
 /** @type {Element | null} */
 let cameFrom = null;
-
-/** @param {Event} event */
-function swallow(event) {
-  event.preventDefault();
-  event.stopPropagation();
-}
-
-// A held key or a double click gives one answer. After it, the focus is back on what made the call.
-addEventListener(
-  "keydown",
-  (event) => {
-    const isNewLine = event.target instanceof HTMLTextAreaElement && !event.ctrlKey && !event.metaKey;
-    if (event.repeat && event.key === "Enter" && !isNewLine) swallow(event);
-  },
-  true,
-);
-let answering = false;
-addEventListener(
-  "click",
-  (event) => {
-    if (event.detail < 2) answering = $("questions").contains(/** @type {Node} */ (event.target));
-    else if (answering) swallow(event);
-  },
-  true,
-);
 
 /** @param {Inspector.Call[]} calls those that are new or changed @param {number} kept */
 export function showCalls(calls, kept) {
@@ -102,7 +75,7 @@ function pageDialog(tab, { id, type, origin, message, default: value }) {
     button("OK", answer(true), "primary"),
   );
   return card(
-    `${origin} shows this ${type} dialog in ${tab}`,
+    `${origin} ${type === "alert" ? "says" : "asks"} this in tab ${tab}`,
     code(message || "Leave the page?"),
     field,
     buttons,

@@ -1,24 +1,48 @@
 // The selected tool: its form, its call and the outcome.
-import { $, badge, code, complain, h, input } from "./dom.js";
+import { $, attempt, badge, button, code, complain, h, input } from "./dom.js";
+import { draftOf, keepDraft } from "./drafts.js";
 import { isObject, parse } from "./exact.js";
-import { formFor } from "./fields.js";
+import { FieldError, formFor } from "./fields.js";
 import { ask } from "./link.js";
+import { showOutcome } from "./outcome.js";
 import { same } from "./tools.js";
 
+const form = /** @type {HTMLFormElement} */ ($("call"));
+const radios = /** @type {RadioNodeList} */ (form.elements.namedItem("view"));
 /** @type {{target: Inspector.Target, tool: Inspector.Loose, form: Inspector.Field} | undefined} */
 let open;
-/** What was typed for each tool. @type {Map<string, string>} */
-const drafts = new Map();
 let view = "form";
 let loads = 0;
-let calls = 0;
 
 const typed = () =>
   view === "json" ? input("json").value : JSON.stringify(open?.form.read() ?? {}, null, 2);
 
+/** @param {Inspector.Target} target */
+const draftKey = ({ origin, name }) => `${origin} ${name}`;
+
+function remember() {
+  if (!open) return;
+  const draft = view === "json" ? { text: input("json").value } : { values: open.form.read(true) };
+  keepDraft(draftKey(open.target), draft);
+}
+
+/** @param {string} next */
+function showView(next) {
+  radios.value = view = next;
+  for (const [name, id] of Object.entries({ form: "fields", json: "json", schema: "schema" }))
+    $(id).hidden = name !== view;
+}
+
+/** @param {unknown} [values] */
+function fillForm(values) {
+  if (!open) return;
+  open.form = formFor(parse(open.tool.schema), open.tool.secrets, values);
+  $("fields").replaceChildren(open.form.node);
+  input("json").value = JSON.stringify(open.form.read(true), null, 2);
+}
+
 /** @param {string} text */
 function fill(text) {
-  if (!open) return;
   let values;
   try {
     values = parse(text.trim() || "{}");
@@ -26,9 +50,16 @@ function fill(text) {
     throw new Error(`The input is not JSON: ${/** @type {Error} */ (error).message}`);
   }
   if (!isObject(values)) throw new Error('The input must be a JSON object, like {"capacity": 4}.');
-  open.form = formFor(parse(open.tool.schema), open.tool.secrets, values);
-  $("fields").replaceChildren(open.form.node);
+  fillForm(values);
   input("json").value = text;
+}
+
+/** A draft comes back in the view that it was typed in, since it may be half done.
+ * @param {{text?: string, values?: unknown} | null} draft */
+function restore(draft) {
+  fillForm(draft?.values);
+  if (draft?.text !== undefined) input("json").value = draft.text;
+  if (draft) showView(draft.text === undefined ? "form" : "json");
 }
 
 /** Show a tool. If it is shown as it is already, the form is left alone.
@@ -37,17 +68,11 @@ export async function showTool(target, values) {
   const load = ++loads;
   const tool = target && (await ask("tool", target));
   if (load !== loads) return;
-  if (!values && same(target, open?.target) && JSON.stringify(tool) === JSON.stringify(open?.tool)) return;
-  try {
-    if (open) drafts.set(JSON.stringify(open.target), JSON.stringify(parse(typed()), null, 2));
-  } catch {
-    // A half-typed value gives way to the last whole one.
-  }
   $("tool").hidden = !tool;
   $("no-tool").hidden = !!tool;
-  $("no-tool").textContent = target
-    ? "That tool is no longer on the page."
-    : "No tools here. The findings say why.";
+  if (!values && same(target, open?.target) && JSON.stringify(tool) === JSON.stringify(open?.tool)) return;
+  // A key that was meant for a tool which has gone must not call the next one.
+  if (form.contains(document.activeElement) && !same(target, open?.target)) $("tool").focus();
   open = target && tool ? { target, tool, form: formFor({}, [], {}) } : undefined;
   if (!open) return;
   $("about").replaceChildren(
@@ -63,8 +88,9 @@ export async function showTool(target, values) {
   $("schema").textContent = tool.schema + (tool.output ? `\n\nOutput:\n${tool.output}` : "");
   $("snippet").replaceChildren();
   complain("problem");
-  const draft = values ?? drafts.get(JSON.stringify(target)) ?? "{}";
-  fill(draft.startsWith("{") ? draft : "{}");
+  if (!values?.startsWith("{")) return restore(draftOf(draftKey(open.target)));
+  fill(values);
+  remember();
 }
 
 export function focusForm() {
@@ -72,79 +98,68 @@ export function focusForm() {
   /** @type {HTMLElement} */ (first ?? $("call").querySelector(".primary")).focus();
 }
 
-/** @param {() => unknown} work */
-async function attempt(work) {
-  complain("problem");
-  try {
-    await work();
-  } catch (error) {
-    complain("problem", error);
-  }
-}
-
-async function call() {
-  if (!open) return;
-  const [details, name, mine] = [{ ...open.target, input: typed() }, open.tool.label, ++calls];
-  /** @param {string} status */
-  const head = (status, note = "") =>
-    h(
-      "div",
-      "head",
-      h("h3", {}, "Outcome"),
-      badge(status),
-      h("span", "quiet", [name, note].filter(Boolean).join(" · ")),
-    );
-  $("outcome").replaceChildren(head("running"));
-  const outcome = await ask("call", details).catch((error) => {
-    $("outcome").replaceChildren();
-    throw error;
+/** A field's own problem is shown at that field. @param {() => unknown} work */
+const withInput = (work) =>
+  attempt("problem", async () => {
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      error.show();
+    }
   });
-  if (mine !== calls) return;
-  $("outcome").replaceChildren(head(outcome.status, outcome.reason));
-  for (const note of outcome.notes) $("outcome").append(h("p", {}, note));
-  for (const [title, text] of outcome.parts) $("outcome").append(title && h("h3", {}, title), code(text));
-  for (const src of outcome.images) $("outcome").append(h("img", { src, alt: "An image from the tool" }));
-  $("outcome").scrollIntoView({ block: "nearest" });
+
+function call() {
+  return open && showOutcome($("outcome"), open.tool.label, ask("call", { ...open.target, input: typed() }));
 }
 
 /** @param {string} kind */
 async function copy(kind) {
-  const snippet = await ask("snippet", {
-    ...open?.target,
-    kind,
-    input: typed(),
-    request: input("request").value,
-  });
+  const request = input("request").value;
+  const snippet = await ask("snippet", { ...open?.target, kind, input: typed(), request });
   const secret = snippet.shown === snippet.text ? "" : " The copy holds the secrets that are masked here.";
   const [note, text] = await navigator.clipboard.writeText(snippet.text).then(
     () => [`Copied.${secret}`, snippet.shown],
     () => ["The browser kept us from the clipboard. Copy it from here.", snippet.text],
   );
-  $("snippet").replaceChildren(h("p", "quiet", note), code(text));
+  const needs = snippet.notes.map((/** @type {string} */ each) => h("p", "need", each));
+  $("snippet").replaceChildren(h("p", "quiet", note), ...needs, code(text));
+  if (!snippet.command) return;
+  const copyCommand = () => attempt("problem", () => navigator.clipboard.writeText(snippet.command));
+  $("snippet").append(
+    h(
+      "div",
+      "bar",
+      h("p", "quiet", "Save it as case.json, and run:"),
+      button("Copy the command", copyCommand, "plain"),
+    ),
+    code(snippet.shownCommand),
+  );
 }
 
 export function setUpBench() {
-  const form = /** @type {HTMLFormElement} */ ($("call"));
   $("schema").tabIndex = 0;
   form.onsubmit = (event) => {
     event.preventDefault();
-    attempt(call);
+    withInput(call);
   };
   form.onkeydown = (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    const inLine = /** @type {Element} */ (event.target).matches(".line") && !event.shiftKey;
+    if (event.key !== "Enter" || event.isComposing || !(inLine || event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     form.requestSubmit();
   };
+  $("json").oninput = remember;
+  for (const type of ["input", "change", "click"]) $("fields").addEventListener(type, remember);
   for (const each of $("copy").querySelectorAll("button"))
-    each.onclick = () => attempt(() => copy(each.value));
-  $("views").onchange = async () => {
-    const radios = /** @type {RadioNodeList} */ (form.elements.namedItem("view"));
-    await attempt(() => {
-      fill(typed());
-      view = radios.value;
-    });
+    each.onclick = () => withInput(() => copy(each.value));
+  $("views").onchange = () => {
+    const next = radios.value;
     radios.value = view;
-    for (const [name, id] of Object.entries({ form: "fields", json: "json", schema: "schema" }))
-      $(id).hidden = name !== view;
+    withInput(() => {
+      fill(typed());
+      showView(next);
+      remember();
+    });
   };
 }

@@ -33,3 +33,14 @@ export function complain(id, error = "") {
   $(id).textContent = error instanceof Error ? error.message : `${error}`;
   $(id).hidden = !error;
 }
+
+/** Does the work, and shows its error if it has one. @param {string} id where @param {() => unknown} work */
+export async function attempt(id, work) {
+  complain(id);
+  try {
+    await work();
+  } catch (error) {
+    complain(id, error);
+    $(id).scrollIntoView({ block: "nearest" });
+  }
+}

@@ -5,10 +5,11 @@ import { isNumber, isObject, parse } from "./exact.js";
 
 /** @typedef {Inspector.Loose} Loose */
 /** @typedef {Inspector.Field} Field */
-/** @typedef {{name: string, required: boolean, secret: boolean, depth: number}} Place */
+/** @typedef {{name: string, required: boolean, secret: boolean, depth: number, omitted?: boolean}} Place */
 
 const MAX_DEPTH = 8;
 const MAX_FIELDS = 1000;
+const MAX_ROWS = 8;
 const EXAMPLES = new Map([
   ["date", "YYYY-MM-DD"],
   ["date-time", "YYYY-MM-DDThh:mm:ssZ"],
@@ -20,12 +21,40 @@ const RULES = {
   exclusiveMaximum: "<",
   pattern: "matches",
 };
+/** In a draft, `{[UNFINISHED]: text}` stands for a field whose text is no value yet. */
+const UNFINISHED = "\0unfinished";
+const EMPTY = ['""', "[]", "{}"];
 let ids = 0;
+
+export class FieldError extends Error {
+  /** @param {HTMLElement} node @param {string} message */
+  constructor(node, message) {
+    super(message);
+    this.node = node;
+  }
+
+  /** Puts the message under its field, until that field changes. */
+  show() {
+    const { node } = this;
+    const message = h("p", { className: "problem", role: "alert" }, this.message);
+    if (node.nextElementSibling?.matches(".problem")) node.nextElementSibling.remove();
+    node.after(message);
+    node.ariaInvalid = "true";
+    function clear() {
+      message.remove();
+      node.ariaInvalid = null;
+    }
+    node.addEventListener("input", clear, { once: true });
+    node.focus();
+    message.scrollIntoView({ block: "center" });
+  }
+}
 
 /** @param {Loose} value */
 const shown = (value) => (typeof value === "string" && value ? value : JSON.stringify(value));
 
-/** @param {Loose} root @param {string[]} secrets the names of password fields @param {unknown} values @returns {Field} */
+/** Given `values`, a required field that they leave out stays out while it is empty.
+ * @param {Loose} root @param {string[]} secrets the names of password fields @param {unknown} values @returns {Field} */
 export function formFor(root, secrets, values) {
   let room = MAX_FIELDS;
 
@@ -52,6 +81,9 @@ export function formFor(root, secrets, values) {
 
   /** @param {Loose} schema @param {Loose} value @param {Place} place @returns {Field} */
   function control(schema, value, place) {
+    const unfinished = value?.[UNFINISHED];
+    if (unfinished) return json(value, place, ["number", "integer"].includes(schema.type));
+    if (unfinished === "") return control(schema, undefined, place);
     const empty = value === undefined;
     if (place.depth > MAX_DEPTH || room-- <= 0) return json(value, place);
     if (Array.isArray(schema.enum) || schema.type === "boolean") return choice(schema, value);
@@ -74,13 +106,25 @@ export function formFor(root, secrets, values) {
       const part = resolve(known.get(name));
       const required = Array.isArray(schema.required) && schema.required.includes(name);
       const secret = secrets.includes(name);
-      const field = control(part, given.get(name), { name, required, secret, depth: place.depth + 1 });
-      return { name, read: field.read, node: labelled(name, part, required, field) };
+      const omitted = !given.has(name) && (value !== undefined || place.omitted);
+      const field = control(part, given.get(name), {
+        name,
+        required,
+        secret,
+        omitted,
+        depth: place.depth + 1,
+      });
+      /** @param {boolean} [draft] */
+      function read(draft) {
+        const now = field.read(draft);
+        return omitted && required && EMPTY.includes(JSON.stringify(now)) ? undefined : now;
+      }
+      return { name, read, node: labelled(name, part, required, field) };
     });
     return {
       group: true,
       node: h("div", "fields", ...fields.map((field) => field.node)),
-      read: () => Object.fromEntries(fields.map(({ name, read }) => [name, read()])),
+      read: (draft) => Object.fromEntries(fields.map(({ name, read }) => [name, read(draft)])),
     };
   }
 
@@ -95,7 +139,7 @@ export function formFor(root, secrets, values) {
       if (box.checked) node.append(inner.node);
       else inner.node.remove();
     };
-    return { group: true, node, read: () => (box.checked ? inner.read() : undefined) };
+    return { group: true, node, read: (draft) => (box.checked ? inner.read(draft) : undefined) };
   }
 
   /** @param {Loose} schema @param {unknown[] | undefined} values @param {Place} place @returns {Field} */
@@ -107,6 +151,7 @@ export function formFor(root, secrets, values) {
       const item = control(resolve(schema.items), value, {
         ...place,
         required: true,
+        omitted: false,
         depth: place.depth + 1,
       });
       item.node.ariaLabel = `${place.name} item`;
@@ -124,13 +169,18 @@ export function formFor(root, secrets, values) {
       room = MAX_FIELDS;
       /** @type {HTMLElement | null} */ (append().querySelector("input, select, textarea, button"))?.focus();
     });
+    add.className = "repeats";
     add.ariaLabel = `Add item to ${place.name}`;
     const node = h("div", "fields", add);
     for (const value of values ?? []) append(value);
-    function read() {
-      const all = [...items].map((item) => item.read());
-      if (all.includes(undefined))
-        throw new Error(`An item of ${place.name} is empty. Fill it in or remove it.`);
+    /** @param {boolean} [draft] */
+    function read(draft) {
+      const all = [...items].map((item) => {
+        const value = item.read(draft);
+        if (value !== undefined) return value;
+        if (draft) return { [UNFINISHED]: "" };
+        throw new FieldError(item.node, `This item of ${place.name} is empty. Fill it in or remove it.`);
+      });
       return all.length || place.required || values?.length === 0 ? all : undefined;
     }
     return { group: true, node, read };
@@ -162,30 +212,36 @@ function choice(schema, value) {
 
 /** @param {Loose} schema @param {string | undefined} value @param {Place} place @returns {Field} */
 function text(schema, value, { required, secret }) {
-  const node = value?.includes("\n")
-    ? h("textarea", { rows: 3 })
-    : h("input", { type: secret ? "password" : "text", autocomplete: "off" });
+  // An `<input>` would join pasted lines.
+  const node =
+    secret && !value?.includes("\n")
+      ? h("input", { type: "password", autocomplete: "off" })
+      : h("textarea", "line");
   Object.assign(node, {
     value: value ?? "",
     placeholder: EXAMPLES.get(schema.format) ?? "",
     spellcheck: false,
   });
+  const fit = () => node.setAttribute("rows", `${Math.min(node.value.split("\n").length, MAX_ROWS)}`);
+  node.oninput = fit;
+  fit();
   return { node, read: () => node.value || (required || value === "" ? "" : undefined) };
 }
 
-/** @param {unknown} value @param {Place} place @returns {Field} */
+/** @param {Loose} value @param {Place} place @returns {Field} */
 function json(value, { name }, number = false) {
   const node = number
     ? h("input", { autocomplete: "off" })
     : h("textarea", { rows: 2, placeholder: "JSON", spellcheck: false });
-  node.value = JSON.stringify(value) ?? "";
-  function read() {
+  node.value = value?.[UNFINISHED] ?? JSON.stringify(value) ?? "";
+  /** @param {boolean} [draft] */
+  function read(draft) {
     try {
       return node.value.trim() ? parse(node.value) : undefined;
     } catch {
-      node.focus();
+      if (draft) return { [UNFINISHED]: node.value };
       const wanted = number ? "a number. Write it like 4 or 0.5" : "JSON. Put text in double quotes";
-      throw new Error(`${name} is not ${wanted}.`);
+      throw new FieldError(node, `${name} is not ${wanted}.`);
     }
   }
   return { node, read };

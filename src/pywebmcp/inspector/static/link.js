@@ -21,8 +21,6 @@ export function connect(onNews) {
     if (news.hello) {
       sessionStorage.setItem("token", news.hello.token);
       maxInput = news.hello.maxInput;
-      $("link").textContent = "Live";
-      document.body.className = "live";
     }
     if (!news.reply) return onNews(news);
     if (news.error) pending.get(news.reply)?.reject(new Error(news.error));
@@ -31,8 +29,8 @@ export function connect(onNews) {
   };
   socket.onclose = ({ code }) => {
     $("link").textContent = "Disconnected";
-    document.body.className = "";
-    $("app").inert = $("address").inert = true;
+    $("link").className = "";
+    $("app").inert = $("address").inert = $("strip").inert = $("lost").hidden = true;
     const cause = code === WRONG_TOKEN ? "This tab has no valid token." : "The connection has ended.";
     complain("trouble", `${cause} Open the link that “webmcp inspect” printed.`);
   };

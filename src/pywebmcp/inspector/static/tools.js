@@ -1,8 +1,8 @@
 // The list of tools. It is one tab stop however long it is.
 import { $, badge, h, input } from "./dom.js";
 
-/** @type {Inspector.Tab[]} */
-let tabs = [];
+/** @type {Inspector.Tab | undefined} */
+let tab;
 /** @type {{target: Inspector.Target, node: HTMLElement}[]} */
 let rows = [];
 /** @type {Inspector.Target | undefined} */
@@ -23,41 +23,39 @@ export function mark(target) {
   row?.setAttribute("aria-selected", "true");
 }
 
-/** @param {Inspector.Tab[]} now */
+/** @param {Inspector.Tab | undefined} now */
 export function showTools(now) {
   const words = input("filter").value.toLowerCase().split(/\s+/);
-  const state = JSON.stringify([now, words]);
+  const state = JSON.stringify([now?.id, now?.frames, words]);
   if (state === drawn) return;
-  [tabs, rows, drawn] = [now, [], state];
+  [tab, rows, drawn] = [now, [], state];
   const groups = [];
   let total = 0;
-  for (const tab of tabs) {
-    for (const frame of tab.frames.length ? tab.frames : [{ origin: tab.url, top: true, tools: [] }]) {
-      const where = `${tab.id} · ${frame.top ? "page" : "frame"} · ${frame.origin.replace("http://", "")}`;
-      const group = h(
+  for (const frame of tab?.frames ?? []) {
+    const where = `${frame.top ? "page" : "frame"} · ${frame.origin.replace("http://", "")}`;
+    const group = h(
+      "div",
+      { role: "group", ariaLabel: where },
+      h("p", { className: "where", title: where }, where),
+    );
+    total += frame.tools.length;
+    for (const { name, label, origin, description, hints } of frame.tools) {
+      const text = `${name} ${description} ${hints} ${origin}`.toLowerCase();
+      if (!words.every((word) => text.includes(word))) continue;
+      const head = h("div", "head", h("b", {}, label), ...hints.map(badge));
+      const node = h(
         "div",
-        { role: "group", ariaLabel: where },
-        h("p", { className: "where", title: where }, where),
+        { role: "option", id: `tool-${rows.length}` },
+        head,
+        h("p", "quiet", description),
       );
-      total += frame.tools.length;
-      for (const { name, label, origin, description, hints } of frame.tools) {
-        const text = `${name} ${description} ${hints} ${origin}`.toLowerCase();
-        if (!words.every((word) => text.includes(word))) continue;
-        const head = h("div", "head", h("b", {}, label), ...hints.map(badge));
-        const node = h(
-          "div",
-          { role: "option", id: `tool-${rows.length}` },
-          head,
-          h("p", "quiet", description),
-        );
-        rows.push({ target: { tab: tab.id, name, origin }, node });
-        group.append(node);
-      }
-      if (group.children.length === 1)
-        group.append(h("p", "quiet none", frame.tools.length ? "No match" : "No tools"));
-      groups.push(group);
+      rows.push({ target: { tab: tab?.id ?? "", name, origin }, node });
+      group.append(node);
     }
+    if (group.children.length === 1) group.append(h("p", "quiet none", "No match"));
+    groups.push(group);
   }
+  if (!groups.length) groups.push(h("p", "quiet none", "No tools"));
   $("tools").replaceChildren(...groups);
   $("tool-count").textContent = rows.length === total ? `${total}` : `${rows.length} of ${total}`;
   mark(selected);
@@ -73,7 +71,7 @@ export function setUpTools(select) {
     row.node.scrollIntoView({ block: "nearest" });
     select(row.target, enter);
   }
-  filter.oninput = () => showTools(tabs);
+  filter.oninput = () => showTools(tab);
   filter.onkeydown = (event) => {
     if (event.isComposing || !["ArrowDown", "Enter"].includes(event.key)) return;
     event.preventDefault();

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import click
 
-from pywebmcp.adapters.draft.naming import slug, unique
+from pywebmcp.adapters.draft.naming import unique
 from pywebmcp.bridge.browser import Browser
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.person.destination import tools_in
 from pywebmcp.bridge.person.recorder import PersonRecorder
-from pywebmcp.bridge.person.steps import proposals
+from pywebmcp.bridge.person.steps import proposals, proposed_name
 from pywebmcp.bridge.session import outcome_of
 from pywebmcp.bridge.settings import Options, load_settings
 from pywebmcp.browser.chromium.executable import has_display
@@ -175,8 +175,7 @@ class _Interview:
             note(str(error))
             self._path, taken = self._ask("File", "", file)
         kept = [step for number, step in enumerate(self._steps, 1) if number not in self._skip]
-        last = slug(next((step.label for step in reversed(kept) if step.recorded.writes), kept[-1].label))
-        default = self._tool or unique(last if last[:1].isalpha() else "task", taken)
+        default = self._tool or proposed_name(kept, taken)
         while True:
             self._tool = self._ask("Name of the tool", default, _name)
             if self._tool not in taken or self._ask("The file has that tool. Replace it?", "n", _yes):
@@ -184,11 +183,9 @@ class _Interview:
             default = unique(self._tool, taken)
 
     def _reopen(self) -> None:
-        """Saving needs a tab of the site. The page that a write ended on is not asked for again."""
-        if self._page.tab.gone:
+        """Saving needs a tab of the site."""
+        if url := self._recorder.reopen_at:
             note("The window was closed, so another opens to save the tool.")
-            steps = [step.recorded for step in self._steps]
-            wrote = any(step.writes or step.used_socket for step in steps)
-            self._page = run(self._browser.open(steps[0].url if wrote else self._page.tab.url))
+            self._page = run(self._browser.open(url))
             earlier, self._recorder = self._recorder, run(self._page.record())
             run(self._recorder.take_over(earlier))

@@ -1,0 +1,57 @@
+"""What a copied call needs in order to run elsewhere: the way to its page, its result and earlier work."""
+
+from __future__ import annotations
+
+from pywebmcp.bridge.page import Page
+from pywebmcp.core.outcome import Outcome
+from pywebmcp.core.text import inert, shorten
+from pywebmcp.core.tools import Json, Tool
+from pywebmcp.inspector import snippets
+from pywebmcp.inspector.state import InspectorState
+
+_NAMED_CALLS = 3
+
+
+class Copies:
+    def __init__(self, state: InspectorState) -> None:
+        self._state = state
+        self._results: dict[tuple[str, str], tuple[Json, object]] = {}
+        """For each origin and tool, the input of its last call that was ok, and what to expect of it."""
+        self._writers: dict[str, None] = {}
+        """The tools that may have changed what the browser holds, such as its sign-in."""
+
+    def note_call(self, tool: Tool, input: Json, outcome: Outcome) -> None:
+        if outcome.status == "ok":
+            self._results[tool.origin, tool.name] = input, snippets.expectation(outcome.output)
+        if outcome.status != "refused" and not tool.hints.read_only:
+            self._writers[tool.name] = None
+
+    def make(self, page: Page, tool: Tool, kind: str, input: Json, request: str) -> Json:
+        settings, secrets = self._state.browser.settings, self._state.timeline.secrets
+        called_with, result = self._results.get((tool.origin, tool.name), (None, None))
+        result = result if called_with == input else None
+
+        def write(url: str, input: Json, result: object) -> list[str]:
+            if kind == "eval":
+                return [snippets.as_eval(tool, input, result, request), snippets.eval_command(settings, url)]
+            writer = snippets.as_python if kind == "python" else snippets.as_command
+            return [writer(settings, url, tool, input), ""]
+
+        parts = [self._state.way_to(page), input, result]
+        secrets.learn_input(input, tool.origin)
+        (text, command), shown = write(*parts), write(*secrets.masked(parts, tool.origin))
+        notes = self._needs(tool)
+        if kind == "eval" and result is None:
+            notes.append("The case expects no result yet. Call the tool with this input, then copy it again.")
+        return {"text": text, "shown": shown[0], "command": command, "shownCommand": shown[1], "notes": notes}
+
+    def _needs(self, tool: Tool) -> list[str]:
+        settings = self._state.browser.settings
+        if settings.profile:
+            return [f"Stop the inspector before you run it, since both use the profile {settings.profile}."]
+        done = [f"your call of {shorten(name, 60)}" for name in self._writers if name != tool.name]
+        done = done[:_NAMED_CALLS]
+        done += ["what you did in the page"] if self._state.was_used_by_hand else []
+        done += ["the sign-ins of your own browser"] if settings.connect else []
+        advice = "If it needs a sign-in, start the inspector with --profile NAME, sign in, and copy again."
+        return [inert(f"It starts a new browser, without {', '.join(done)}. {advice}")] if done else []
