@@ -90,7 +90,7 @@ def test_a_person_signs_in_records_tries_and_saves_a_tool(viewer, site, tmp_path
         press(ui, "Stop recording")
         expect(ui.locator("#steps li")).to_contain_text(["Milk", "Large", "oops", "Add note"])
         ui.locator("#steps").get_by_label("oops").press("Space")
-        expect(ui.locator(".parameter")).to_have_count(2)
+        expect(ui.locator("#parameters .parameter")).to_have_count(2)
         ui.get_by_label("Name for Milk").fill("size")
         press(ui, "Try it")
         shows(ui, "#build-problem", "Two parameters are named size")

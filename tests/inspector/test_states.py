@@ -81,13 +81,14 @@ def tabs(ui):
 def test_a_killed_browser_is_said_to_be_gone_and_restarts(viewer, site, tmp_path):
     browser = wrapper(tmp_path / "browser", before=f"echo $$ > {tmp_path}/pid")
     with inspecting(site.url, "--no-open", "--browser", browser) as link, viewing(viewer, link) as ui:
-        expect(ui.locator("#name")).to_have_text("where")
+        pick(ui, "where")
         os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
         expect(ui.locator("#link")).to_have_text("Browser stopped")
         expect(ui.locator("#findings")).to_have_text("No page is open.")
         expect(ui.locator("#thumbnail")).to_be_hidden()
         double_click(ui, centre(button(ui, "Restart the browser")), 150, False)
         expect(ui.locator("#link")).to_have_text("Live")
+        pick(ui, "where")
         press(ui, "Call")
         ends(ui, "search")
         expect(tabs(ui)).to_have_count(1)
@@ -276,7 +277,7 @@ def test_a_slow_answer_of_the_model_does_not_replace_a_newer_one(viewer, site):
     ):
         with ui.expect_websocket() as opening:
             ui.reload()
-        expect(ui.locator("#name")).to_have_text("where")
+        pick(ui, "where")
         model.script(slow, call("add"))
         ui.fill("#request", "Book it")
         press(ui, "Ask the model")

@@ -40,6 +40,7 @@ class RemoteControl:
         """When the person last clicked or typed, by `time.monotonic`."""
         self._page = page
         self._turn = asyncio.Lock()
+        self._learning = asyncio.Lock()
         self._failures = 0
         self._typed = False
 
@@ -87,11 +88,17 @@ class RemoteControl:
 
         await self._give(choose, types=False)
 
+    async def idle(self) -> None:
+        """Returns once the page has had all earlier input."""
+        async with self._turn:
+            pass
+
     async def learn_typed(self) -> None:
         """Have a password that was just typed masked from now on. Its first letters are no secret."""
-        if self._typed:
-            self._typed = False
-            await self._page.learn_secrets()
+        async with self._learning:
+            if self._typed:
+                self._typed = False
+                await self._page.learn_secrets()
 
     async def _give(self, work: Callable[[], Awaitable[None]], *, types: bool | None = None) -> None:
         """`types` is False for input that may send what was typed, and None for input that only looks."""

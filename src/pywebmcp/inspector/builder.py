@@ -23,8 +23,9 @@ from pywebmcp.core.secrets import MASK
 from pywebmcp.core.text import inert, shorten
 from pywebmcp.core.tools import Json
 from pywebmcp.inspector.state import InspectorState
+from pywebmcp.inspector.timeline import as_text
 
-_SHOWN_RESULT = 400
+_SHOWN_RESULT = 2000
 
 
 @dataclass(eq=False)
@@ -79,7 +80,8 @@ class Builder:
             return None
         steps, hide = task.recorder.steps, self._state.browser.context.secrets.hide
         shown: Json = {"id": task.id, "tab": task.page.id, "busy": self._busy}
-        shown["phase"] = "picking" if task.picking else "review" if task.ended_at else "recording"
+        is_picking = task.picking and task.recorder.is_picking
+        shown["phase"] = "picking" if is_picking else "review" if task.ended_at else "recording"
         shown["steps"] = [
             {
                 "text": inert(hide(str(step), task.origin)),
@@ -138,6 +140,7 @@ class Builder:
     async def _stop(self) -> None:
         task = self._current(stopped=False)
         with self._doing("Stopping"):
+            await self._state.remote(task.page).idle()
             if not (steps := await task.recorder.stop()):
                 self._task = None
                 raise ConfigError("No step was recorded. A sign-in is no step, so record the task after it.")
@@ -174,8 +177,8 @@ class Builder:
         picking = task.picking = asyncio.create_task(task.recorder.pick_result())
         await asyncio.wait([picking])
         task.result = None if picking.cancelled() else picking.result()
-        read = await outcome_of(task.page.read(ref=task.result)) if task.result else None
-        task.result_text = inert(shorten(str(read.output or "An empty part"), _SHOWN_RESULT)) if read else ""
+        value = await task.recorder.preview(task.result) if task.result else None
+        task.result_text = shorten(as_text(value or "It is empty now."), _SHOWN_RESULT) if task.result else ""
         task.picking = None
         self._changed()
 

@@ -37,7 +37,7 @@ class Copies:
             writer = snippets.as_python if kind == "python" else snippets.as_command
             return [writer(settings, url, tool, input), ""]
 
-        parts = [self._state.way_to(page), input, result]
+        parts = self._state.way_to(page), input, result
         secrets.learn_input(input, tool.origin)
         (text, command), shown = write(*parts), write(*secrets.masked(parts, tool.origin))
         notes = self._needs(tool)

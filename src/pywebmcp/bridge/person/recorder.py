@@ -24,7 +24,7 @@ from pywebmcp.browser.document import Document, Element, TargetClosed
 from pywebmcp.browser.messages import PERSON
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
-from pywebmcp.core.actions import ACTIONS, invalid
+from pywebmcp.core.actions import ACTIONS, invalid, parse_ref
 from pywebmcp.core.attribution import Background, Candidate, Outgoing, request_owners
 from pywebmcp.core.keys import parse_chord
 from pywebmcp.core.origins import OPAQUE, origin_of
@@ -57,7 +57,9 @@ class PersonRecorder:
         self.origin = origin_of(tab.url)
         """The site of the task. Set it if the first page is another site's sign-in."""
         self.on_change: Callable[[], None] = lambda: None
-        """Called whenever `steps` may have changed."""
+        """Called whenever `steps` or `is_picking` may have changed."""
+        self.is_picking = False
+        """Whether a click now picks the result. Until then it still works the page."""
         self._steps: list[PersonStep] = []
         self._first_storage: object = None
         self._on = False
@@ -135,14 +137,33 @@ class PersonRecorder:
 
     async def pick_result(self) -> str | None:
         """The ref of the part of the page that the person clicks, or None if they pick none."""
+
+        async def say_ready() -> None:
+            await self._tab.ping().wait()
+            self.is_picking = True
+            self.on_change()
+
         with suppress(Refusal, TargetClosed):
             await self._snapshots.lines()
             top = self._snapshots.top()
             try:
-                if number := await top.fallback("pickResult"):
+                number, _ = await asyncio.gather(top.fallback("pickResult"), say_ready())
+                if number:
                     return self._snapshots.ref_of(Element(top, int(number)))
             finally:
+                self.is_picking = False
                 top.tell("fallback", "cancelPick")
+        return None
+
+    async def preview(self, ref: str) -> object:
+        """What a tool with that result would now return, without secrets. None if it cannot be read."""
+        with suppress(Refusal):
+            if parsed := parse_ref(ref):
+                document, number = self._snapshots.find(parsed)
+                if steps := await self._snapshots.answer(document.fallback("describeResult", number, [])):
+                    reading = document.fallback("observe", "extract", steps[-1]["extract"], {})
+                    value = (await self._snapshots.answer(reading)).get("value")
+                    return self._context.secrets.masked(value, document.origin)
         return None
 
     def hand_over(self) -> None:

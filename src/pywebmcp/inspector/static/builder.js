@@ -67,7 +67,7 @@ function parameterRow({ key, name, step, value, secret }) {
     box("try", {
       value: typed[`try-${key}`] ?? "",
       ariaLabel: `Try in place of ${value}`,
-      placeholder: "Try with…",
+      placeholder: "(as recorded)",
       type: secret ? "password" : "text",
     }),
   );
@@ -99,6 +99,7 @@ export function showTask(now) {
   form.hidden = !task?.parameters;
   list("steps", task?.steps ?? [], stepRow, `${phase === "recording"}`);
   list("parameters", task?.parameters ?? [], parameterRow);
+  $("columns").hidden = !task?.parameters?.length;
   $("result").textContent = task?.result ?? "";
   $("unpick").hidden = !task?.result && phase !== "picking";
   $("writes").hidden = !task?.writes;

@@ -139,7 +139,7 @@ export function formFor(root, secrets, values) {
       if (box.checked) node.append(inner.node);
       else inner.node.remove();
     };
-    return { group: true, node, read: (draft) => (box.checked ? inner.read(draft) : undefined) };
+    return { group: true, node, read: (draft) => (box.checked ? inner?.read(draft) : undefined) };
   }
 
   /** @param {Loose} schema @param {unknown[] | undefined} values @param {Place} place @returns {Field} */

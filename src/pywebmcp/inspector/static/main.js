@@ -16,6 +16,8 @@ let tabs = [];
 let questions = [];
 /** The person's last choice. It is shown again whenever the page has it. @type {Inspector.Target | undefined} */
 let chosen = JSON.parse(sessionStorage.getItem("tool") ?? "null") ?? undefined;
+/** @type {Inspector.Target | undefined} */
+let shown;
 let kept = 0;
 let suggestions = 0;
 
@@ -35,14 +37,20 @@ function showChosen(values) {
     tools.map(({ name, origin }) => ({ tab: tab?.id ?? "", name, origin })),
   );
   const target = offered.find((each) => same(each, chosen));
-  mark(target ?? offered[0]);
-  return showTool(target ?? offered[0], target && values);
+  shown = target ?? offered.find((each) => same(each, shown)) ?? offered[0];
+  mark(shown);
+  return showTool(shown, target && values);
+}
+
+/** @param {Inspector.Target | undefined} target */
+function keepChoice(target) {
+  chosen = target;
+  sessionStorage.setItem("tool", JSON.stringify(target ?? null));
 }
 
 /** @param {Inspector.Target} target @param {string} [values] */
 async function choose(target, enter = false, values = undefined) {
-  chosen = target;
-  sessionStorage.setItem("tool", JSON.stringify(target));
+  keepChoice(target);
   if ($("bench").hidden) showMode("tool");
   await showChosen(values);
   if (enter) focusForm();
@@ -65,6 +73,7 @@ function onTabs(browser) {
   examine();
 }
 
+$("call").addEventListener("input", () => keepChoice(shown));
 $("modes").onchange = ({ target }) => showMode(/** @type {HTMLInputElement} */ (target).value);
 for (const id of ["enlarge", "use-page"])
   $(id).onclick = () => {
