@@ -55,16 +55,12 @@ def decode(data: bytes) -> Any:
 
 def _decode_message(data: bytes) -> Any:
     """A tool's `output` stays a function that decodes it. It can be large, and is mostly not needed."""
-    if not data.startswith(_TOOL_RESPONDED, ENVELOPE.size + 1):
+    if not data.startswith(_TOOL_RESPONDED, 1):
         return decode(data)
-    message = _one_level(cbor2.loads(data))
-    params = _one_level(message.pop("params"))
+    message = cbor2.loads(data)
+    params = cbor2.loads(message.pop("params").value, str_errors="replace")
     output = partial(_plain, params.pop("output", None))
     return _plain(message) | {"params": _plain(params) | {"output": output}}
-
-
-def _one_level(envelope: cbor2.CBORTag) -> dict[str, Any]:
-    return dict(cbor2.loads(envelope.value, str_errors="replace"))
 
 
 def _plain(value: object) -> Any:
