@@ -161,12 +161,18 @@ def test_a_double_click_makes_one_call_opens_one_tab_and_closes_one(ui, site, ga
     assert site.hits("added") == before + 1
 
 
-def test_a_copy_is_for_the_page_as_it_is_now(ui):
+def test_a_copy_is_for_the_page_as_it_is_now(ui, site):
+    link = site.respond("/enter", 302, Location="/?id=1")
+    ui.fill("#url", link)
+    ui.keyboard.press("Enter")
+    expect(ui.locator("#url")).to_have_value(f"{site.url}/?id=1")
+    pick(ui, "where")
+    assert link in copy(ui, "CLI", "webmcp call where")
     pick(ui, "next")
     press(ui, "Call")
     shows(ui, "#tabs", "?id=2")
     pick(ui, "where")
-    assert "?id=2" in copy(ui, "CLI", "webmcp call where")
+    assert "?id=2" in copy(ui, "CLI", f"If {link} is what signs you in")
 
 
 @pytest.mark.slow

@@ -193,6 +193,7 @@ class Builder:
         if url := task.recorder.reopen_at:
             task.page = await self._state.browser.open(url)
             earlier, task.recorder = task.recorder, await task.page.record()
+            task.recorder.on_change = self._changed
             await task.recorder.take_over(earlier)
             task.ended_at, task.result, task.result_text = task.page.tab.url, None, ""
 

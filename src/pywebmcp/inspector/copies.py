@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pywebmcp.bridge.page import Page
+from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.text import inert, shorten
 from pywebmcp.core.tools import Json, Tool
@@ -41,6 +42,9 @@ class Copies:
         secrets.learn_input(input, tool.origin)
         (text, command), shown = write(*parts), write(*secrets.masked(parts, tool.origin))
         notes = self._needs(tool)
+        if (first := self._state.redirected.get(origin_of(parts[0]), parts[0])) != parts[0]:
+            link = inert(secrets.url(first))
+            notes.append(f"It opens the tab's address. If {link} is what signs you in, use that URL instead.")
         if kind == "eval" and result is None:
             notes.append("The case expects no result yet. Call the tool with this input, then copy it again.")
         return {"text": text, "shown": shown[0], "command": command, "shownCommand": shown[1], "notes": notes}

@@ -16,6 +16,7 @@ from pywebmcp.bridge.instrumentation import Overheard, Watch
 from pywebmcp.bridge.page import Page
 from pywebmcp.bridge.remote_control import RemoteControl
 from pywebmcp.bridge.session import CallOptions, Session, outcome_of, resume_until_done
+from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.policy import ApprovalRequest, approve_all
 from pywebmcp.core.reasons import Reason
@@ -67,6 +68,8 @@ class InspectorState:
         self._remotes: dict[str, RemoteControl] = {}
         self._opened: dict[str, tuple[str, str]] = {}
         """For a tab, the URL that the person gave and the one that it led to."""
+        self.redirected: dict[str, str] = {}
+        """For an origin, the person's last URL that led there from another address. It may sign them in."""
 
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Work that goes on when the inspector's page is reloaded."""
@@ -87,7 +90,9 @@ class InspectorState:
         self._notices = []
         try:
             page = await self.session.open(url, tab or "new")
-            self._opened[page.id] = self.browser.context.permitted(url), page.tab.url
+            given, landed = self._opened[page.id] = self.browser.context.permitted(url), page.tab.url
+            if given.rstrip("/") != landed.rstrip("/"):
+                self.redirected[origin_of(landed)] = given
         finally:
             self._changed()
 
