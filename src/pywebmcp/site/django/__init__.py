@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections, transaction
 from django.forms import BaseForm, BoundField, Textarea
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import NoReverseMatch, ResolverMatch, URLPattern, get_script_prefix, reverse
 from django.urls.resolvers import RoutePattern
 from django.utils.html import strip_tags
