@@ -164,7 +164,7 @@ def test_the_other_rules_are_in_the_tests_of_whole_checks():
 
 
 def test_the_manual_has_the_true_table():
-    manual = (Path(__file__).parents[2] / "docs/check.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/check-rules.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `([a-z-]+)` \| ((?:error|warning|note)(?:, off)?) \| (.*) \|$", manual, re.M)
     assert rows == [
         (id, rule.severity + ("" if rule.on else ", off"), rule.finds) for id, rule in RULES.items()

@@ -106,7 +106,7 @@ def test_a_replay_and_its_reports(evaluate, site, tmp_path):
 
 
 def test_the_manuals_example(evaluate, pytestconfig):
-    manual = (pytestconfig.rootpath / "docs/evals.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs/testing.md").read_text(encoding="utf-8")
     cases = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
     with serve(create_app()) as url:
         done = evaluate(cases, "--url", f"{url}/login?user=mina", "--no-model")
