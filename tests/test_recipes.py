@@ -1,4 +1,4 @@
-"""The recipes, taken from docs/recipes.md and run. Every model is scripted."""
+"""The whole apps and client set-ups, taken from docs/site.md and run. Every model is scripted."""
 
 import json
 import os
@@ -22,7 +22,7 @@ from pywebmcp.examples.serving import serve
 ROOT = Path(__file__).parent.parent
 
 
-def recipe(heading, language, page="recipes.md"):
+def recipe(heading, language, page="site.md"):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8").partition(heading)[2]
     return re.search(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)[1]
 
@@ -100,7 +100,7 @@ def ask_codex(shell, folder, model, config="", setup=""):
 
 
 def test_flask(browser, tmp_path):
-    server = make_server("127.0.0.1", 0, load("## Flask", tmp_path)["app"], threaded=True)
+    server = make_server("127.0.0.1", 0, load("## Run a first tool", tmp_path)["app"], threaded=True)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         assert not browser.open(f"http://127.0.0.1:{server.port}/").tools()
@@ -115,12 +115,12 @@ def test_codex_with_playwright_mcp(rooms, shell, tmp_path):
     model = Scripted(
         "playwright",
         ("browser_navigate", {"url": f"{rooms}/login?user=mina"}),
-        ("browser_evaluate", {"function": recipe("## Codex", "js")}),
+        ("browser_evaluate", {"function": recipe("### Codex", "js")}),
     )
     # `codex exec` has no one to ask.
     ours = 'default_tools_approval_mode = "approve"\nenv_vars = ["PLAYWRIGHT_MCP_CONFIG"]\n'
 
-    assert "한라실" in ask_codex(shell, tmp_path, model, recipe("## Codex", "toml") + ours)
+    assert "한라실" in ask_codex(shell, tmp_path, model, recipe("### Codex", "toml") + ours)
 
 
 def test_codex_on_server_mcp(rooms, shell, tmp_path):
@@ -131,15 +131,15 @@ def test_codex_on_server_mcp(rooms, shell, tmp_path):
 
 
 def test_playwright_cli(rooms, shell, tmp_path):
-    (tmp_path / "search.js").write_text(recipe("## Codex", "js"))
-    commands = recipe("## `playwright-cli", "sh").replace("https://rooms.example", rooms)
+    (tmp_path / "search.js").write_text(recipe("### Codex", "js"))
+    commands = recipe("### `playwright-cli", "sh").replace("https://rooms.example", rooms)
     setup = """playwright-cli() { playwright cli "$@"; }; trap '[ $? = 0 ] || playwright-cli close' EXIT"""
 
     assert "한라실" in shell(f"{setup}\n{commands}")
 
 
 def test_the_portal_asks_its_grants_at_every_call(browser, tmp_path):
-    portal = load("## A portal", tmp_path)
+    portal = load("## Rights", tmp_path)
     with serve(portal["app"]) as url:
         assert not browser.open(f"{url}/login?user=jun").tools()
         page = browser.open(f"{url}/login?user=mina")

@@ -1,4 +1,4 @@
-"""Retrofits an app on Flask 3.0, Flask-Login and WTForms, as docs/recipes.md says."""
+"""Retrofits an app on Flask 3.0, Flask-Login and WTForms, as docs/site-forms.md says."""
 
 import difflib
 import shutil
@@ -14,7 +14,7 @@ from apps.server import CACHE, PASSWORD, App
 pytestmark = pytest.mark.slow
 
 ORIGINAL = Path(__file__).with_name("flask_tasks")
-MANUAL = (Path(__file__).parents[3] / "docs/recipes.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/site-forms.md").read_text(encoding="utf-8")
 SOURCE = str(Path(pywebmcp.__file__).parents[1])
 
 ABOVE = {

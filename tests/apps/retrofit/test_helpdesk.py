@@ -1,4 +1,4 @@
-"""django-helpdesk gets five tools from its own API, by the lines of docs/site-django.md."""
+"""django-helpdesk gets five tools from its own API, by the lines of docs/site-routes.md."""
 
 from pathlib import Path
 

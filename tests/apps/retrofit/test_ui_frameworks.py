@@ -1,4 +1,4 @@
-"""The recipes for NiceGUI and Streamlit, taken from docs/recipes.md and run."""
+"""The recipes for NiceGUI and Streamlit, taken from docs/site.md and run."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from apps.server import CACHE, App, eventually
 
 pytestmark = pytest.mark.slow
 
-MANUAL = (Path(__file__).parents[3] / "docs/recipes.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/site.md").read_text(encoding="utf-8")
 
 
 def recipe(heading):
