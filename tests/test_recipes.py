@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from support.browsers import real_browser
 from support.chromium import QUIET
+from support.codex import CODEX, OFFLINE_CONFIG, ScriptedModel
 from support.faces import outcome_of
-from test_codex import CODEX, OFFLINE_CONFIG, ScriptedModel
 from werkzeug.serving import make_server
 
 from pywebmcp.examples.rooms import create_app
