@@ -47,7 +47,7 @@ def reworded(error: ValidationError) -> list[Mistake]:
         if kind == "extra_forbidden" and key in known:
             problem = f"{key!r} does not belong here. Check its indentation"
         elif kind == "extra_forbidden":
-            problem = f"unknown key {key!r}{_suggestion(key, known)} See docs/adapters.md"
+            problem = f"unknown key {key!r}{_suggestion(key, known)} See docs/adapter-format.md"
         elif kind == "missing":
             problem = f"{key} is missing. Add it"
         elif kind == "value_error":
