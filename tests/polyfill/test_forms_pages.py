@@ -83,7 +83,7 @@ def test_forms_work_under_a_nonce_only_policy_with_trusted_types(runner):
 
 
 def test_the_documented_stylesheet_serves_every_browser(runner):
-    css = re.search(r"```css\n(.*?)```", (ROOT / "docs/polyfill-forms.md").read_text(), re.S)[1]
+    css = re.search(r"```css\n(.*?)```", (ROOT / "docs/polyfill.md").read_text(), re.S)[1]
     outlines = "() => [...document.querySelectorAll('form, button')].map((each) => getComputedStyle(each).outlineStyle)"
     runner.load(f"<style>button:focus {{ outline: none }} {css}</style>{FORM.format('')}")
     assert runner.evaluate(outlines) == ["none", "none"]

@@ -1,4 +1,4 @@
-"""Each way of sending, with each answer, on a quiet and a polling page. See docs/soak.md."""
+"""Each way of sending, with each answer, on a quiet and a polling page. See docs/contributing.md."""
 
 import asyncio
 import re
