@@ -18,14 +18,14 @@ __all__ = ["Browser", "Page", "connect", "launch"]
 
 
 def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
-    """Start a browser with WebMCP on: headless and with a throwaway profile, unless told otherwise.
+    """Start a browser with WebMCP on. By default it has no window and a temporary profile.
 
-    `confirm` asks a person about a request and returns whether they approve.
+    `confirm` is called when a request needs approval. It asks a person, and returns whether they approve.
     """
     return Browser(load_settings(options), confirm)
 
 
 def connect(endpoint: str, *, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
-    """Attach to a running browser by its DevTools URL. Closing leaves that browser running."""
+    """Connect to a running browser by its DevTools URL. That browser keeps running after `close`."""
     options["connect"] = endpoint
     return launch(confirm=confirm, **options)

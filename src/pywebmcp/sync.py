@@ -139,7 +139,7 @@ class _Attribute(Generic[T, R]):
 
 
 class Page(_Wrapper[aio.Page]):
-    """One tab. It stays the same object as the tab goes from page to page."""
+    """One browser tab. It stays the same object when the tab goes to another page."""
 
     id = _Attribute[aio.Page, str](lambda page: page.id)
     url = _Attribute[aio.Page, str](lambda page: page.url)
@@ -161,7 +161,7 @@ class Page(_Wrapper[aio.Page]):
 
 
 class Browser(_Wrapper[aio.Browser]):
-    """Made by `launch` or `connect`. Use it in `with`, or `close` it."""
+    """A browser and its tabs, from `launch` or `connect`. Use it in `with`, or call `close`."""
 
     def __init__(self, inner: aio.Browser) -> None:
         super().__init__(inner)
@@ -183,7 +183,7 @@ class Browser(_Wrapper[aio.Browser]):
     add_cookies = _blocking(aio.Browser.add_cookies)
 
     def close(self) -> None:
-        """Cancel what is still running, then end a launched browser or let go of an attached one."""
+        """Cancel the running calls. Then end a launched browser, or disconnect from a connected one."""
         if self._pid == os.getpid():  # a forked child also leaves its parent's `with` block
             run(self._inner.close())
 
@@ -197,7 +197,7 @@ class Browser(_Wrapper[aio.Browser]):
         return [self._wrap(page) for page in run(listed())]
 
     def take_notices(self) -> tuple[str, ...]:
-        """What the user should be told about this browser. Each notice is given once."""
+        """Return the messages for the user about this browser. Each message is returned only once."""
         return self._inner.take_notices()
 
     def open(self, url: str) -> Page:
@@ -205,23 +205,23 @@ class Browser(_Wrapper[aio.Browser]):
         return self._wrap(run(self._inner.open(url)))
 
     def new_context(self, confirm: Confirm | None = None) -> Browser:
-        """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
+        """Return a `Browser` that shares this process, with its own temporary tabs, cookies and storage."""
         return Browser(self._inner.new_context(_on_callers_thread(confirm)))
 
     def attach(self, id: str) -> Page:
-        """The tab with that id, one of `other_tabs` included. It is not reloaded."""
+        """Return the tab with this id, which may come from `other_tabs`. The tab is not reloaded."""
         return self._wrap(run(self._inner.attach(id)))
 
 
 def launch(*, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
-    """Start a browser with WebMCP on: headless and with a throwaway profile, unless told otherwise.
+    """Start a browser with WebMCP on. By default it has no window and a temporary profile.
 
-    `confirm` asks a person about a request and returns whether they approve.
+    `confirm` is called when a request needs approval. It asks a person, and returns whether they approve.
     """
     return Browser(run(aio.launch(confirm=_on_callers_thread(confirm), **options).__aenter__()))
 
 
 def connect(endpoint: str, *, confirm: Confirm | None = None, **options: Unpack[Options]) -> Browser:
-    """Attach to a running browser by its DevTools URL. Closing leaves that browser running."""
+    """Connect to a running browser by its DevTools URL. That browser keeps running after `close`."""
     options["connect"] = endpoint
     return launch(confirm=confirm, **options)

@@ -140,7 +140,7 @@ class Browser:
         return self._launcher.awaiting_approval
 
     def new_context(self, confirm: Confirm | None = None, *, log: os.PathLike[str] | None = None) -> Browser:
-        """A `Browser` in the same process, with its own tabs, cookies and storage until it closes."""
+        """Return a `Browser` that shares this process, with its own temporary tabs, cookies and storage."""
         self._shared = True
         settings = replace(self.settings, log=os.fspath(log)) if log else self.settings
         return Browser(settings, confirm or self.context.confirm, self)
@@ -195,7 +195,7 @@ class Browser:
         ]
 
     async def attach(self, id: str) -> Page:
-        """The tab with that id, one of `other_tabs` included. It is not reloaded."""
+        """Return the tab with this id, which may come from `other_tabs`. The tab is not reloaded."""
         if not any(page.id == id for page in self.pages) and id in [
             tab.id for tab in await self.other_tabs()
         ]:
@@ -212,7 +212,7 @@ class Browser:
                 await self._launcher.rest()
 
     async def close(self) -> None:
-        """Cancel what is still running, then end a launched browser or let go of an attached one."""
+        """Cancel the running calls. Then end a launched browser, or disconnect from a connected one."""
         self._closed = True
         for call in [call for page in self._pages for call in page.calls.router.active.values()]:
             call.stop(Reason.CANCELLED)
@@ -257,7 +257,7 @@ class Browser:
         return next((page for page in self._pages if page.calls.knows(call_id)), None)
 
     def take_notices(self) -> tuple[str, ...]:
-        """What the user should be told about this browser. Each notice is given once."""
+        """Return the messages for the user about this browser. Each message is returned only once."""
         return self.context.take_notices()
 
     async def running(self) -> Driver:

@@ -72,7 +72,7 @@ class PageOptions(NamedTuple):
 
 
 class Page:
-    """One tab. It stays the same object as the tab goes from page to page.
+    """One browser tab. It stays the same object when the tab goes to another page.
 
     Users may rely on the members that `pywebmcp.Page` has too. The rest serve this package.
     """
@@ -105,16 +105,17 @@ class Page:
 
     @property
     def url(self) -> str:
-        """With the secrets in its query masked. `tab.url` has them."""
+        """The address of the current page. Secret values in its query are masked."""
         return self.context.secrets.url(self.tab.url)
 
     @property
     def http_status(self) -> int | None:
-        """The status with which the current page arrived."""
+        """The HTTP status of the response that loaded the current page."""
         return self.tab.arrival.http_status
 
     @property
     def closed(self) -> bool:
+        """Whether the tab was closed, or its browser has gone."""
         return self.tab.gone in (Reason.TAB_CLOSED, Reason.BROWSER_LOST)
 
     @property
@@ -124,6 +125,7 @@ class Page:
 
     @property
     def dialog_id(self) -> str | None:
+        """The id of the open dialog, which `resume` takes as its `call_id`."""
         return self.tab.dialog_id
 
     @property
@@ -149,7 +151,7 @@ class Page:
         self.calls.router.adopt(Popup(popup.id, popup.tab, popup._snapshots))
 
     async def goto(self, url: str) -> None:
-        """Go to a URL. Returns when the page has loaded, or when a dialog holds it up.
+        """Go to a URL. Returns when the page has loaded, or when a dialog blocks the loading.
 
         If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
         """
@@ -184,7 +186,7 @@ class Page:
         await other.close()
 
     async def tools(self) -> ToolList:
-        """The tools of the page and its frames, the page's own first."""
+        """List the tools of the page, and then those of its frames."""
         self._require_open()
         self._take_up_edits()
         discovery = self.discovery
@@ -204,13 +206,13 @@ class Page:
         return tools
 
     async def tool(self, name: str) -> Tool | None:
-        """The tool of that name, after the same short wait for its registration as in a call."""
+        """Return the tool with this name, or None. Like `call`, it waits briefly for a late tool."""
         self._take_up_edits()
         await self.discovery.await_name(name)
         return next((tool for tool in self.known_tools if tool.name == name), None)
 
     async def changes(self) -> Changes | None:
-        """How the tools differ from those last given by `tools`, `changes` or an outcome."""
+        """Return how the tools have changed since `tools`, `changes` or an outcome last reported them."""
         self._take_up_edits()
         await self.discovery.refresh()
         return self.discovery.registry.report()
@@ -227,8 +229,9 @@ class Page:
     ) -> Outcome:
         """Call a tool. Returns an outcome that is `ok` or `waiting`, and raises `CallError` for the rest.
 
-        After `timeout` seconds the call is cancelled. After `wait` seconds it comes back as
-        `waiting` and goes on. With `origin`, it is refused unless the tool belongs to that origin.
+        After `timeout` seconds, the call is cancelled. After `wait` seconds, this method returns `waiting`
+        while the call keeps running; pass the outcome's `call_id` to `resume`.
+        With `origin`, the call is refused unless the tool belongs to that origin.
         """
         deadline, until = Deadline(timeout or self.context.settings.timeout), _until(wait)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
@@ -259,10 +262,12 @@ class Page:
     async def read(
         self, query: str = "", *, ref: str | None = None, offset: int = 0, screenshot: bool = False
     ) -> Outcome:
-        """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
+        """Read the page. The outcome's `output` is the outline: the page's text and controls, as lines.
 
-        With `ref`, it gives only that element's part of the page, or all the text of an editor.
-        With `screenshot`, `images` holds a picture of what is in view instead.
+        Each control has a ref, such as `a3`, which names it for `act`.
+        `query` keeps only the lines with those words, and `offset` starts at a later line.
+        With `ref`, it reads only that element's part of the page, or all the text of an editor.
+        With `screenshot`, the outcome's `images` holds a picture of the visible area instead.
         """
         return await self._report(READ_TOOL, self._actions.read(query, offset, screenshot, ref))
 
@@ -276,8 +281,9 @@ class Page:
         wait: float | None = None,
         confirm: Confirm | None = None,
     ) -> Outcome:
-        """Act on the element with a `ref` from `read`. Ends as `call` does, with what changed as `output`.
+        """Do an action, such as `click` or `type`, on the element that `ref` names. Refs come from `read`.
 
+        It returns and raises as `call` does. The outcome's `output` shows what changed in the page.
         `text` is what to type, the option to select, the key to press or the direction to scroll.
         `then` has more actions, each as `(action, ref, text)`. They stop at the first that is not `ok`.
         """
@@ -307,9 +313,10 @@ class Page:
     ) -> Outcome:
         """Save the actions since the last `goto`, call or save as a tool. `output` is the tool, in YAML.
 
-        `values` names the parameters, each with the value that was just used. `result` is the ref of what the
-        tool returns, and `skip` has the numbers of actions to leave out. With no `path`, the tool is kept for
-        later runs only if the person approves.
+        `values` names the parameters, each with the value that was just used. `result` is the ref of the
+        element that the tool returns. `skip` has the numbers of actions to leave out, counted from 1.
+        `path` is the adapter file to add the tool to. With no `path`, the tool is kept for later runs only
+        if the person approves.
         """
         from pywebmcp.bridge.saving import Saver, SaveRequest
 
@@ -351,9 +358,10 @@ class Page:
         wait: float | None = None,
         confirm: Confirm | None = None,
     ) -> Outcome:
-        """Carry on a `waiting` call: wait for it, cancel it, or accept or dismiss its dialog.
+        """Continue a `waiting` call: wait for it, cancel it, or accept or dismiss its dialog.
 
-        `text` answers a prompt. With no window, a filled form is submitted on the person's approval.
+        `text` is the answer to a `prompt` dialog. If the call has filled a form in a browser with no window,
+        the form is submitted once the person approves.
         """
         if action not in get_args(ResumeAction):
             raise ValueError(f"The action is {action!r}, and must be wait, cancel, accept or dismiss.")
@@ -363,7 +371,7 @@ class Page:
         return await self._report(None, self.calls.resume(call_id, action, text, wait, confirm))
 
     async def diagnose(self) -> list[Diagnosis]:
-        """All that keeps tools from this page, the earliest link of the chain first."""
+        """List the problems that keep this page from offering tools. Fix the first one first."""
         tools = await self.tools()
         if tools.diagnosis:
             return [tools.diagnosis]
@@ -371,6 +379,7 @@ class Page:
         return list(faults(facts, datetime.now(UTC), empty=False)) if facts else [UNRESPONSIVE]
 
     async def close(self) -> None:
+        """Close the tab."""
         self.tab.close()
         await self.context.condition.until(lambda: self.closed, self.context.load_timeout)
 

@@ -18,14 +18,14 @@ class WebMCPError(Exception):
 
 
 class ConfigError(WebMCPError):
-    """An option, a variable or a configuration file is wrong."""
+    """An option, an environment variable or a configuration file has a mistake."""
 
     exit_code = 2
     reason = Reason.BAD_CONFIG
 
 
 class BrowserError(WebMCPError):
-    """There is no usable browser, or it went away."""
+    """No usable browser was found, or the browser has exited or disconnected."""
 
     exit_code = 6
     reason = Reason.NO_BROWSER

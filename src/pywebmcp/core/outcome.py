@@ -1,4 +1,4 @@
-"""How a call ended, the same in every face."""
+"""`Outcome`: how a call ended. Python, the command line and MCP all report it."""
 
 from __future__ import annotations
 
@@ -16,9 +16,11 @@ EXIT_CODES: dict[Status, int] = {"ok": 0, "failed": 1, "refused": 3, "waiting": 
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """A picture in an outcome, such as a screenshot."""
+
     mime_type: str
     data: str
-    """Base64."""
+    """The bytes of the picture, in Base64."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Download:
 
     name: str
     path: Path | None
-    """None where the file is on another machine, or an attached browser does not say where it is."""
+    """None if the file is on another machine, or if a connected browser does not say where it is."""
     size: int
     """In bytes."""
 
@@ -50,15 +52,17 @@ class Download:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
+    """A problem that keeps a page from offering tools."""
+
     code: str
     cause: str
-    """May quote the page."""
+    """What is wrong. It may quote the page."""
     remedy: str
-    """Never quotes the page."""
+    """What to do about it. It never quotes the page."""
 
     @property
     def needs_person(self) -> bool:
-        """An agent must not be steered into the page: signing in is the person's to do."""
+        """Whether the page needs a sign-in. A person must do that, and an agent must not try."""
         return self.code == "sign_in_required"
 
     def __str__(self) -> str:
@@ -77,30 +81,31 @@ class Outcome:
     """A stable code for programs."""
     output: Any = None
     cause: str = ""
-    """Why it is not `ok`. May quote the page."""
+    """Why the status is not `ok`. It may quote the page."""
     advice: str = ""
-    """What to do next. Never quotes the page, so a model may be told to follow it."""
+    """What to do next. It never quotes the page, so a model may be told to follow it."""
     url: str = ""
     call_id: str | None = None
+    """The id to pass to `Page.resume`."""
     http_status: int | None = None
     content: Any = None
-    """The JSON-LD or main text of the page that the call led to, where `output` is the tool's own."""
+    """The JSON-LD or main text of the page that the call led to, if the tool also gave an `output`."""
     images: tuple[Image, ...] = ()
     form: Json | None = None
     """The form's values as filled or submitted, with passwords masked."""
     dialog: Dialog | None = None
     changes: Changes | None = None
     diagnosis: Diagnosis | None = None
-    """Why the tab has no tools, where that explains a refusal."""
+    """Why the tab has no tools, if the call was refused for that reason."""
     new_tab: str | None = None
     """The tab that the call opened. `url` and `changes` then describe that tab."""
     untrusted: bool = False
     """The tool has `untrustedContentHint`: its output may come from third parties."""
     claimed: bool = False
-    """The status is the page's own claim."""
+    """The page itself reported this status."""
     notices: tuple[str, ...] = ()
     downloads: tuple[Download, ...] = ()
-    """The finished downloads of the tab, its frames and its popups that no earlier outcome carried."""
+    """The finished downloads of the tab, its frames and its popups. Each is reported only once."""
 
     @property
     def is_error(self) -> bool:
@@ -108,7 +113,7 @@ class Outcome:
 
     @property
     def error(self) -> str | None:
-        """The cause, then what to do next."""
+        """The cause and what to do next, as one text. None if the status is `ok` or `waiting`."""
         if not self.is_error:
             return None
         stop = "" if self.cause.endswith((".", "!", "?")) else "."

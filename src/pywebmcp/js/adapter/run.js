@@ -178,7 +178,7 @@ export class Run {
     const walled = error instanceof Drift && this.isAtSignIn;
     const drift =
       error instanceof Drift && !walled && !traits.unknown
-        ? " If the input is right, the site has drifted from the adapter."
+        ? " If the input is right, the site may have changed since the adapter was written."
         : "";
     const said = walled ? "the tab is at a sign-in page" : `${error?.message ?? error}`.replace(/\.$/, "");
     const done = effects.length ? `Steps with effects: ${effects.join(", ")}.` : "No step had effects.";

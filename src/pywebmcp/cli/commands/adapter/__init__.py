@@ -117,7 +117,7 @@ def list_(url: str | None, adapter: tuple[str, ...], config: str | None, as_json
 @json_option
 @browser_options
 def test(adapters: tuple[str, ...], writes: bool, as_json: bool, **options: Unpack[Options]) -> None:
-    """Run adapters' examples against the live site. Exits with 1 on drift, or if none ran."""
+    """Run adapters' examples against the live site. Exits with 1 if one fails, or if none ran."""
     from pywebmcp.bridge.settings import load_settings
     from pywebmcp.cli.commands.adapter.examples import run_examples
     from pywebmcp.cli.output import finish
