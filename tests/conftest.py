@@ -4,13 +4,15 @@ from contextlib import ExitStack
 import playwright
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect
 from support.faces import CliFace, McpFace, PythonFace, mcp_client
-from support.site import Site
+from support.site import DEADLINE, Site
 
 import pywebmcp
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+expect.set_options(timeout=DEADLINE * 1000)
 
 # Playwright's wheel carries a Node. Debian 12's is too old for Playwright MCP.
 os.environ["PATH"] = os.pathsep.join([os.path.join(playwright.__path__[0], "driver"), os.environ["PATH"]])
