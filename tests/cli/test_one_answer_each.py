@@ -17,7 +17,7 @@ CLICKS = pytest.mark.parametrize(("gap", "counted"), [*((gap, False) for gap in 
 ASK_TWICE = f"""() => {{
   const {{ attachShadow }} = Element.prototype;
   Element.prototype.attachShadow = function () {{ return attachShadow.call(this, {{ mode: "open" }}); }};
-  const {{ approve }} = {js.source("extension")};
+  const {{ approve }} = {js.source("extension")}("channel");
   window.answers = [];
   for (const to of ["Al", "Bo"])
     approve({{ name: "pay", description: "Pay" }}, {{ to }}).then((objection) => answers.push(!objection));

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.browsers import real_browser
 from support.presses import GAPS_MS, centre, double_click
-from support.site import DEADLINE
 
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.rooms.bookings import Slot
@@ -30,12 +29,10 @@ def double_clicks(default):
 
 @pytest.fixture(scope="module")
 def chromium():
-    expect.set_options(timeout=DEADLINE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=real_browser(), ignore_default_args=["--disable-back-forward-cache"]
         )
-    expect.set_options(timeout=None)
 
 
 @pytest.fixture
