@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from support.browsers import eventually
 from support.faces import parse_reply, webmcp
 from support.grid import LOGIN, SESSION_TIMEOUT, Grid
 from support.http_server import ANY_LOCAL_PORT, http_server, token
@@ -37,7 +36,7 @@ def test_a_command_borrows_a_browser_with_webmcp_on_and_gives_it_back(grid, site
         flag = "--native" if native else "--no-native"
         done = webmcp("call", "native", "--url", url, "--connect", endpoint, "--json", flag)
         assert json.loads(done.stdout or "{}").get("output") == {"on": native}, done.stderr
-        assert grid.busy() == []
+        grid.await_free()
 
 
 def test_a_wrong_password_is_explained_and_not_shown(grid, site):
@@ -54,7 +53,7 @@ def test_a_quiet_session_outlives_the_nodes_timeout(grid, site):
         # A node looks for quiet sessions every 30 seconds.
         assert page.call("after", {"seconds": SESSION_TIMEOUT + 32}).output == "done"
         assert len(grid.busy()) == 1
-    assert grid.busy() == []
+    grid.await_free()
 
 
 def test_an_idle_caller_gives_its_browser_back(grid, site):
@@ -64,7 +63,7 @@ def test_an_idle_caller_gives_its_browser_back(grid, site):
     ):
         assert mcp("open_page", url=site.tools(SCRIPT))["status"] == "ok"
         assert len(grid.busy()) == 1
-        eventually(lambda: grid.busy() == [])
+        grid.await_free()
 
 
 def test_losing_a_node_costs_only_its_caller(grid, site):
@@ -91,4 +90,4 @@ def test_losing_a_node_costs_only_its_caller(grid, site):
         assert jun.call("who")["output"] == "cookie:user=jun"
         assert (site.hits("began"), site.hits("forbidden")) == (1, 0)
     assert server.process.returncode == 0
-    assert grid.busy() == []
+    grid.await_free()
