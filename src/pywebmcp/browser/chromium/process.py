@@ -67,6 +67,8 @@ _FEATURES_OFF = (
     # These start renderers that an agent has no use for.
     "WebUIOmniboxPopup",
     "WebUIOmniboxAimPopup",
+    # This draws a thumbnail of each tab that goes to the background.
+    "TabHoverCardImages",
 )
 
 
