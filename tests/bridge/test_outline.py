@@ -119,3 +119,30 @@ def test_a_header_that_was_seen_is_not_repeated(browser, site, seen):
 def test_a_password_after_a_line_break_stays_hidden(open_page):
     page = open_page("<input type=password value=hunter2x9><textarea>Mine is\nhunter2x9</textarea>")
     assert outline(page)[-1] == r'@ textbox = "Mine is\n********"'
+
+
+def test_a_later_read_equals_a_first_one(open_page):
+    """Only the lines that differ are sent again, and a link's address is resolved once."""
+    changes = [
+        "list.append(list.firstChild.cloneNode(true))",
+        "list.lastChild.remove()",
+        "document.styleSheets[0].insertRule('li:first-child {display: none}')",
+        "field.value = 'set'",
+        "history.pushState(null, '', '/deep/')",
+    ]
+    page = open_page(
+        "<style></style><ul id=list><li>Same<li>Same</ul><input id=field aria-label=Field><a href=next>Next</a>"
+        f"<script>const changes = [{', '.join(f'() => {each}' for each in changes)}]</script>"
+        "<button onclick='changes.shift()()'>Change</button>"
+    )
+    button, same = ref(page, "Change"), 'item "Same"'
+    for items, value, folder in [
+        (3, "", ""),
+        (2, "", ""),
+        (1, "", ""),
+        (1, " = set", ""),
+        (1, " = set", "/deep"),
+    ]:
+        page.act("click", button)
+        rest = [f'@ textbox "Field"{value}', f'@ link "Next" {folder}/next', '@ button "Change"']
+        assert outline(page) == [same] * items + rest

@@ -46,12 +46,28 @@ _ESCAPE = re.compile(r"\\(?:[nrtf]|u[0-9a-f]{4})")
 _letters = ("".join(each) for size in count(1) for each in product(ascii_lowercase, repeat=size))
 
 
+def _line(
+    letters: str, depth: int, number: int, role: str, name: str, details: str, look: str | None
+) -> Line:
+    text = " ".join(filter(None, (role, f'"{name}"' if role and name else name, details)))
+    return Line(
+        int(depth),
+        f"{letters}{number:d}" if number else "",
+        text.replace("\n", " "),
+        details.startswith(("password", "secret")),
+        role if look is None else "",
+        hash(look or ""),
+    )
+
+
 class Snapshots:
     def __init__(self, context: BrowserContext, tab: Tab, discovery: Discovery) -> None:
         self._context = context
         self.discovery = discovery
         self._tab = tab
         self._letters: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
+        self._received: WeakKeyDictionary[Document, tuple[int, list[Line]]] = WeakKeyDictionary()
+        """Each document's last lines and their version. They are not masked, since a secret may be new."""
         self._repeats_secret = False
         self._seen_landmarks: set[int] = set()
 
@@ -108,26 +124,18 @@ class Snapshots:
 
     async def _lines_of(self, document: Document, indent: int, frames: count[int]) -> list[Line]:
         async def read() -> tuple[list[Line], dict[int, int]]:
-            seen = json.loads(await document.fallback("read"))
+            version, old = self._received.get(document, (0, []))
+            seen = json.loads(await document.fallback("read", version))
             for name, value in seen["secrets"][:_MAX_SECRETS]:
                 self._context.secrets.learn(str(value), document.origin, str(name))
+            start, end = seen["kept"]
+            own = [*old[:start], *(_line(letters, *row) for row in seen["lines"]), *old[len(old) - end :]]
+            self._received[document] = seen["version"], own
             where = "page" if document.top else document.origin
-            lines, owners = [Line(indent, "", f"{where}: {seen['title']}".replace("\n", " "))], {}
-            for depth, number, role, name, details, look in seen["lines"]:
-                text = " ".join(filter(None, (role, f'"{name}"' if role and name else name, details)))
-                ref = f"{letters}{number:d}" if number else ""
-                if role == "frame":
-                    owners[len(lines)] = number
-                lines.append(
-                    Line(
-                        indent + depth,
-                        ref,
-                        text.replace("\n", " "),
-                        details.startswith(("password", "secret")),
-                        role if look is None else "",
-                        hash(look or ""),
-                    )
-                )
+            lines = [Line(0, "", f"{where}: {seen['title']}".replace("\n", " ")), *own]
+            if indent:
+                lines = [Line(indent + line.depth, *line[1:]) for line in lines]
+            owners = {int(at) + 1: number for at, number in seen["frames"] if 0 <= at < len(own)}
             return self._without_secrets(lines, document.origin), owners
 
         letters = self._letters[document] = self._letters.get(document) or next(_letters)

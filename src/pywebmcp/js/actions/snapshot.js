@@ -3,11 +3,11 @@
  */
 /** @import {Scope, Why} from "../outline/targets.js" */
 import { screenOf } from "../dom/editors.js";
-import { getAttribute, matches, querySelectorAll } from "../dom/members.js";
+import { childNodes, getAttribute, matches, querySelectorAll } from "../dom/members.js";
 import { labelOf, tidy } from "../dom/names.js";
 import { ACTIVE, outlineRole } from "../dom/roles.js";
 import { hasVisibleLabel, isScrollable } from "../dom/visibility.js";
-import { detailsOf, isField, passwords } from "../outline/details.js";
+import { checkAddresses, detailsOf, isField, passwords } from "../outline/details.js";
 import { CLICK, DRAG, DROP, findHandlers } from "../outline/handlers.js";
 import { missingRows } from "../outline/lists.js";
 import * as looks from "../outline/looks.js";
@@ -44,11 +44,11 @@ const WIDGETS = "[contenteditable=false], a[href], img, input, button, select, t
 
 /** @param {any} element @returns {Iterable<Node>} */
 function childrenOf(element) {
-  if (element instanceof HTMLFormElement) return Reflect.get(Node.prototype, "childNodes", element);
+  if (element instanceof HTMLFormElement) return childNodes(element);
   if (/^(select|textarea|iframe|video|audio)$/.test(element.localName)) return [];
   if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary");
   const assigned = element.localName === "slot" ? element.assignedNodes() : [];
-  return assigned.length ? assigned : (shadowOf(element) ?? element).childNodes;
+  return assigned.length ? assigned : childNodes(shadowOf(element) ?? element);
 }
 
 /** What an editor holds besides its text. @param {Element} editor */
@@ -66,25 +66,30 @@ const textLine = (depth, name) => ({ depth, role: "", name, details: "" });
 /** @param {string[]} parts */
 const joined = (...parts) => parts.filter(Boolean).join(" ");
 
-export function read() {
+/** @returns {Line[]} */
+function walk() {
   /** @type {Line[]} */
   const lines = [];
   const [handlersOf, screens] = [findHandlers(), findScreens()];
   let text = "";
   let full = false;
+  checkAddresses();
 
   /** @param {number} depth */
   function flush(depth) {
-    if (!text) return;
+    const words = text.includes(CELL) ? rowText() : tidy(text);
+    if (words) lines.push(textLine(depth, words));
+    text = "";
+  }
+
+  function rowText() {
     const cells = text.split(CELL).map(tidy);
     // Empty cells that begin a row say which column the next is in.
     const start = lines.at(-1)?.role === "row" && !lines.at(-1)?.name ? 0 : cells.findIndex(Boolean);
-    const words = cells
+    return cells
       .slice(start, cells.findLastIndex(Boolean) + 1)
       .join(" | ")
       .trim();
-    if (words) lines.push(textLine(depth, words));
-    text = "";
   }
 
   /** The line of an element, before what it holds is known.
@@ -242,12 +247,15 @@ export function read() {
     const start = lines.length;
     if (line) lines.push(line);
     const inner = line ? depth + 1 : depth;
-    const innerScope = scopeIn(element, line, kinds, cursor, scope);
+    /** It may measure the element, and most elements hold no other. @type {Scope | undefined} */
+    let innerScope;
     const repeated = element instanceof HTMLLabelElement && !line && element.control?.checkVisibility();
     const isEditor = !!line && isField(element);
     for (const child of isEditor ? widgetsIn(element) : childrenOf(element)) {
-      if (child instanceof Element) visit(child, inner, level + 1, innerScope);
-      else if (visible && !repeated && !full && child instanceof Text) text += child.data;
+      if (child instanceof Element) {
+        innerScope ??= scopeIn(element, line, kinds, cursor, scope);
+        visit(child, inner, level + 1, innerScope);
+      } else if (visible && !repeated && !full && child instanceof Text) text += child.data;
     }
     if (breaks) flush(inner);
     if (line) end(element, start, kinds);
@@ -257,6 +265,22 @@ export function read() {
     visit(document.documentElement, 0, 0, { cursor: "auto", distance: FAR, within: "" });
   flush(0);
   if (full || lines.length > MAX_LINES) lines.splice(MAX_LINES, Infinity, textLine(0, TOO_MANY));
+  return lines;
+}
+
+/** The lines that were sent last. @type {{version: number, rows: unknown[][]}} */
+let sent = { version: 0, rows: [] };
+
+/** @param {unknown[]} one @param {unknown[]} other */
+const isSame = (one, other) => one.every((each, at) => each === other[at]);
+
+/**
+ * The page is always walked in full, since nothing announces a change of style or of a field's value.
+ * But the lines at the start and at the end that the bridge has already are only counted, in `kept`.
+ * @param {number} known the version that the bridge has
+ */
+export function read(known) {
+  const lines = walk();
   const secrets = [...passwords]
     .filter((each) => each.isConnected && each.value)
     .map((each) => [each.name, each.value]);
@@ -270,7 +294,20 @@ export function read() {
     details,
     isRegion ? null : element ? looks.lookOf(element) : "",
   ]);
-  return JSON.stringify({ title: tidy(document.title), lines: rows, secrets });
+  const old = known === sent.version ? sent.rows : [];
+  const most = Math.min(old.length, rows.length);
+  let [start, end] = [0, 0];
+  while (start < most && isSame(rows[start], old[start])) start++;
+  while (start + end < most && isSame(rows[rows.length - 1 - end], old[old.length - 1 - end])) end++;
+  sent = { version: sent.version + 1, rows };
+  return JSON.stringify({
+    title: tidy(document.title),
+    version: sent.version,
+    kept: [start, end],
+    lines: rows.slice(start, rows.length - end),
+    frames: [...lines.keys()].filter((at) => lines[at].role === "frame").map((at) => [at, rows[at][1]]),
+    secrets,
+  });
 }
 
 /** @type {(() => void)[]} */

@@ -13,7 +13,7 @@ const SPACER_HEIGHT = 60;
 const FEW_LINES = 5;
 
 /** An `<input>` or a `<textarea>`. @param {Element} element @returns {element is HTMLInputElement} */
-export const isPlainField = (element) => matches(element, "input, textarea");
+export const isPlainField = (element) => element.localName === "input" || element.localName === "textarea";
 
 /** Whether it takes typed text. @param {any} element */
 export const takesText = (element) =>

@@ -2,7 +2,8 @@
 import { getAttribute, matches } from "./members.js";
 
 /** @param {unknown} text */
-export const tidy = (text) => `${text ?? ""}`.replace(/\s+/g, " ").trim();
+export const tidy = (text) =>
+  text === "" || text === null ? "" : `${text ?? ""}`.trim().replace(/\s{2,}|[^\S ]/g, " ");
 
 /** @param {unknown} text @param {number} length */
 export const clip = (text, length) => tidy(text).slice(0, length).toWellFormed();
@@ -49,7 +50,8 @@ function labelsOf(element) {
 
 /** The words of the elements whose ids an attribute lists. @param {Element} element @param {string} name */
 export function referencedText(element, name) {
-  const ids = getAttribute(element, name)?.split(/\s+/) ?? [];
+  const ids = getAttribute(element, name)?.split(/\s+/);
+  if (!ids) return "";
   const parts = ids.map((id) =>
     /** @type {Document} */ (Node.prototype.getRootNode.call(element)).getElementById(id),
   );

@@ -7,8 +7,10 @@ import { sizeOf } from "./looks.js";
 
 const { isPassword, isSecret } = injected.controls;
 const MAX_URL = 200;
+const MAX_ADDRESSES = 50_000;
 const UNREAD = /^(canvas|video|audio|object|embed)$/;
 const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "current", "valuenow"];
+const HAS_STATE = `:disabled, :user-invalid, [aria-disabled], ${STATES.map((state) => `[aria-${state}]`)}`;
 
 /** A value is a JSON string where its spaces or line breaks would otherwise be lost. @param {string} value */
 function exact(value) {
@@ -25,6 +27,34 @@ export const isField = (element) =>
   !(element instanceof HTMLFormElement) &&
   takesText(element) &&
   (matches(element, "input, textarea, body") || !element.parentElement?.isContentEditable);
+
+/** What each `href` gave, for as long as the document keeps its address and its base. */
+let addresses = { here: "", base: "", shown: /** @type {Map<string, string>} */ (new Map()) };
+
+/** Call it before each walk. Resolving an address takes longer than all the rest of a link's line. */
+export function checkAddresses() {
+  const [here, base] = [location.href.split("#")[0], document.baseURI];
+  if (here !== addresses.here || base !== addresses.base || addresses.shown.size > MAX_ADDRESSES)
+    addresses = { here, base, shown: new Map() };
+}
+
+/** @param {any} link */
+function resolved(link) {
+  // In SVG, `href` is an object.
+  const whole = (link.href && URL.parse(link.href.baseVal ?? link.href, addresses.base)?.href) || "";
+  const url = whole.replace(`${addresses.here}#`, "#").replace(`${location.origin}/`, "/");
+  if (!/^(https?:|[/#])/.test(url)) return "";
+  return url.length > MAX_URL ? "(left out: a long address)" : url;
+}
+
+/** Where a link leads, or "". @param {Element} link */
+function addressOf(link) {
+  const written = link instanceof HTMLAnchorElement ? getAttribute(link, "href") : null;
+  if (written === null) return resolved(link);
+  const shown = addresses.shown.get(written) ?? resolved(link);
+  addresses.shown.set(written, shown);
+  return shown;
+}
 
 /** @param {any} element @param {string} role @param {string} label */
 export function detailsOf(element, role, label) {
@@ -47,19 +77,15 @@ export function detailsOf(element, role, label) {
   } else if (/^(input|textarea|progress|meter)$/.test(tag) && role !== "button" && element.value) {
     details.push(`= ${exact(`${element.value}`)}`);
   }
-  if (role === "link" && element.href) {
-    const here = location.href.split("#")[0];
-    // In SVG, `href` is an object.
-    const whole = URL.parse(element.href.baseVal ?? element.href, document.baseURI)?.href ?? "";
-    const url = whole.replace(`${here}#`, "#").replace(`${location.origin}/`, "/");
-    if (/^(https?:|[/#])/.test(url)) details.push(url.length > MAX_URL ? "(left out: a long address)" : url);
-  }
+  const address = role === "link" && addressOf(element);
+  if (address) details.push(address);
   if (tag === "canvas") details.push(sizeOf(element));
   if (UNREAD.test(tag)) details.push("(left out: what it shows)");
   if (tag === "form" && hasAttribute(element, "toolname"))
     details.push(`tool=${tidy(getAttribute(element, "toolname"))}`);
   if (tag === "label" && element.control?.checked) details.push("checked");
   if (tag === "summary") details.push(`expanded=${!!element.parentNode.open}`);
+  if (!matches(element, HAS_STATE)) return details.join(" ");
   for (const state of STATES) {
     const value = getAttribute(element, `aria-${state}`);
     if (value && (value !== "false" || state === "expanded")) details.push(`${state}=${tidy(value)}`);
