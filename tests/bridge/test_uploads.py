@@ -1,5 +1,6 @@
 """Local files reach a page only with the person's approval."""
 
+import asyncio
 import json
 import re
 
@@ -110,6 +111,21 @@ def test_a_form_tool_takes_a_file(browser, site, file):
     given = {"note": "hi", "doc": str(file)}
     assert outcome_of(page.call, "send", given, confirm=nobody).reason == "approval_needed"
     assert page.call("send", given, confirm=yes).output == "hi 보고서 1.txt 내용"
+
+
+def test_calls_at_the_same_time_send_their_own_files(site, tmp_path):
+    names = ["one", "two", "three"]
+    form = """<form toolname={} tooldescription=Sends toolautosubmit onsubmit="event.preventDefault()
+    event.respondWith(this.doc.files[0].text())"><input type=file name=doc><button>Go</button></form>"""
+    for name in names:
+        (tmp_path / name).write_text(name)
+
+    async def send_all():
+        async with pywebmcp.aio.launch(confirm=yes) as browser:
+            page = await browser.open(site.page("".join(map(form.format, names))))
+            return await asyncio.gather(*(page.call(name, {"doc": str(tmp_path / name)}) for name in names))
+
+    assert [outcome.output for outcome in asyncio.run(send_all())] == names
 
 
 @pytest.mark.parametrize("html", [FIELD.replace("multiple", "hidden"), BUTTON], ids=["field", "chooser"])

@@ -76,8 +76,8 @@ async def approve_upload(
         )
 
 
-async def send_files(document: Document, field: str, files: Sequence[LocalFile]) -> None:
-    """Leave the files with our script in the document, under the name of the field that they are for."""
+async def send_files(document: Document, call_id: str, field: str, files: Sequence[LocalFile]) -> None:
+    """Leave the files with our script in the document, for that call and the field of that name."""
     import mimetypes
 
     for index, file in enumerate(files):
@@ -86,7 +86,7 @@ async def send_files(document: Document, field: str, files: Sequence[LocalFile])
         about = {"name": file.name, "type": kind, "lastModified": file.status.st_mtime * 1000}
         for start in range(0, len(content) or 1, _PIECE):
             piece = base64.b64encode(content[start : start + _PIECE]).decode()
-            await document.ask("stageFile", field, index, about | {"first": not start}, piece)
+            await document.ask("stageFile", call_id, field, index, about | {"first": not start}, piece)
 
 
 def _read(file: LocalFile) -> bytes:

@@ -233,7 +233,7 @@ class Engine:
             if not chooser.field or chooser.field.document is not document:
                 return {"failed": "its file chooser is of a kind that only a person can answer"}
             await document.pass_node(chooser.field.number, "onChooser")
-        await send_files(document, "", self.operation.files)
+        await send_files(document, id, "", self.operation.files)
         chooser.field = None
         chooser.opened.clear()
         return {"failed": await document.fallback("chooseFiles", id, number if self._takes_files else 0)}

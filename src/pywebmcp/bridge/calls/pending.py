@@ -259,7 +259,7 @@ class ToolCall(PendingCall):
         self.input = json.dumps(input | {name: self.files[name][0].name for name in given})
         try:
             for name in given if self.entry.tool.form else ():
-                await send_files(self.document, name, self.files[name])
+                await send_files(self.document, self.id, name, self.files[name])
         except TargetClosed:
             raise approval_void() from None
         self._begin(self.state.began)

@@ -138,7 +138,8 @@ export default {
    * @param {string} id @param {number} number */
   chooseFiles(id, number) {
     const field = number ? fileFieldOf(numbered(number) ?? {}) : chooser;
-    const files = controls.takeFiles("");
+    const files = controls.filesOf(id, "");
+    controls.dropFiles(id);
     if (!field) return "the file field has gone";
     if (files.length > 1 && !field.multiple) return "the file chooser takes one file";
     attribution.within(id, () => setFiles(field, files));

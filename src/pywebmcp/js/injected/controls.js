@@ -167,21 +167,21 @@ export const noteWritten = (control, before) =>
 export const isTyped = (control, state) =>
   !isTick(control) && "defaultValue" in control && state !== control.defaultValue;
 
-/** The files that the bridge has sent ahead, by the name of their field. @type {Map<string, File[]>} */
+/** The files that the bridge has sent ahead, by call and then by field. @type {Map<string, Map<string, File[]>>} */
 const staged = new Map();
 
-/** Takes one piece of a file. @param {string} field @param {number} index of the file, among its field's
+/** @param {string} id @param {string} field */
+export const filesOf = (id, field) => staged.get(id)?.get(field) ?? [];
+
+/** @param {string} id */
+export const dropFiles = (id) => void staged.delete(id);
+
+/** Takes one piece of a file.
+ * @param {string} id @param {string} field @param {number} index of the file, among its field's
  * @param {{name: string, type: string, lastModified: number, first: boolean}} about @param {string} base64 */
-export function stageFile(field, index, about, base64) {
-  const files = about.first && !index ? [] : (staged.get(field) ?? []);
+export function stageFile(id, field, index, about, base64) {
+  const files = about.first && !index ? [] : filesOf(id, field);
   const bytes = /** @type {any} */ (Uint8Array).fromBase64(base64);
   files[index] = new File(about.first ? [bytes] : [files[index], bytes], about.name, about);
-  staged.set(field, files);
-}
-
-/** @param {string} field */
-export function takeFiles(field) {
-  const files = staged.get(field) ?? [];
-  staged.delete(field);
-  return files;
+  staged.set(id, (staged.get(id) ?? new Map()).set(field, files));
 }

@@ -243,7 +243,7 @@ export function call(id, form, runtime, tool, inputText) {
     target.addEventListener?.("toolactivated", onActivated, listen);
 
   const problem = controls.disabledChoice(fields, input);
-  for (const field of problem ? [] : uploads) setFiles(field, controls.takeFiles(nameOf(field)));
+  for (const field of problem ? [] : uploads) setFiles(field, controls.filesOf(id, nameOf(field)));
   for (const field of uploads) delete input[nameOf(field)];
   const others = uploads.length ? JSON.stringify(input) : inputText;
   const rest = runtime.native && !problem ? controls.prefill(given, input) : others;

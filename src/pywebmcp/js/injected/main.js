@@ -299,6 +299,7 @@ export default {
       return conclude(id, await call.answer);
     } finally {
       calls.delete(id);
+      controls.dropFiles(id);
     }
   },
 
