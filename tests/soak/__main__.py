@@ -13,6 +13,8 @@ from soak.lane import run
 
 # The face, whether WebMCP is native, and the share of the calls.
 LANES = [("python", True, 0.4), ("python", False, 0.4), ("stdio", True, 0.12), ("http", False, 0.08)]
+NEVER_OK = ("invalid", "pay_and_throw", "idle_until")
+ENOUGH_OF_EACH = 10_000
 
 
 def show(title, counts):
@@ -39,15 +41,28 @@ def matrix_passes():
 
 def calls_pass(calls, seed):
     began, outcomes, faults, violations = time.monotonic(), Counter(), Counter(), []
+    successes = Counter()
     with ProcessPoolExecutor(len(LANES)) as pool:
         runs = [pool.submit(run, face, native, round(share * calls), seed) for face, native, share in LANES]
         for (face, native, _), lane in zip(LANES, runs, strict=True):
             name = f"{face}, {'native' if native else 'polyfilled'}"
-            counts, inflicted, effects, growth, found = lane.result()
+            counts, succeeded, inflicted, effects, growth, found = lane.result()
             print(f"{name}: {counts.total():,} calls, {effects:,} effects, {growth}", flush=True)
             outcomes, faults = outcomes + counts, faults + inflicted
+            successes.update(succeeded)
             violations += [f"{name}: {each}" for each in found]
+    # A kind that always failed would break no other rule.
+    violations += (
+        [
+            f"no call of the kind {kind} was ok"
+            for kind, count in successes.items()
+            if not count and not kind.startswith(NEVER_OK)
+        ]
+        if calls >= ENOUGH_OF_EACH
+        else []
+    )
     show("Calls", outcomes)
+    show("Calls that were ok, by kind", successes)
     show("Faults", faults)
     print(f"Violations: {len(violations)} (seed {seed}, {time.monotonic() - began:.0f} s)")
     for violation in violations[:40]:

@@ -36,6 +36,12 @@ class PythonClient:
     async def call(self, tab, name, input):
         return await self._reply(tab.call(name, input))
 
+    async def read(self, tab):
+        return await self._reply(tab.read())
+
+    async def act(self, tab, steps):
+        return await self._reply(tab.act(**steps[0], then=steps[1:]))
+
     async def resume(self, tab, call_id, action):
         return await self._reply(tab.resume(call_id, action))
 
@@ -62,6 +68,12 @@ class McpClient:
 
     async def call(self, tab, name, input):
         return await self._ask("call_page_tool", tab=tab, name=name, input=input)
+
+    async def read(self, tab):
+        return await self._ask("read_page", tab=tab)
+
+    async def act(self, tab, steps):
+        return await self._ask("act_on_page", tab=tab, **steps[0], then=steps[1:])
 
     async def resume(self, tab, call_id, action):
         return await self._ask("resume_call", call_id=call_id, action=action)

@@ -8,28 +8,26 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
-from soak import clients, processes
+from soak import clients, processes, work
 from soak.ledger import Ledger
+from soak.work import CALM, UPSETTING
 
 TABS = 3
 HANG = 90
 GROWTH = {"MB": 8, "descriptors": 8}
 CALLS_TO_A_KILL = 1500
 
-CALM = {"pay": 90, "form_answer": 4, "pay_late": 2, "pay_and_throw": 2, "invalid": 2}
-UPSETTING = [
-    *("pay_if_sure", "pay_before_alert", "pay_and_go", "go_to_pay", "form_post", "form_silent"),
-    *("idle_until_reload", "idle_until_leaving"),
-]
 FAULTS = {"cancel": 8, "vanish": 3, "navigate": 4, "close": 2, "crash": 2}
 USABLE = {"completed", "navigated", "submitted", "tool_error", "invalid_input", "document_gone", "left"}
+USABLE |= {"downloaded", "file_not_allowed"}
 
 
 class Lane:
-    def __init__(self, client, ledger, url):
-        self.client, self.ledger, self.url = client, ledger, url
-        self.total, self.begun = len(ledger.effects) - 1, 0
+    def __init__(self, client, ledger, url, files):
+        self.client, self.ledger, self.url, self.files = client, ledger, url, files
+        self.total, self.begun = len(ledger.effects) - 1, 1  # call 0 was the task that is saved
         self.kills = range(min(CALLS_TO_A_KILL, self.total) // 2, self.total, CALLS_TO_A_KILL)
         self.faults, self.samples, self.seen = Counter(), [], {}
 
@@ -103,10 +101,9 @@ class Lane:
                 os.kill(pids[int(pick * len(pids)) if fault == "crash" else 0], signal.SIGKILL)
 
     async def call(self, client, tab, number, tool, answer):
-        name, token = ("pay", [f"tok{number}x"]) if tool == "invalid" else (tool, f"tok{number}x")
         reply = {"status": "abandoned", "reason": "left"}
         try:
-            latest = await client.call(tab, name, {"token": token})
+            latest = await work.begin(client, tab, tool, f"tok{number}x", self.files)
             while latest["status"] == "waiting":
                 action = answer if latest["reason"] == "dialog" else "wait"
                 self.faults["dialog"] += action != "wait"
@@ -151,14 +148,18 @@ class Lane:
         return left
 
 
-async def soak(face, calls, seed, folder):
+async def soak(face, calls, seed, folder, files):
     ledger = Ledger(calls)
     asyncio.get_running_loop().set_exception_handler(
         lambda loop, context: ledger.violations.append(f"unhandled: {context}")
     )
     async with await asyncio.start_server(ledger.serve, "127.0.0.1", 0) as site:
+        url = f"http://127.0.0.1:{site.sockets[0].getsockname()[1]}/"
+        ledger.record(0, "act_post", await work.save_task(url, "tok0x", files / "saved.yaml"))
+        os.environ["WEBMCP_ADAPTER"] = f"{work.ADAPTER}={url}\n{files / 'saved.yaml'}"
+        os.environ["WEBMCP_DOWNLOADS"] = str(files / "downloads")
         async with getattr(clients, face)() as client:
-            lane = Lane(client, ledger, f"http://127.0.0.1:{site.sockets[0].getsockname()[1]}/")
+            lane = Lane(client, ledger, url, files)
             await asyncio.gather(*(lane.work(random.Random(f"{seed} {tab}")) for tab in range(TABS)))
             lane.note_processes()
             last = await asyncio.wait_for(lane.last_call(), HANG)
@@ -166,12 +167,12 @@ async def soak(face, calls, seed, folder):
         if left := await lane.left_processes() + os.listdir(folder):
             ledger.violations.append(f"left behind: {left}")
         await asyncio.wait_for(asyncio.gather(*ledger.connections), HANG)
-    ledger.audit()
+    ledger.audit(files / "downloads")
     if ledger.counts["ok completed"] < calls / 2:
         ledger.violations.append("fewer than half of the calls completed, so the run proves little")
     del lane.faults["none"]
     growth = ", ".join(lane.growth())
-    return ledger.counts, lane.faults, sum(ledger.effects), growth, ledger.violations
+    return ledger.counts, ledger.successes, lane.faults, sum(ledger.effects), growth, ledger.violations
 
 
 def run(face, native, calls, seed):
@@ -182,4 +183,4 @@ def run(face, native, calls, seed):
         os.environ |= {f"XDG_{kind}_HOME": home for kind in ("CONFIG", "DATA", "STATE")}
         os.environ |= {"TMPDIR": folder, "WEBMCP_NATIVE": str(native), "WEBMCP_HEADLESS": "1"}
         tempfile.tempdir = folder
-        return asyncio.run(soak(face, calls, f"{seed} {face} {native}", folder))
+        return asyncio.run(soak(face, calls, f"{seed} {face} {native}", folder, Path(home)))
