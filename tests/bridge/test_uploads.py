@@ -114,18 +114,20 @@ def test_a_form_tool_takes_a_file(browser, site, file):
 
 
 def test_calls_at_the_same_time_send_their_own_files(site, tmp_path):
-    names = ["one", "two", "three"]
+    tools = {"one": "a", "two": "a", "three": "a", "four": "b"}
     form = """<form toolname={} tooldescription=Sends toolautosubmit onsubmit="event.preventDefault()
     event.respondWith(this.doc.files[0].text())"><input type=file name=doc><button>Go</button></form>"""
-    for name in names:
+    for name in tools:
         (tmp_path / name).write_text(name)
 
     async def send_all():
-        async with pywebmcp.aio.launch(confirm=yes) as browser:
-            page = await browser.open(site.page("".join(map(form.format, names))))
-            return await asyncio.gather(*(page.call(name, {"doc": str(tmp_path / name)}) for name in names))
+        async with pywebmcp.aio.launch(confirm=yes, native=False) as browser:
+            page = await browser.open(site.page("".join(map(form.format, "ab"))))
+            return await asyncio.gather(
+                *(page.call(tools[name], {"doc": str(tmp_path / name)}) for name in tools)
+            )
 
-    assert [outcome.output for outcome in asyncio.run(send_all())] == names
+    assert [outcome.output for outcome in asyncio.run(send_all())] == [*tools]
 
 
 @pytest.mark.parametrize("html", [FIELD.replace("multiple", "hidden"), BUTTON], ids=["field", "chooser"])

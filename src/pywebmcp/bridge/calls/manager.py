@@ -106,6 +106,11 @@ class CallManager:
                 context, self._tab, entry, text, deadline, exact=approved is not None
             )
             await call.take_files(confirm)
+            if call.files:  # that took time, in which another call may have taken the form
+                async with deadline.to_start():
+                    if (await self._resolve(name, origin, until)).document is not entry.document:
+                        raise approval_void()
+                call.begin_anew()
             self.router.start(call)
             await self.follow(call, until)
             # A page may take a call for late because its clock has moved. Listing reads that clock again.

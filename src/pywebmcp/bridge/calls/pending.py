@@ -262,6 +262,9 @@ class ToolCall(PendingCall):
                 await send_files(self.document, self.id, name, self.files[name])
         except TargetClosed:
             raise approval_void() from None
+
+    def begin_anew(self) -> None:
+        """What the page did while the call waited to start is not its work."""
         self._begin(self.state.began)
 
     def on_failure_logged(self, message: str) -> None:
