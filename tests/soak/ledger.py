@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from soak.work import ACTIONS
+from soak.work import ACTIONS, STEPPED
 
 PAGE = Path(__file__).with_name("page.html").read_text()
 TOKEN = re.compile(r"tok(\d+)x")
@@ -53,9 +53,12 @@ class Ledger:
         self.counts[f"{status} {reason}"] += 1
         self.successes[tool] += status == "ok"
         said = {int(each) for each in TOKEN.findall(f"{reply.get('output')} {reply.get('error')}")}
-        if tool in ACTIONS:  # it gives the page's changes, and other calls make some too
+        # An action gives what changed, and a step that fails quotes its field. Other calls change those too.
+        quotes_page = tool in ACTIONS or (tool in STEPPED and status != "ok")
+        if quotes_page:
             said &= {number}
-        if said - {number} or (reason == "completed" and not said):
+        is_unread = tool in ACTIONS and reply.get("output") is None  # the page was leaving
+        if said - {number} or (reason == "completed" and not said and not is_unread):
             self.violations.append(f"wrong answer: call {number} to {tool} got {reply}")
         if reason == "timeout":  # every tool of the page ends well within it
             self.violations.append(f"hang: call {number} to {tool} got {reply}")

@@ -32,8 +32,9 @@ ACTIONS = {
     "act_download": ("Invoice number", "Get the invoice"),
     "act_upload": ("Scan", None),
 }
+STEPPED = ("adapter_click", "adapter_load", "saved_task")
 # The outline masks a field that is named `token`, so these calls give theirs as `order`.
-TAKE_ORDER = ("adapter_http", "adapter_click", "adapter_load", "saved_task", "form_download")
+TAKE_ORDER = (*STEPPED, "adapter_http", "form_download")
 
 
 def _steps(outline, kind, text):
