@@ -259,9 +259,12 @@ class ToolCall(PendingCall):
         self.input = json.dumps(input | {name: self.files[name][0].name for name in given})
         try:
             for name in given if self.entry.tool.form else ():
-                await send_files(self.document, name, self.files[name])
+                await send_files(self.document, self.id, name, self.files[name])
         except TargetClosed:
             raise approval_void() from None
+
+    def begin_anew(self) -> None:
+        """What the page did while the call waited to start is not its work."""
         self._begin(self.state.began)
 
     def on_failure_logged(self, message: str) -> None:
