@@ -38,6 +38,7 @@ def app(tmp_path):
         app.notes.append(form.text.data)
         if form.text.data == "bad":
             raise RuntimeError
+        flask.session["last"] = form.text.data
         flask.flash(f"Note {len(app.notes)}")
         return flask.redirect("/")
 
@@ -81,6 +82,27 @@ def test_a_view_that_failed_is_not_run_again_and_a_form_with_no_key_always_runs(
     for _ in range(2):
         browser().post("/", data={"csrf_token": hidden["csrf_token"], "text": "ok"})
     assert app.notes == ["bad", "ok", "ok"]
+
+
+def test_another_visitor_with_the_same_form_gets_nothing_of_the_first(app):
+    hidden, browser = open_form(app)
+    app.release.set()
+    browser().post("/", data=hidden | {"text": "own"})
+    other = open_form(app)[1]()
+    assert other.post("/", data=hidden | {"text": "own"}).status_code == 409
+    with other.session_transaction() as session:
+        assert [*session] == ["csrf_token"]
+    assert app.notes == ["own"]
+
+
+def test_a_late_repeat_leaves_a_newer_value_in_the_session(app):
+    hidden, browser = open_form(app)
+    app.release.set()
+    client = browser()
+    for text in "old", "new", "old":
+        assert client.post("/", data=hidden | {"text": text}).status_code == 302
+    with client.session_transaction() as session:
+        assert session["last"] == "new"
 
 
 ATOMIC_PROJECT = """

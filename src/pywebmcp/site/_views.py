@@ -10,6 +10,7 @@ import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from pywebmcp.site._call import CRASHED, SiteAnswer
@@ -20,6 +21,11 @@ from pywebmcp.site._site import Site
 from pywebmcp.site._submit import FOR_A_PERSON, REPEATED
 
 R = TypeVar("R")
+
+_WITHHELD = (
+    "This copy of the form was already sent, by you or someone else, so nothing was done now. "
+    "If you have not sent it before, open the form's page again."
+)
 
 
 @dataclass
@@ -39,21 +45,33 @@ def _notice(status: int, text: str) -> Recording:
     return Recording(status, [("Content-Type", "text/plain; charset=utf-8")], text.encode())
 
 
+def _digests(session: Any) -> dict[str, str]:
+    return {name: sha256(repr(value).encode()).hexdigest() for name, value in session.items()}
+
+
 def session_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
     written = {name: value for name, value in after.items() if name not in before or before[name] != value}
-    return {"written": written, "removed": [name for name in before if name not in after]}
+    removed = [name for name in before if name not in after]
+    return {"written": written, "removed": removed, "before": _digests(before)}
 
 
 def change_session(session: Any, changes: Mapping[str, Any]) -> None:
-    session.update(changes["written"])
-    for name in changes["removed"]:
-        session.pop(name, None)
+    """A value that has changed since the first request stays, as it may be newer than the view's."""
+    now = _digests(session)
+    for name in *changes["written"], *changes["removed"]:
+        if now.get(name) != changes["before"].get(name):
+            continue
+        if name in changes["written"]:
+            session[name] = changes["written"][name]
+        else:
+            del session[name]
 
 
 def run_once(
     site: Site,
     executor: ThreadExecutor,
     native: Any,
+    session: Any,
     submission: list[Any],
     view: Callable[[], R],
     record: Callable[[R], Recording | None],
@@ -63,9 +81,13 @@ def run_once(
     `submission` is the address and all that the form sent. Its key and its CSRF token are among that, so
     another copy of the form, or this one with other values, is a new submission.
     `record` gives None for a response that can be read only once.
+
+    The app may have a login that `authenticate` does not know. So a visitor gets the recording only if their
+    session has all that the view left alone in the first one.
     """
     responses: list[R] = []
     errors: list[Exception] = []
+    held = set(_digests(session).items())
 
     async def work() -> SiteAnswer:
         try:
@@ -74,7 +96,8 @@ def run_once(
         except Exception as error:  # the framework gets it, once a repeat has an answer to find
             errors.append(error)
             return CRASHED
-        text = json.dumps(vars(recording) | {"body": b64encode(recording.body).decode()})
+        left_alone = [*held.intersection(_digests(session).items())]
+        text = json.dumps([vars(recording) | {"body": b64encode(recording.body).decode()}, left_alone])
         return SiteAnswer("ok", "completed", 200, text)
 
     user = run_blocking(identify(executor, site.authenticate, native))
@@ -88,5 +111,7 @@ def run_once(
         return responses[0]
     if answer.status != "ok":
         return _notice(answer.http_status, FOR_A_PERSON[answer.reason])
-    stored = json.loads(answer.text)
+    stored, left_alone = json.loads(answer.text)
+    if user is None and not held.issuperset(map(tuple, left_alone)):
+        return _notice(409, _WITHHELD)
     return Recording(**stored | {"body": b64decode(stored["body"])})

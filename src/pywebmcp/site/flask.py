@@ -117,11 +117,11 @@ def _run_once(site: Site, view: Callable[[], flask.Response]) -> flask.Response:
 
     files = [(name, each.filename) for name, each in request.files.items(multi=True)]
     submission = [request.full_path, [*request.form.lists()], files, request.content_length if files else 0]
-    done = run_once(site, _Flask(), request, submission, view, record)
+    done = run_once(site, _Flask(), request, flask.session, submission, view, record)
     if not isinstance(done, Recording):
         return done
-    if done.session and any((changes := session_json_serializer.loads(done.session)).values()):
-        change_session(flask.session, changes)
+    if done.session:
+        change_session(flask.session, session_json_serializer.loads(done.session))
     return flask.Response(done.body, done.status, [(name, value) for name, value in done.headers])
 
 

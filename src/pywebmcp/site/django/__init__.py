@@ -126,8 +126,10 @@ class ToolFormMixin(ToolForm, BaseForm):
         """JSON-LD that gives an agent this result, for the page that follows a valid submission."""
         return linked_data(cls.tool_name, "result", json.dumps(result, cls=DjangoJSONEncoder))
 
+    data: Any
+
     def full_clean(self) -> None:
-        data: Any = copy(self.data)
+        data = copy(self.data)
         for name, field in self.fields.items():
             if isinstance(field.widget, Textarea) and isinstance(
                 text := data.get(self.add_prefix(name)), str

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from copy import deepcopy
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from django.contrib import messages
@@ -87,10 +87,9 @@ def submit_once(site: Site) -> Callable[[V], V]:
                     (name, each.name, each.size) for name, sent in request.FILES.lists() for each in sent
                 ]
                 submission = [request.get_full_path(), [*request.POST.lists()], files]
-                before = deepcopy(dict(getattr(request, "session", {}).items()))
-                done = run_once(
-                    site, InThread(), request, submission, run, lambda sent: _record(request, before, sent)
-                )
+                session = getattr(request, "session", {})
+                record = partial(_record, request, deepcopy(dict(session.items())))
+                done = run_once(site, InThread(), request, session, submission, run, record)
                 response = _replay(request, done) if isinstance(done, Recording) else done
             else:
                 response = run()
