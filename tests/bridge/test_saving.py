@@ -228,6 +228,7 @@ def test_a_sign_in_and_a_secret_are_not_saved(own, site):
     assert "never saved" in outcome_of(page.save_tool, "check", "Check.").cause
     text = page.save_tool("check", "Check.", {"card": "4242424242424242"}).output
     assert "navigate: /home" in text
+    assert page.tool("check").input_schema["properties"]["card"]["format"] == "password"
     assert not re.search("mina|hunter|4242", text)
 
 

@@ -232,6 +232,8 @@ class _Builder:
                 self.tool.typed.append(name)
         elif name and step.action == "insert":
             self.tool.parameters.setdefault(name, {"description": "The text to type", "minLength": 1})
+        if step.secret and name in self.tool.parameters:  # whatever it is named, later values are masked too
+            self.tool.parameters[name]["format"] = "password"
         self.tool.has_secret |= step.secret
         self.values.typed.update([name] if name else [])
         if name := name or self._completed(step, after):
