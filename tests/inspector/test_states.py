@@ -168,11 +168,14 @@ def test_a_copy_is_for_the_page_as_it_is_now(ui, site):
     expect(ui.locator("#url")).to_have_value(f"{site.url}/?id=1")
     pick(ui, "where")
     assert link in copy(ui, "CLI", "webmcp call where")
+    press(ui, "Call")
+    ends(ui, "?id=1")
     pick(ui, "next")
     press(ui, "Call")
     shows(ui, "#tabs", "?id=2")
     pick(ui, "where")
     assert "?id=2" in copy(ui, "CLI", f"If {link} is what signs you in")
+    assert "id=1" not in copy(ui, "Eval case", "The case expects no result yet")
 
 
 @pytest.mark.slow

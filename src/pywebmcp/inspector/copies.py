@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from pywebmcp.bridge.page import Page
 from pywebmcp.core.origins import origin_of
 from pywebmcp.core.outcome import Outcome
@@ -13,24 +15,31 @@ from pywebmcp.inspector.state import InspectorState
 _NAMED_CALLS = 3
 
 
+class _Result(NamedTuple):
+    input: Json
+    urls: tuple[str, str]
+    """The tab's, before and after the call. On another page the result may differ."""
+    expected: object
+
+
 class Copies:
     def __init__(self, state: InspectorState) -> None:
         self._state = state
-        self._results: dict[tuple[str, str], tuple[Json, object]] = {}
-        """For each origin and tool, the input of its last call that was ok, and what to expect of it."""
+        self._results: dict[tuple[str, str], _Result] = {}
+        """For each origin and tool, its last call that was ok."""
         self._writers: dict[str, None] = {}
         """The tools that may have changed what the browser holds, such as its sign-in."""
 
-    def note_call(self, tool: Tool, input: Json, outcome: Outcome) -> None:
+    def note_call(self, tool: Tool, input: Json, urls: tuple[str, str], outcome: Outcome) -> None:
         if outcome.status == "ok":
-            self._results[tool.origin, tool.name] = input, snippets.expectation(outcome.output)
+            self._results[tool.origin, tool.name] = _Result(input, urls, snippets.expectation(outcome.output))
         if outcome.status != "refused" and not tool.hints.read_only:
             self._writers[tool.name] = None
 
     def make(self, page: Page, tool: Tool, kind: str, input: Json, request: str) -> Json:
         settings, secrets = self._state.browser.settings, self._state.timeline.secrets
-        called_with, result = self._results.get((tool.origin, tool.name), (None, None))
-        result = result if called_with == input else None
+        last = self._results.get((tool.origin, tool.name))
+        result = last.expected if last and last.input == input and page.tab.url in last.urls else None
 
         def write(url: str, input: Json, result: object) -> list[str]:
             if kind == "eval":

@@ -106,9 +106,11 @@ class Requests:
 
     async def _call(self, tab: str, name: str, origin: str, input: str) -> Json:
         tool, values = self._find(tab, name, origin), _read_input(input)
-        outcome = await self._state.call(self._browser.page(tab), name, origin, values)
+        page = self._browser.page(tab)
+        url = page.tab.url
+        outcome = await self._state.call(page, name, origin, values)
         if tool:
-            self._copies.note_call(tool, values, outcome)
+            self._copies.note_call(tool, values, (url, page.tab.url), outcome)
         return self._present(outcome, origin)
 
     async def _try(self, answers: Json) -> Json:
