@@ -22,7 +22,6 @@ T = TypeVar("T")
 
 _PICTURE_TIMEOUT = 5.0
 _INPUT_TIMEOUT = 15.0
-_LIST_TIMEOUT = 2.0
 _EDITING_KEYS = ("Space", "Backspace", "Delete", "ArrowLeft", "ArrowRight", "Home", "End")
 
 
@@ -117,6 +116,8 @@ class RemoteControl:
                 self._failures += 1
                 if not (self._page.dialog or self._page.closed):  # the input itself may cause either
                     raise
+            finally:
+                self._typed |= bool(types)  # the field may have been read before the page had this key
 
     async def _open_list(self) -> list[str]:
         tab = self._page.tab
@@ -124,7 +125,7 @@ class RemoteControl:
         with suppress(PageError):
             if not (tab.dialog or tab.loading):
                 asked = [each.run_script("dropdown") for each in tab.documents.values()]
-                found = await self._answer(asyncio.gather(*asked, return_exceptions=True), _LIST_TIMEOUT)
+                found = await self._answer(asyncio.gather(*asked, return_exceptions=True), _INPUT_TIMEOUT)
         return [str(label) for labels in found if isinstance(labels, list) for label in labels]
 
     async def _answer(self, work: Awaitable[T], seconds: float) -> T:
