@@ -1,11 +1,12 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import playwright
 import pytest
 from hypothesis import settings
 from support.faces import CliFace, McpFace, PythonFace, mcp_client
-from support.site import Site
+from support.site import DEADLINE, Site
 
 import pywebmcp
 
@@ -41,6 +42,13 @@ def nothing_lands_in_downloads(private_home):
     for file in landed:
         file.unlink(missing_ok=True)  # or every later test would fail too
     assert not landed, "A file went to the person's Downloads folder"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def patient_expect():
+    """Playwright's own 5 seconds are too few on a busy machine."""
+    if api := sys.modules.get("playwright.sync_api"):
+        api.expect.set_options(timeout=DEADLINE * 1000)
 
 
 @pytest.fixture

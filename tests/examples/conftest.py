@@ -8,6 +8,7 @@ import sys
 from contextlib import closing, contextmanager
 
 import pytest
+from support.site import DEADLINE
 
 COMMAND = [sys.executable, "-m", "pywebmcp.examples.shop", "--port", "0"]
 
@@ -50,7 +51,7 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     with running(folder) as url:
         [file] = folder.glob("*/shop.sqlite3")
-        with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        with closing(sqlite3.connect(file, timeout=DEADLINE, isolation_level=None)) as database:
             yield Shop(url, database)
 
 

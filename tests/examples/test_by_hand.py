@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.browsers import real_browser
 from support.presses import GAPS_MS, centre, double_click
-from support.site import DEADLINE
 
 from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.rooms.bookings import Slot
@@ -30,12 +29,10 @@ def double_clicks(default):
 
 @pytest.fixture(scope="module")
 def chromium():
-    expect.set_options(timeout=DEADLINE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=real_browser(), ignore_default_args=["--disable-back-forward-cache"]
         )
-    expect.set_options(timeout=None)
 
 
 @pytest.fixture
@@ -133,8 +130,9 @@ def test_a_double_click_sends_one_message(page, shop, gap, stalled):
     expect(page.locator(".success")).to_be_visible()
     [(number,)] = shop.sql("select id from shop_ticket")
     expect(page.locator(".success")).to_contain_text(f"number {number}.")
-    page.reload()
-    expect(page.locator(".success")).to_contain_text(f"number {number}.")
+    # In another tab, since the second click's navigation may still be under way, and would abort a reload.
+    (again := page.context.new_page()).goto(f"{shop.url}/support/?sent")
+    expect(again.locator(".success")).to_contain_text(f"number {number}.")
 
 
 @pytest.mark.parametrize("gap", [pytest.param(gap, marks=[] if gap == 450 else slow) for gap in GAPS_MS])
