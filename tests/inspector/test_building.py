@@ -209,7 +209,7 @@ def test_the_main_path_in_firefox(site, tmp_path):
 
     def perform(kind, actions):
         sources = [{"type": kind, "id": kind, "actions": actions}]
-        firefox.send("input.performActions", {"context": firefox._context, "actions": sources})
+        firefox.send("input.performActions", {"context": firefox.context, "actions": sources})
 
     def keys(text):
         perform("key", [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")])
