@@ -130,8 +130,9 @@ def test_a_double_click_sends_one_message(page, shop, gap, stalled):
     expect(page.locator(".success")).to_be_visible()
     [(number,)] = shop.sql("select id from shop_ticket")
     expect(page.locator(".success")).to_contain_text(f"number {number}.")
-    page.reload()
-    expect(page.locator(".success")).to_contain_text(f"number {number}.")
+    # In another tab, since the second click's navigation may still be under way, and would abort a reload.
+    (again := page.context.new_page()).goto(f"{shop.url}/support/?sent")
+    expect(again.locator(".success")).to_contain_text(f"number {number}.")
 
 
 @pytest.mark.parametrize("gap", [pytest.param(gap, marks=[] if gap == 450 else slow) for gap in GAPS_MS])
