@@ -1,5 +1,4 @@
 import os
-import sys
 from contextlib import ExitStack
 
 import playwright
@@ -13,7 +12,7 @@ import pywebmcp
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
-expect.set_options(timeout=DEADLINE * 1000)
+expect.set_options(timeout=DEADLINE * 1000)  # Playwright's own 5 seconds are too few on a busy machine
 
 # Playwright's wheel carries a Node. Debian 12's is too old for Playwright MCP.
 os.environ["PATH"] = os.pathsep.join([os.path.join(playwright.__path__[0], "driver"), os.environ["PATH"]])
@@ -44,13 +43,6 @@ def nothing_lands_in_downloads(private_home):
     for file in landed:
         file.unlink(missing_ok=True)  # or every later test would fail too
     assert not landed, "A file went to the person's Downloads folder"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def patient_expect():
-    """Playwright's own 5 seconds are too few on a busy machine."""
-    if api := sys.modules.get("playwright.sync_api"):
-        api.expect.set_options(timeout=DEADLINE * 1000)
 
 
 @pytest.fixture
