@@ -20,8 +20,9 @@ SHARED_BY = 6
 
 HEAD = """# Reference
 
-`scripts/reference.py` writes this page from the code. [cli.md](cli.md) and [mcp.md](mcp.md) explain the
-behaviour, and [configuration.md](configuration.md) gives the options' variables and keys."""
+This page lists every command, option and MCP tool. For examples, read the guides to
+[the command line](cli.md) and to [MCP clients](clients.md). [Configuration](configuration.md) gives the
+variable and the key for each option. `scripts/reference.py` generates this page from the code."""
 
 
 def commands(ctx: click.Context) -> Iterator[click.Context]:
@@ -82,7 +83,7 @@ def tool_section(tool: Json) -> Iterator[str]:
         )
         for name, field in schema["properties"].items()
     ]
-    yield table(("Argument", "Takes", "Required"), rows)
+    yield table(("Argument", "Type or values", "Required"), rows)
     yield (
         "Hints: "
         + ", ".join(f"`{hint}: {str(on).lower()}`" for hint, on in tool["annotations"].items())
@@ -104,12 +105,12 @@ def reference() -> str:
     parts = [
         HEAD,
         "## Commands",
-        table(("Command", "Does"), index),
+        table(("Command", "What it does"), index),
         "### Shared options",
         option_table(shared),
     ]
     parts += [part for ctx in contexts for part in command_section(ctx, shared)]
-    parts += ["## MCP tools", "The server's instructions to a model:", f"> {prose(INSTRUCTIONS)}"]
+    parts += ["## MCP tools", "The server gives a model these instructions:", f"> {prose(INSTRUCTIONS)}"]
     parts += [part for tool in FIXED_TOOLS.values() for part in tool_section(tool)]
     return "\n\n".join(parts) + "\n"
 

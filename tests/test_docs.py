@@ -15,6 +15,7 @@ from pywebmcp.examples.rooms import create_app
 from pywebmcp.examples.serving import serve
 
 ROOT = Path(__file__).parent.parent
+QUICK_START = ROOT / "docs/quickstart.md"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -48,9 +49,9 @@ def test_python_examples(page, code, rooms, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_the_readmes_site_answers_as_shown(tmp_path):
-    [code] = [block for _, block in blocks("python", [ROOT / "README.md"]) if "FastAPI" in block]
-    [(_, session)] = blocks("console", [ROOT / "README.md"])
+def test_the_quick_starts_site_answers_as_shown(tmp_path):
+    [code] = [block for _, block in blocks("python", [QUICK_START]) if "FastAPI" in block]
+    [(_, session)] = blocks("console", [QUICK_START])
     *_, command, answer = session.splitlines()
     (tmp_path / "app.py").write_text(code, encoding="utf-8")
     with serve(runpy.run_path(str(tmp_path / "app.py"))["app"]) as url:
@@ -60,7 +61,7 @@ def test_the_readmes_site_answers_as_shown(tmp_path):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_commands(line, rooms, tmp_path):
-    [(_, adapter)] = blocks("yaml", [ROOT / "README.md"])
+    [(_, adapter)] = blocks("yaml", [QUICK_START])
     (tmp_path / "rooms.yaml").write_text(rooms(adapter), encoding="utf-8")
     done = webmcp(*shlex.split(rooms(line), comments=True)[1:], cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -261,7 +261,7 @@ def follow(text, language, url):
 
 
 @pytest.mark.parametrize(
-    "document", ["README.md", pytest.param("docs/quickstart.ko.md", marks=pytest.mark.slow)]
+    "document", ["docs/quickstart.md", pytest.param("docs/quickstart.ko.md", marks=pytest.mark.slow)]
 )
 def test_the_quick_start_saves_a_task_that_a_later_run_can_call(document, name, tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / document).read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The official conformance suite, against the HTTP server. docs/mcp.md says which scenarios apply."""
+"""The official conformance suite, against the HTTP server. docs/clients.md says which parts apply."""
 
 import json
 import re
@@ -68,5 +68,5 @@ def test_the_scenarios_that_apply_pass_and_the_docs_account_for_the_rest(checks)
     for scenario in APPLY:
         assert set(checks[scenario].values()) == {"SUCCESS"}, scenario
     assert checks["dns-rebinding-protection"]["localhost-host-rebinding-rejected"] == "SUCCESS"
-    manual = (ROOT / "docs/mcp.md").read_text()
+    manual = (ROOT / "docs/clients.md").read_text(encoding="utf-8")
     assert [scenario for scenario in checks if f"`{scenario}`" not in manual] == [], checks
