@@ -140,3 +140,21 @@ def test_every_reply_reports_changes_once(mcp, site, tool, arguments):
     changes = mcp(tool, **arguments)["changes"]
     assert ([each["name"] for each in changes["added"]], changes["removed"]) == (["new"], ["old"])
     assert "changes" not in mcp(tool, **arguments)
+
+
+def test_open_waits_for_tools_only_if_a_script_mentions_them(mcp, site):
+    site.respond("/w.js", Content_Type="text/javascript")
+    late = """const add = () => document.modelContext.registerTool({name: "late", description: "Late", execute() {}});
+    document.readyState == "complete" ? add() : onload = () => setTimeout(add, 200)"""
+    site.respond("/late.js", body=late, Content_Type="text/javascript")
+    opened = mcp("open_page", url=site.respond("/late", body='<script src="/late.js"></script>'))
+    assert [tool["name"] for tool in opened["tools"]] == ["late"]
+
+    # The page never hears that a worker's script has loaded, and must not be thought to wait for it.
+    plain = """<script>new Worker("/w.js");
+    onkeydown = () => document.head.append(Object.assign(document.createElement("script"), {src: "/late.js"}))
+    </script>"""
+    opened = mcp("open_page", url=site.respond("/plain", body=plain))
+    assert "no script that it has loaded mentions WebMCP" in opened["diagnosis"]["cause"]
+    mcp("act_on_page", action="press", text="a")
+    assert [tool["name"] for tool in mcp("list_page_tools")["tools"]] == ["late"]

@@ -23,12 +23,19 @@ from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.denied_tools import remember_denied
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.goto import Stuck, goto
-from pywebmcp.bridge.page_facts import gather_facts
+from pywebmcp.bridge.page_facts import gather_facts, may_register
 from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, SAVE_TOOL, GivenStep, ResumeAction, Step, checked_steps
-from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
+from pywebmcp.core.diagnosis import (
+    NO_TOOLS,
+    NO_TOOLS_YET,
+    STILL_STARTING,
+    UNRESPONSIVE,
+    explain_empty,
+    faults,
+)
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import stuck_page
 from pywebmcp.core.origins import BLANK, origin_of
@@ -185,6 +192,10 @@ class Page:
 
     async def tools(self) -> ToolList:
         """The tools of the page and its frames, the page's own first."""
+        return await self.list_tools(hears_changes=False)
+
+    async def list_tools(self, *, hears_changes: bool) -> ToolList:
+        """A caller who hears of later tools anyway waits for them only if the page gives a reason to."""
         self._require_open()
         self._take_up_edits()
         discovery = self.discovery
@@ -192,15 +203,18 @@ class Page:
             self._called = False
             discovery.invalidate_all()
         await discovery.catch_up()
-        if not discovery.registry.entries and self.url != BLANK:
+        is_empty = not discovery.registry.entries and self.url != BLANK
+        is_plain = is_empty and hears_changes and not await may_register(self.tab)
+        if is_empty and not is_plain:
             await discovery.await_any()
         discovery.registry.report()
         tools = ToolList(self.known_tools)
         if not tools:
-            diagnosis = await self._explain_empty()
-            tools.diagnosis = (
-                STILL_STARTING if diagnosis is NO_TOOLS and self.tab.startup.unfinished else diagnosis
-            )
+            tools.diagnosis = await self._explain_empty(search_files=not is_plain)
+            if tools.diagnosis is NO_TOOLS and is_plain:
+                tools.diagnosis = NO_TOOLS_YET
+            elif tools.diagnosis is NO_TOOLS and self.tab.startup.unfinished:
+                tools.diagnosis = STILL_STARTING
         return tools
 
     async def tool(self, name: str) -> Tool | None:
@@ -447,7 +461,7 @@ class Page:
             dialog, message=hide(dialog.message, dialog.origin), default=hide(dialog.default, dialog.origin)
         )
 
-    async def _explain_empty(self) -> Diagnosis:
+    async def _explain_empty(self, *, search_files: bool = True) -> Diagnosis:
         if self.tab.dialog:
             return Diagnosis(
                 "dialog_open", "A dialog blocks the page.", "Answer the dialog, then list again."
@@ -456,7 +470,7 @@ class Page:
             return Diagnosis(self.tab.gone.value, "The tab has crashed or closed.", "Open the page again.")
         if self.tab.url == BLANK:
             return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
-        facts = await gather_facts(self.tab, self.discovery.registry.hidden)
+        facts = await gather_facts(self.tab, self.discovery.registry.hidden, search_files=search_files)
         advice = self._options.how_to_sign_in(self._opened)
         diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE
         # Once for each page, so that an agent that keeps listing does not keep taking the focus.

@@ -12,6 +12,7 @@ from pywebmcp.core.feedback import Summary
 from pywebmcp.core.results import decode
 
 _REPLY_TIMEOUT = 3.0
+_ANY_API = "modelContext|tooldescription"
 
 
 async def summarize(tab: Tab, document: Document | None) -> Summary | None:
@@ -55,7 +56,17 @@ async def falls_back(document: Document) -> bool:
     return False
 
 
-async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
+async def may_register(tab: Tab) -> bool:
+    """False if the page has no frames, awaits no script, and has no script that mentions WebMCP."""
+    if (document := tab.top) and len(tab.documents) == 1 and not (tab.dialog or tab.startup.awaits_scripts):
+        with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
+            async with asyncio.timeout(_REPLY_TIMEOUT):
+                inline = (await document.run_script("facts", [_ANY_API]))["apiNames"]
+                return bool(inline or await document.scripts_mention([_ANY_API]))
+    return True
+
+
+async def gather_facts(tab: Tab, hidden_tools: int, *, search_files: bool = True) -> PageFacts | None:
     document = tab.top
     if not document or not (summary := await summarize(tab, document)):
         return None
@@ -63,7 +74,7 @@ async def gather_facts(tab: Tab, hidden_tools: int) -> PageFacts | None:
     with suppress(TargetClosed, TimeoutError, TypeError, KeyError):
         async with asyncio.timeout(_REPLY_TIMEOUT):
             markup, troubles = await document.run_script("facts", names), await document.ask("troubles")
-            in_files = await document.scripts_mention(names)
+            in_files = await document.scripts_mention(names) if search_files else ()
             denial = troubles["denial"] or await tab.embedding.denial(document)
             first_api = [] if not troubles["firstApi"] or await falls_back(document) else troubles["firstApi"]
         header = tab.arrival.headers.get("origin-trial", "")

@@ -189,7 +189,7 @@ class Session:
         return await method(options, **arguments)
 
     async def open_page(self, options: CallOptions, url: str, tab: str | None = None) -> Listing:
-        return await self._list(await self.open(url, tab))
+        return await self._list(await self.open(url, tab), opened=True)
 
     async def list_page_tools(
         self, options: CallOptions, query: str = "", offset: int = 0, tab: str | None = None
@@ -247,8 +247,8 @@ class Session:
             return listing
         return await self.list_tabs(await self.close_tab(tab) if action == "close" else None)
 
-    async def _list(self, page: Page, query: str = "", offset: int = 0) -> Listing:
-        changes, tools = await page.changes(), await page.tools()
+    async def _list(self, page: Page, query: str = "", offset: int = 0, *, opened: bool = False) -> Listing:
+        changes, tools = await page.changes(), await page.list_tools(hears_changes=opened)
         self._announced.add(page.id)
         return Listing(page, tools, changes, query, offset)
 

@@ -31,7 +31,8 @@ class Startup:
 
     def on_event(self, method: str, event: Json) -> None:
         if method == "Network.requestWillBeSent" and event.get("frameId") == self._frame:
-            self._on_request(event["requestId"], event.get("type"), event["request"]["url"])
+            if event["loaderId"]:  # a worker's script has none, and only the worker hears that it has loaded
+                self._on_request(event["requestId"], event.get("type"), event["request"]["url"])
         elif method in ("Network.loadingFinished", "Network.loadingFailed"):
             id = event["requestId"]
             if id in self._scripts or (id in self._data and self._shows_signs):
@@ -62,11 +63,15 @@ class Startup:
         return self._sign_at > self.loaded_at
 
     @property
+    def awaits_scripts(self) -> bool:
+        return bool(self._scripts)
+
+    @property
     def unfinished(self) -> bool:
         """Data counts only for a page that has shown another sign, since quiet pages fetch data too."""
         now = time.monotonic()
         awaits_data = any(now - since < _DATA_TIMEOUT for since in self._data.values())
-        return bool(self._scripts) or (self._shows_signs and (awaits_data or now - self._sign_at < _QUIET))
+        return self.awaits_scripts or (self._shows_signs and (awaits_data or now - self._sign_at < _QUIET))
 
     @property
     def is_slow(self) -> bool:

@@ -69,6 +69,11 @@ NO_TOOLS = Diagnosis(
     "WebMCP works here, and the page registers no tools.",
     "Tools may be on another page of the site, or appear only after signing in.",
 )
+NO_TOOLS_YET = Diagnosis(
+    "no_tools",
+    "The page has no tools, and no script that it has loaded mentions WebMCP.",
+    "Tools may be on another page, or need a sign-in. Later replies tell of new ones.",
+)
 UNRESPONSIVE = Diagnosis(
     "unresponsive", "The page does not respond.", "Try again in a moment, or open the page anew."
 )
