@@ -21,10 +21,11 @@ class Client:
         self._log = log
         self._ids = count(1)
 
-    def initialize(self) -> None:
+    def initialize(self) -> Any:
         about = {"name": "benchmark", "version": "1"}
-        self._request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
+        result = self._request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
         self._send(method="notifications/initialized")
+        return result
 
     def list_tools(self) -> list[object]:
         page = self._request("tools/list")
@@ -57,7 +58,7 @@ class Client:
 
 
 @contextmanager
-def connect(stage: Stage, command: Sequence[str | Path]) -> Iterator[Client]:
+def connect(stage: Stage, command: Sequence[str | Path], seconds: float = TURN_SECONDS) -> Iterator[Client]:
     log = stage.scratch / "stderr.log"
     pipe = subprocess.PIPE
     with log.open("wb") as stderr:
@@ -65,7 +66,7 @@ def connect(stage: Stage, command: Sequence[str | Path]) -> Iterator[Client]:
             command, bufsize=1 << 16, stdin=pipe, stdout=pipe, stderr=stderr, cwd=stage.scratch, env=stage.env
         )
     assert server.stdin and server.stdout
-    watchdog = threading.Timer(TURN_SECONDS, server.kill)
+    watchdog = threading.Timer(seconds, server.kill)
     watchdog.start()
     try:
         yield Client(server.pid, server.stdin, server.stdout, log)

@@ -1,4 +1,4 @@
-"""The room search done four ways, and the size of an outline: `python -m benchmarks.ways`.
+"""A site's own tool beside clicks, and the size of an outline: `python -m benchmarks.ways`.
 
 The steps are scripted; no model takes part. Bytes are the tool definitions, once, and the text of each reply.
 """
@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +26,6 @@ from pywebmcp.examples.serving import serve
 
 ROUNDS = 5
 DOCS = "/usr/share/doc/python3.11/html"  # Debian's python3.11-doc
-ADAPTER = Path(__file__).with_name("rooms.yaml")
 ROOMS = ("남산실", "설악실", "한라실")
 
 
@@ -52,16 +50,9 @@ def _find(pattern: str, text: str) -> str:
     raise WrongAnswer(f"no {pattern} in {text[:2000]}")
 
 
-def by_tool(name: str, agent: Agent, url: str) -> str:
+def by_tool(agent: Agent, url: str) -> str:
     agent("open_page", url=url)
-    return _output(agent("call_page_tool", name=name, input={"capacity": 4}))
-
-
-def by_fallback(agent: Agent, url: str) -> str:
-    agent("open_page", url=url)
-    page = _output(agent("read_page"))
-    agent("act_on_page", action="type", ref=_find(r'\[(\w+)\] number "People', page), text="4")
-    return _output(agent("act_on_page", action="click", ref=_find(r'\[(\w+)\] button "Search', page)))
+    return _output(agent("call_page_tool", name="search_rooms", input={"capacity": 4}))
 
 
 def by_playwright(agent: Agent, url: str) -> str:
@@ -74,19 +65,19 @@ def by_playwright(agent: Agent, url: str) -> str:
 
 
 @contextmanager
-def server(ours: bool, *options: str) -> Iterator[Client]:
+def server(ours: bool) -> Iterator[Client]:
     with TemporaryDirectory() as scratch:
         stage = Stage(str(find_browser(None)), "", frozenset(), Path(scratch))
         with (Pywebmcp() if ours else PlaywrightMcp()).command(stage) as command:
             if not ours:  # clicks need no WebMCP, and its tools would count against it
                 (stage.scratch / "playwright.json").write_text("{}")
-            with connect(stage, [*command, *options]) as client:
+            with connect(stage, command) as client:
                 client.initialize()
                 yield client
 
 
-def search(label: str, way: Callable[[Agent, str], str], url: str, *options: str) -> int:
-    with server(way is not by_playwright, *options) as client:
+def search(label: str, way: Callable[[Agent, str], str], url: str) -> int:
+    with server(way is not by_playwright) as client:
         seconds = []
         for _ in range(ROUNDS + 1):
             agent, start = Agent(client), time.perf_counter()
@@ -144,9 +135,7 @@ def main() -> None:
         print(
             "| Way | Calls | Definitions, bytes | Replies, bytes | Total | Median ms |\n" + "|---" * 6 + "|"
         )
-        tool = search("Our page tool", partial(by_tool, "search_rooms"), url)
-        search("Our adapter", partial(by_tool, "find_rooms"), url, "--adapter", f"{ADAPTER}={rooms}/")
-        search("Our fallback", by_fallback, url)
+        tool = search("Our page tool", by_tool, url)
         clicks = search("Playwright MCP's clicks", by_playwright, url)
         print(f"\nThe page tool needs {tool / clicks:.1%} of the bytes of Playwright MCP's clicks.")
         long = f"{docs}/library/stdtypes.html"
