@@ -135,7 +135,7 @@ class PlaywrightMcp(_McpAgent):
         return bool(self.call("browser_wait_for", text=proof))
 
     def nodes(self, reply: str) -> list[Node]:
-        """A control with no name has its words in the line below. In a list of changes, `-` marks what went."""
+        """A control with no name has its words in the line below. Among changes, `-` marks what went."""
         nodes = _aria_nodes(re.sub(r"(?m)^- +- .*", "", reply))
         return [
             node._replace(name=below.name) if not node.name and below.role in ("strong", "img") else node
