@@ -124,9 +124,10 @@ SCRIPTS = [
         Roundup,
         "add_user",
         "created",
-        _type("Login Name", "{login}"),  # first, or the page makes one up from the name
-        _type("Name", "{name}"),
+        # The page fills one name from the other. If they follow each other, Playwright adds to that text.
+        _type("Login Name", "{login}"),
         _type("E-mail address", "{email}"),
+        _type("Name", "{name}"),
         _SUBMIT,
     ),
 ]

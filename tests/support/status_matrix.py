@@ -1,4 +1,4 @@
-"""Each way of sending, with each answer, on a quiet and a polling page. See docs/soak.md."""
+"""Each way of sending, with each answer, on a quiet and a polling page. See docs/contributing.md."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ ANSWERS = {
     "hang": "unknown",
 }
 
-TIMEOUT, HANG_TIMEOUT = 10, 3
+TIMEOUT, HANG_TIMEOUT = 30, 3
 GRACE = 4
 AT_ONCE = 3
 

@@ -37,14 +37,15 @@ from pywebmcp.core.diagnosis import (
     faults,
 )
 from pywebmcp.core.errors import CallError, PageError
-from pywebmcp.core.load_errors import stuck_page
-from pywebmcp.core.origins import BLANK, origin_of
+from pywebmcp.core.load_errors import error_page, stuck_page
+from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
 from pywebmcp.core.outcome import Diagnosis, Dialog, Outcome, Refusal
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.tools import Changes, Json, Tool
 
 if TYPE_CHECKING:
     from pywebmcp.bridge.person.recorder import PersonRecorder
+    from pywebmcp.bridge.saving import SaveRequest
 
 _LOGGED = ("status", "reason", "url", "http_status", "call_id", "error", "output")
 _REPLAY_TIMEOUT = 40.0
@@ -79,7 +80,7 @@ class PageOptions(NamedTuple):
 
 
 class Page:
-    """One tab. It stays the same object as the tab goes from page to page.
+    """One browser tab. It stays the same object when the tab goes to another page.
 
     Users may rely on the members that `pywebmcp.Page` has too. The rest serve this package.
     """
@@ -112,16 +113,17 @@ class Page:
 
     @property
     def url(self) -> str:
-        """With the secrets in its query masked. `tab.url` has them."""
+        """The address of the current page. Secret values in its query are masked."""
         return self.context.secrets.url(self.tab.url)
 
     @property
     def http_status(self) -> int | None:
-        """The status with which the current page arrived."""
+        """The HTTP status of the response that loaded the current page."""
         return self.tab.arrival.http_status
 
     @property
     def closed(self) -> bool:
+        """Whether the tab was closed, or its browser has gone."""
         return self.tab.gone in (Reason.TAB_CLOSED, Reason.BROWSER_LOST)
 
     @property
@@ -131,6 +133,7 @@ class Page:
 
     @property
     def dialog_id(self) -> str | None:
+        """The id of the open dialog, which `resume` takes as its `call_id`."""
         return self.tab.dialog_id
 
     @property
@@ -156,7 +159,7 @@ class Page:
         self.calls.router.adopt(Popup(popup.id, popup.tab, popup._snapshots))
 
     async def goto(self, url: str) -> None:
-        """Go to a URL. Returns when the page has loaded, or when a dialog holds it up.
+        """Go to a URL. Returns when the page has loaded, or when a dialog blocks the loading.
 
         If the page that is in the tab does not respond, its script is stopped or the tab is replaced.
         """
@@ -191,7 +194,7 @@ class Page:
         await other.close()
 
     async def tools(self) -> ToolList:
-        """The tools of the page and its frames, the page's own first."""
+        """List the tools of the page, and then those of its frames."""
         return await self.list_tools(hears_changes=False)
 
     async def list_tools(self, *, hears_changes: bool) -> ToolList:
@@ -218,13 +221,13 @@ class Page:
         return tools
 
     async def tool(self, name: str) -> Tool | None:
-        """The tool of that name, after the same short wait for its registration as in a call."""
+        """Return the tool with this name, or None. Like `call`, it waits briefly for a late tool."""
         self._take_up_edits()
         await self.discovery.await_name(name)
         return next((tool for tool in self.known_tools if tool.name == name), None)
 
     async def changes(self) -> Changes | None:
-        """How the tools differ from those last given by `tools`, `changes` or an outcome."""
+        """Return how the tools have changed since `tools`, `changes` or an outcome last reported them."""
         self._take_up_edits()
         await self.discovery.refresh()
         return self.discovery.registry.report()
@@ -241,8 +244,9 @@ class Page:
     ) -> Outcome:
         """Call a tool. Returns an outcome that is `ok` or `waiting`, and raises `CallError` for the rest.
 
-        After `timeout` seconds the call is cancelled. After `wait` seconds it comes back as
-        `waiting` and goes on. With `origin`, it is refused unless the tool belongs to that origin.
+        After `timeout` seconds, the call is cancelled. After `wait` seconds, this method returns `waiting`
+        while the call keeps running; pass the outcome's `call_id` to `resume`.
+        With `origin`, the call is refused unless the tool belongs to that origin.
         """
         deadline, until = Deadline(timeout or self.context.settings.timeout), _until(wait)
         input = dict(input) if isinstance(input, Mapping) else {} if input is None else input
@@ -273,10 +277,12 @@ class Page:
     async def read(
         self, query: str = "", *, ref: str | None = None, offset: int = 0, screenshot: bool = False
     ) -> Outcome:
-        """The page's outline as `output`, from line `offset`, or only its lines with the words of `query`.
+        """Read the page. The outcome's `output` is the outline: the page's text and controls, as lines.
 
-        With `ref`, it gives only that element's part of the page, or all the text of an editor.
-        With `screenshot`, `images` holds a picture of what is in view instead.
+        Each control has a ref, such as `a3`, which names it for `act`.
+        `query` keeps only the lines with those words, and `offset` starts at a later line.
+        With `ref`, it reads only that element's part of the page, or all the text of an editor.
+        With `screenshot`, the outcome's `images` holds a picture of the visible area instead.
         """
         return await self._report(READ_TOOL, self._actions.read(query, offset, screenshot, ref))
 
@@ -290,8 +296,9 @@ class Page:
         wait: float | None = None,
         confirm: Confirm | None = None,
     ) -> Outcome:
-        """Act on the element with a `ref` from `read`. Ends as `call` does, with what changed as `output`.
+        """Do an action, such as `click` or `type`, on the element that `ref` names. Refs come from `read`.
 
+        It returns and raises as `call` does. The outcome's `output` shows what changed in the page.
         `text` is what to type, the option to select, the key to press or the direction to scroll.
         `then` has more actions, each as `(action, ref, text)`. They stop at the first that is not `ok`.
         """
@@ -321,25 +328,30 @@ class Page:
     ) -> Outcome:
         """Save the actions since the last `goto`, call or save as a tool. `output` is the tool, in YAML.
 
-        `values` names the parameters, each with the value that was just used. `result` is the ref of what the
-        tool returns, and `skip` has the numbers of actions to leave out. With no `path`, the tool is kept for
-        later runs only if the person approves.
+        `values` names the parameters, each with the value that was just used. `result` is the ref of the
+        element that the tool returns. `skip` has the numbers of actions to leave out, counted from 1.
+        `path` is the adapter file to add the tool to. With no `path`, the tool is kept for later runs only
+        if the person approves.
         """
-        from pywebmcp.bridge.saving import Saver, SaveRequest
+        from pywebmcp.bridge.saving import SaveRequest
+
+        file = Path(path).expanduser().absolute() if path else None
+        return await self.save(SaveRequest(name, description, values or {}, result, skip, file), confirm)
+
+    async def save(self, request: SaveRequest, confirm: Confirm | None) -> Outcome:
+        from pywebmcp.bridge.saving import Saver
 
         async def replay(url: str, input: Json) -> Outcome:
             page = await self._options.new_page()
             try:
                 await page.goto(url)
-                return await page.call(name, input, timeout=_REPLAY_TIMEOUT, confirm=lambda request: True)
+                return await page.call(request.name, input, timeout=_REPLAY_TIMEOUT, confirm=lambda _: True)
             except CallError as error:
                 return error.outcome
             finally:
                 await page.close()
 
         self._take_up_edits()
-        file = Path(path).expanduser().absolute() if path else None
-        request = SaveRequest(name, description, values or {}, result, skip, file)
         saver = Saver(
             self.context, self.tab, self._snapshots, self._actions.recorder, self._options.adapters, replay
         )
@@ -356,6 +368,11 @@ class Page:
         await recorder.start()
         return recorder
 
+    async def learn_secrets(self) -> None:
+        """Note what the page's secret fields hold, so that it is masked from now on."""
+        with suppress(Refusal):
+            await self._snapshots.lines()
+
     async def resume(
         self,
         call_id: str,
@@ -365,9 +382,10 @@ class Page:
         wait: float | None = None,
         confirm: Confirm | None = None,
     ) -> Outcome:
-        """Carry on a `waiting` call: wait for it, cancel it, or accept or dismiss its dialog.
+        """Continue a `waiting` call: wait for it, cancel it, or accept or dismiss its dialog.
 
-        `text` answers a prompt. With no window, a filled form is submitted on the person's approval.
+        `text` is the answer to a `prompt` dialog. If the call has filled a form in a browser with no window,
+        the form is submitted once the person approves.
         """
         if action not in get_args(ResumeAction):
             raise ValueError(f"The action is {action!r}, and must be wait, cancel, accept or dismiss.")
@@ -377,7 +395,7 @@ class Page:
         return await self._report(None, self.calls.resume(call_id, action, text, wait, confirm))
 
     async def diagnose(self) -> list[Diagnosis]:
-        """All that keeps tools from this page, the earliest link of the chain first."""
+        """List the problems that keep this page from offering tools. Fix the first one first."""
         tools = await self.tools()
         if tools.diagnosis:
             return [tools.diagnosis]
@@ -385,6 +403,7 @@ class Page:
         return list(faults(facts, datetime.now(UTC), empty=False)) if facts else [UNRESPONSIVE]
 
     async def close(self) -> None:
+        """Close the tab."""
         self.tab.close()
         await self.context.condition.until(lambda: self.closed, self.context.load_timeout)
 
@@ -470,6 +489,9 @@ class Page:
             return Diagnosis(self.tab.gone.value, "The tab has crashed or closed.", "Open the page again.")
         if self.tab.url == BLANK:
             return Diagnosis("blank", "The tab is blank.", "Open a page in it.")
+        arrival, top = self.tab.arrival, self.tab.top
+        if arrival.error and not arrival.http_status and top and top.origin == OPAQUE:
+            return error_page(arrival.error)
         facts = await gather_facts(self.tab, self.discovery.registry.hidden, search_files=search_files)
         advice = self._options.how_to_sign_in(self._opened)
         diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE

@@ -24,7 +24,7 @@ from pywebmcp.browser.document import Document, Element, TargetClosed
 from pywebmcp.browser.messages import PERSON
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core import events as ev
-from pywebmcp.core.actions import ACTIONS, invalid
+from pywebmcp.core.actions import ACTIONS, invalid, parse_ref
 from pywebmcp.core.attribution import Background, Candidate, Outgoing, request_owners
 from pywebmcp.core.keys import parse_chord
 from pywebmcp.core.origins import OPAQUE, origin_of
@@ -56,7 +56,12 @@ class PersonRecorder:
         self._popups, self._known_popups = popups, set(popups())
         self.origin = origin_of(tab.url)
         """The site of the task. Set it if the first page is another site's sign-in."""
+        self.on_change: Callable[[], None] = lambda: None
+        """Called whenever `steps` or `is_picking` may have changed."""
+        self.is_picking = False
+        """Whether a click now picks the result. Until then it still works the page."""
         self._steps: list[PersonStep] = []
+        self._first_storage: object = None
         self._on = False
         self._changed = asyncio.Event()
         self._background = Background()
@@ -70,6 +75,13 @@ class PersonRecorder:
     def steps(self) -> list[PersonStep]:
         """The task so far, without a sign-in. `skip` counts them from 1."""
         return after_sign_in(self._steps, self.origin)
+
+    @property
+    def reopen_at(self) -> str | None:
+        """If the tab has gone, where to open one for `take_over`. A write's page is not loaded again."""
+        if not self._tab.gone:
+            return None
+        return self.steps[0].recorded.url if any(step.has_written for step in self.steps) else self._tab.url
 
     async def start(self) -> None:
         handlers: dict[type, Callable[[Any], object]] = {
@@ -102,7 +114,8 @@ class PersonRecorder:
         self._on = False
         self._learn_secrets()
         await self._conclude()
-        self._hand_over(self.steps[0].storage if self.steps else None)
+        self._first_storage = self.steps[0].storage if self.steps else None
+        self.hand_over()
         return self.steps
 
     def require_savable(self, skip: Collection[int]) -> None:
@@ -119,26 +132,47 @@ class PersonRecorder:
         await self.stop()
         self._steps, self.origin = earlier.steps, earlier.origin
         same = earlier._storage_is_current and earlier._storage == self._steps[0].storage
-        self._hand_over(self._storage if same else None)
+        self._first_storage = self._storage if same else None
+        self.hand_over()
 
     async def pick_result(self) -> str | None:
         """The ref of the part of the page that the person clicks, or None if they pick none."""
+
+        async def say_ready() -> None:
+            await self._tab.ping().wait()
+            self.is_picking = True
+            self.on_change()
+
         with suppress(Refusal, TargetClosed):
             await self._snapshots.lines()
             top = self._snapshots.top()
             try:
-                if number := await top.fallback("pickResult"):
+                number, _ = await asyncio.gather(top.fallback("pickResult"), say_ready())
+                if number:
                     return self._snapshots.ref_of(Element(top, int(number)))
             finally:
+                self.is_picking = False
                 top.tell("fallback", "cancelPick")
         return None
 
-    def _hand_over(self, storage: object) -> None:
+    async def preview(self, ref: str) -> object:
+        """What a tool with that result would now return, without secrets. None if it cannot be read."""
+        with suppress(Refusal):
+            if parsed := parse_ref(ref):
+                document, number = self._snapshots.find(parsed)
+                if steps := await self._snapshots.answer(document.fallback("describeResult", number, [])):
+                    reading = document.fallback("observe", "extract", steps[-1]["extract"], {})
+                    value = (await self._snapshots.answer(reading)).get("value")
+                    return self._context.secrets.masked(value, document.origin)
+        return None
+
+    def hand_over(self) -> None:
+        """Make the steps those that the tab saves. A call or a `goto` since `stop` has dropped them."""
         recording = self._recorder.recording
         recording.restart()
         for step in self.steps:
             recording.add(step.recorded)
-        recording.storage = storage
+        recording.storage = self._first_storage
 
     def _hear(self, kind: type, handler: Callable[[Any], object]) -> None:
         def heard(event: object) -> None:
@@ -161,6 +195,7 @@ class PersonRecorder:
         if step:
             step.concluded = False
         self._changed.set()
+        self.on_change()
 
     @property
     def _last(self) -> PersonStep | None:
@@ -278,6 +313,7 @@ class PersonRecorder:
             if self._last and self._last.recorded.action == "type":
                 await asyncio.sleep(_QUIET)
             await self._conclude(settle=True)
+            self.on_change()
 
     def _is_waiting(self, step: PersonStep) -> bool:
         writing = any(each.is_calls and not (each.ended or each.repeats) for each in step.state.writes())
