@@ -147,5 +147,7 @@ def test_a_call_that_the_app_does_not_carry_out_is_never_ok(start, kind, name, r
                 proxy.fault = fault
                 outcome = outcome_of(page, name, values)
             print("fault:", fault, outcome.status, outcome.error)
-            results[fault] = outcome.status in ("failed", "refused") and "tep " in outcome.error
+            # An app may answer a write with 200 and its sign-in form, which proves nothing either way.
+            unsure = ["unknown"] if fault == "sign-in expires before the write" else []
+            results[fault] = outcome.status in ("failed", "refused", *unsure) and "tep " in outcome.error
     assert results == dict.fromkeys(faults, True)
