@@ -23,12 +23,19 @@ from pywebmcp.bridge.deadline import Deadline
 from pywebmcp.bridge.denied_tools import remember_denied
 from pywebmcp.bridge.discovery import Discovery
 from pywebmcp.bridge.goto import Stuck, goto
-from pywebmcp.bridge.page_facts import gather_facts
+from pywebmcp.bridge.page_facts import gather_facts, may_register
 from pywebmcp.bridge.snapshots import Snapshots
 from pywebmcp.browser.driver import Driver
 from pywebmcp.browser.tab import Tab
 from pywebmcp.core.actions import ACT_TOOL, READ_TOOL, SAVE_TOOL, GivenStep, ResumeAction, Step, checked_steps
-from pywebmcp.core.diagnosis import NO_TOOLS, STILL_STARTING, UNRESPONSIVE, explain_empty, faults
+from pywebmcp.core.diagnosis import (
+    NO_TOOLS,
+    NO_TOOLS_YET,
+    STILL_STARTING,
+    UNRESPONSIVE,
+    explain_empty,
+    faults,
+)
 from pywebmcp.core.errors import CallError, PageError
 from pywebmcp.core.load_errors import error_page, stuck_page
 from pywebmcp.core.origins import BLANK, OPAQUE, origin_of
@@ -188,6 +195,10 @@ class Page:
 
     async def tools(self) -> ToolList:
         """List the tools of the page, and then those of its frames."""
+        return await self.list_tools(hears_changes=False)
+
+    async def list_tools(self, *, hears_changes: bool) -> ToolList:
+        """A caller who hears of later tools anyway waits for them only if the page gives a reason to."""
         self._require_open()
         self._take_up_edits()
         discovery = self.discovery
@@ -195,15 +206,18 @@ class Page:
             self._called = False
             discovery.invalidate_all()
         await discovery.catch_up()
-        if not discovery.registry.entries and self.url != BLANK:
+        is_empty = not discovery.registry.entries and self.url != BLANK
+        is_plain = is_empty and hears_changes and not await may_register(self.tab)
+        if is_empty and not is_plain:
             await discovery.await_any()
         discovery.registry.report()
         tools = ToolList(self.known_tools)
         if not tools:
-            diagnosis = await self._explain_empty()
-            tools.diagnosis = (
-                STILL_STARTING if diagnosis is NO_TOOLS and self.tab.startup.unfinished else diagnosis
-            )
+            tools.diagnosis = await self._explain_empty(search_files=not is_plain)
+            if tools.diagnosis is NO_TOOLS and is_plain:
+                tools.diagnosis = NO_TOOLS_YET
+            elif tools.diagnosis is NO_TOOLS and self.tab.startup.unfinished:
+                tools.diagnosis = STILL_STARTING
         return tools
 
     async def tool(self, name: str) -> Tool | None:
@@ -466,7 +480,7 @@ class Page:
             dialog, message=hide(dialog.message, dialog.origin), default=hide(dialog.default, dialog.origin)
         )
 
-    async def _explain_empty(self) -> Diagnosis:
+    async def _explain_empty(self, *, search_files: bool = True) -> Diagnosis:
         if self.tab.dialog:
             return Diagnosis(
                 "dialog_open", "A dialog blocks the page.", "Answer the dialog, then list again."
@@ -478,7 +492,7 @@ class Page:
         arrival, top = self.tab.arrival, self.tab.top
         if arrival.error and not arrival.http_status and top and top.origin == OPAQUE:
             return error_page(arrival.error)
-        facts = await gather_facts(self.tab, self.discovery.registry.hidden)
+        facts = await gather_facts(self.tab, self.discovery.registry.hidden, search_files=search_files)
         advice = self._options.how_to_sign_in(self._opened)
         diagnosis = explain_empty(facts, datetime.now(UTC), advice) if facts else UNRESPONSIVE
         # Once for each page, so that an agent that keeps listing does not keep taking the focus.
