@@ -270,9 +270,9 @@ def test_the_quick_start_saves_a_task_that_a_later_run_can_call(document, name, 
     with serve(app := create_app()) as url:
         list(follow(session, "sh", url))
         later = ["--adapter", "reserve.yaml", "--url", f"{url}/login?user=mina", "--yes"]
-        assert run("call", "reserve", "room=설악실", "time=17:00", *later)[0] == 0
+        assert run("call", "reserve", "room=남산실", "time=17:00", *later)[0] == 0
     booked = [(slot.room, slot.hour) for slot in app.state.bookings.of(USERS["mina"])]
-    assert booked == [("한라실", 10), ("남산실", 15), ("설악실", 17)]
+    assert booked == [("한라실", 10), ("남산실", 15), ("남산실", 17)]
 
 
 @pytest.mark.slow

@@ -76,10 +76,21 @@ function hasWholeText(row, words, { total, column }) {
   return false;
 }
 
+/** Several rows may have the same words, as a room has in a list of rooms and in a list of bookings.
+ * @param {Place} place @param {Place} within @param {ParentNode} root @param {Values} values @param {boolean} hidden
+ * @returns {Element} the only one that holds what is looked for */
+function scopeOf(place, within, root, values, hidden) {
+  const all = findAll(within, root, values);
+  const holds = (/** @type {Element} */ each) =>
+    findAll({ ...place, within: undefined }, each, values, hidden).length > 0;
+  const holders = all.length > 1 && place.label ? all.filter(holds) : all;
+  return holders.length === 1 ? holders[0] : findOne(within, root, values);
+}
+
 /** With `hidden`, hidden elements count where no visible one matches.
  * @param {Place} place @param {ParentNode} root @param {Values} values @returns {Element[]} */
 export function findAll(place, root, values, hidden = false) {
-  const scope = place.within ? findOne(place.within, root, values) : root;
+  const scope = place.within ? scopeOf(place, place.within, root, values, hidden) : root;
   const css = text(place.css ?? "*", values, CSS.escape);
   /** @type {Element[]} */
   let candidates;
