@@ -1,7 +1,11 @@
 """The command line, and the interleaving of turns."""
 
+import os
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import click
@@ -25,7 +29,8 @@ Contenders: {", ".join(sorted(CONTENDER_NAMES))}."""
 @click.option(
     "--browser", envvar="WEBMCP_BROWSER", metavar="PATH", help="The browser that all contenders start."
 )
-def main(only: str, rounds: int, browser: str | None) -> None:
+@click.option("--busy", is_flag=True, help="Share every core with a process that keeps it busy.")
+def main(only: str, rounds: int, browser: str | None, busy: bool) -> None:
     """Time pywebmcp beside its peers. Exits with 1 if any of them gave a wrong answer.
 
     \b
@@ -42,9 +47,22 @@ def main(only: str, rounds: int, browser: str | None) -> None:
     except BrowserError as error:
         raise click.ClickException(str(error)) from error
 
-    results = _measure(rows, rounds, program)
+    with _busy_cores() if busy else nullcontext():
+        results = _measure(rows, rounds, program)
     click.echo("\n".join([*report.table(rows, results), "", report.notes(program, rounds)]))
     sys.exit(0 if all(results.values()) else 1)
+
+
+@contextmanager
+def _busy_cores() -> Iterator[None]:
+    command = [sys.executable, "-c", "while True: pass"]
+    loops = [subprocess.Popen(command) for _ in range(os.cpu_count() or 1)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 def _measure(rows: list[Row], rounds: int, browser: str) -> dict[Contender, list[Samples]]:

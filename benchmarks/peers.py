@@ -13,6 +13,7 @@ import click
 ROOT = Path(__file__).resolve().parent.parent
 _CACHE = ROOT / ".cache" / "benchmarks"
 _OLDEST_NODE = 22
+_FIRST_RELEASE = "02d844a"
 
 VERSIONS = {
     # Later releases name a tool by an id that Chromium 156 does not know.
@@ -65,6 +66,16 @@ def playwright_python() -> Path:
     if not target.exists():
         options = ["--quiet", "--disable-pip-version-check"]
         _install(target, sys.executable, "-m", "pip", "install", *options, "--target", target, wanted)
+    return target
+
+
+def first_release() -> Path:
+    """The source of version 0.1.0, as a folder to put on PYTHONPATH."""
+    target = _CACHE / "pywebmcp@0.1.0"
+    if not target.exists():
+        archive = subprocess.check_output(["git", "archive", f"{_FIRST_RELEASE}:src"], cwd=ROOT)
+        target.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", target], input=archive, check=True)
     return target
 
 

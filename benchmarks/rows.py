@@ -1,6 +1,7 @@
 """What is measured, and who takes part in each row."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -36,7 +37,12 @@ def _driver(name: str, module: str) -> Contender:
     return Contender(name, partial(turns.python_driver, module))
 
 
+def _first_release(ours: Contender) -> Contender:
+    return Contender(_RELEASE, lambda stage: ours.turn(replace(stage, first_release=True)))
+
+
 US = "pywebmcp"
+_RELEASE = "pywebmcp-0.1.0"
 GIVEN_URL = "pywebmcp-given-url"
 _DEVTOOLS, _AGENT_BROWSER, _PLAYWRIGHT = "chrome-devtools-mcp", "agent-browser", "playwright"
 _FLOORS = [
@@ -54,10 +60,10 @@ _CLI = [Contender(US, turns.pywebmcp_command), Contender(_AGENT_BROWSER, turns.a
 _OPEN_CLI = [Contender(US, turns.pywebmcp_open), Contender(_AGENT_BROWSER, turns.agent_browser_open)]
 _SYNC = [_driver(US, "pywebmcp_sync"), _driver(_PLAYWRIGHT, "playwright_sync"), *_FLOORS]
 _ASYNC = [_driver(US, "pywebmcp_async"), _driver(_PLAYWRIGHT, "playwright_async"), *_FLOORS]
-_WARM_TARGETS = {_DEVTOOLS: 0.9, "playwright-mcp": 0.01, _AGENT_BROWSER: 0.01}
+_OLD_MCP, _OLD_CLI = _first_release(_MCP[0]), _first_release(_OPEN_CLI[0])
 
 ROWS = [
-    Row("mcp", "warm", "MCP: warm call", [*_MCP, *_FLOORS], targets=_WARM_TARGETS),
+    Row("mcp", "warm", "MCP: warm call", [*_MCP, _OLD_MCP, *_FLOORS]),
     Row("mcp", "navigate", "MCP: navigate, then call", [*_MCP, *_FLOORS], targets={_DEVTOOLS: 0.33}),
     Row(
         "mcp", "large", "MCP: 1 MB result (our reply is capped)", [*_MCP, *_FLOORS], targets={_DEVTOOLS: 0.5}
@@ -67,11 +73,14 @@ ROWS = [
         "start",
         "MCP: process start to first result",
         [_MCP[0], _GIVEN_URL, *_MCP[1:], *_FLOORS],
-        targets={_AGENT_BROWSER: 0.9},
+        targets={_AGENT_BROWSER: 0.8},
     ),
+    Row("mcp", "ready", "MCP: process start to `tools/list`", [*_MCP, _OLD_MCP], targets={_RELEASE: 0.66}),
     Row("mcp", "memory", "MCP: server memory", _MCP, "MB", {_DEVTOOLS: 0.45}),
     Row("mcp", "list", "MCP: `tools/list`", _MCP, "B"),
-    Row("cli", "warm", "CLI: warm call, as a whole process", _OPEN_CLI, targets={_AGENT_BROWSER: 0.25}),
+    Row(
+        "cli", "warm", "CLI: warm call, as a whole process", [*_OPEN_CLI, _OLD_CLI], targets={_RELEASE: 0.66}
+    ),
     Row("cli", "start", "CLI: one shot, from cold", [*_CLI, *_FLOORS], targets={_AGENT_BROWSER: 0.6}),
     Row("python", "start", "Python: process start to first result", _SYNC, targets={_PLAYWRIGHT: 0.5}),
     Row("python", "warm", "Python: warm call", _SYNC, targets={_PLAYWRIGHT: 0.35}),

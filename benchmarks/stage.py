@@ -20,6 +20,8 @@ class Stage:
     url: str
     works: frozenset[str]
     scratch: Path
+    first_release: bool = False
+    """Whether `webmcp` runs version 0.1.0 in place of this checkout."""
 
     @property
     def env(self) -> dict[str, str]:
@@ -34,7 +36,7 @@ class Stage:
             "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS": "1",
             "CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS": "1",
             "DO_NOT_TRACK": "1",
-        }
+        } | ({"PYTHONPATH": str(peers.first_release())} if self.first_release else {})
 
     def run(self, *command: str | Path, env: Mapping[str, str] = {}) -> str:
         """Run a command to its end and return what it printed."""

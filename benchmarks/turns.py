@@ -18,16 +18,17 @@ def mcp_server(server: Server, stage: Stage) -> Samples:
     # Memory is read after all the works, so that it does not depend on which rows were chosen.
     works = {"warm", "navigate", "large"} if "memory" in stage.works else stage.works
     with server.command(stage) as command:
-        workload = Workload(stage.url, works, time.monotonic(), server.check)
+        workload = Workload(stage.url, works, started := time.monotonic(), server.check)
         with rpc.connect(stage, command) as client:
             client.initialize()
             tools = client.list_tools()
+            ready = 1000 * (time.monotonic() - started)
             for call in workload:
                 workload.finish(call, server.call(client, call))
             daemons = [int(file.read_text()) for file in stage.scratch.glob("*.pid")]
             memory = _megabytes([client.pid, *daemons])
     listed = json.dumps(tools, ensure_ascii=False, separators=(",", ":")).encode()
-    return {**workload.samples, "memory": [memory], "list": [len(listed)]}
+    return {**workload.samples, "ready": [ready], "memory": [memory], "list": [len(listed)]}
 
 
 def pywebmcp_command(stage: Stage) -> Samples:

@@ -44,13 +44,16 @@ def _time(job: Job, face: object, stage: Stage, size: int) -> str:
 @click.command()
 @click.option("--only", default="", metavar="WORDS", help="Part of a job's name.")
 @click.option("--face", "chosen", multiple=True, type=click.Choice(list(_FACES)), help="Default: all.")
-def main(only: str, chosen: tuple[str, ...]) -> None:
+@click.option(
+    "--first-release", is_flag=True, help="Time version 0.1.0. It applies to every face but Python."
+)
+def main(only: str, chosen: tuple[str, ...], first_release: bool) -> None:
     """Time every feature through each of its interfaces. Exits with 1 if an answer was wrong."""
     jobs, names = [job for job in JOBS if only.lower() in job.title.lower()], chosen or tuple(_FACES)
     rows = {(job, size): dict.fromkeys(names, "") for job in jobs for size in job.sizes}
     with serve(app) as url, TemporaryDirectory(prefix="bench-") as scratch:
         for name, needs in product(names, {job.needs for job in jobs}):
-            stage = Stage(find_browser(None), url, needs, Path(scratch))
+            stage = Stage(find_browser(None), url, needs, Path(scratch), first_release)
             if entered := [(job, size) for job, size in rows if name in job.faces and job.needs == needs]:
                 with _FACES[name](stage) as face:
                     for job, size in entered:
