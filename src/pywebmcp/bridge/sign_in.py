@@ -55,7 +55,10 @@ def show_window(settings: Settings, url: str, until: Callable[[], object]) -> No
     if settings.profile is None:
         raise ConfigError("`isolated` is set, and a throwaway profile keeps no sign-in. Add --profile NAME.")
     if not has_display():
-        raise BrowserError("Signing in needs a window, but there is no display. Set DISPLAY, or use ssh -X.")
+        raise BrowserError(
+            "Signing in needs a window, but there is no display. Set DISPLAY, or use ssh -X. "
+            "With no window, sign in through the page's picture in `webmcp inspect URL --profile NAME`."
+        )
     executable = find_browser(settings.browser)
     if not (profile := asyncio.run(claim_persistent(settings.profile, executable))):
         raise BrowserError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pywebmcp.core.reasons import Reason
+from pywebmcp.core.text import sentences
 from pywebmcp.core.tools import Changes, Json
 
 Status = Literal["ok", "failed", "refused", "waiting", "unknown"]
@@ -116,8 +117,7 @@ class Outcome:
         """The cause and what to do next, as one text. None if the status is `ok` or `waiting`."""
         if not self.is_error:
             return None
-        stop = "" if self.cause.endswith((".", "!", "?")) else "."
-        return f"{self.cause}{stop} {self.advice}".strip()
+        return sentences(self.cause, self.advice)
 
     @property
     def exit_code(self) -> int:

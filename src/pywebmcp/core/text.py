@@ -22,5 +22,10 @@ def to_json(value: object, indent: int | None = None) -> str:
     return inert(json.dumps(value, ensure_ascii=False, indent=indent) if indent else _compact(value))
 
 
+def sentences(first: str, second: str) -> str:
+    """One after the other. The first may quote a page, and so lack its full stop."""
+    return f"{first}{'' if first.endswith(('.', '!', '?')) else '.'} {second}".strip()
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -26,6 +26,7 @@ from pywebmcp.core.outcome import Outcome
 from pywebmcp.core.reasons import Reason
 from pywebmcp.core.recording import Unfinished, Write
 from pywebmcp.core.results import CHECK_FIRST, read_result
+from pywebmcp.core.text import sentences
 from pywebmcp.core.tools import Json
 from pywebmcp.core.verdict import judge
 
@@ -191,7 +192,7 @@ class AdapterCall(ToolCall):
         done, steps, effects = (self._progress.get(key) for key in ("next", "steps", "effects"))
         had = ", ".join(map(str, effects)) if effects and isinstance(effects, list) else "none"
         how_far = f"It had come to step {done} of the adapter's {steps}. Steps with effects: {had}."
-        return replace(outcome, cause=f"{outcome.cause} {how_far}")
+        return replace(outcome, cause=sentences(outcome.cause, how_far))
 
 
 def _has(sends: str, writes: list[Write]) -> bool:
