@@ -32,10 +32,14 @@ class Roundup(App):
 
 
 SERVER = """
-from wsgiref.simple_server import make_server
+from socketserver import ThreadingMixIn
+from wsgiref.simple_server import WSGIServer, make_server
 from wsgiref.util import shift_path_info
 from roundup.cgi.wsgi_handler import RequestDispatcher
 
+class Server(ThreadingMixIn, WSGIServer):  # a browser's idle connection would block a single thread
+    daemon_threads = True
+
 tracker = RequestDispatcher("shop")
-make_server("127.0.0.1", {port}, lambda environ, start: shift_path_info(environ) and tracker(environ, start)).serve_forever()
+make_server("127.0.0.1", {port}, lambda environ, start: shift_path_info(environ) and tracker(environ, start), Server).serve_forever()
 """
