@@ -1,6 +1,7 @@
 """Calls that move the page, or lose it. The server's counter is checked against each status."""
 
 import pytest
+from support.browsers import eventually
 from support.chromium import crash
 from support.faces import outcome_of
 
@@ -222,6 +223,7 @@ def test_a_frame_removed_in_mid_call_is_unknown_with_no_fallback(browser, site, 
             'tool("pay", () => hit("top")); onmessage = () => f.remove()',
         )
     )
+    eventually(lambda: len(page.tools()) == 2)  # another process may tell of its frame after the page's load
     name = page.tools()[1].name
     assert outcome_of(page.call, name).status == "unknown"
     assert outcome_of(page.call, name).reason == "tool_removed"

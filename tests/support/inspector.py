@@ -74,6 +74,9 @@ def pick(ui, name, input=None):
     expect(ui.locator("[role=option] b").first).to_have_text(name)
     ui.keyboard.press("Enter")
     expect(ui.locator("#name")).to_have_text(name)
+    expect(
+        ui.locator("#filter")
+    ).not_to_be_focused()  # the form takes the focus, also if it was shown already
     ui.locator(f"[value={'json' if input else 'form'}]").press("Space")
     if input:
         ui.fill("#json", input)
