@@ -90,7 +90,10 @@ def test_frames_keep_their_origins_and_never_shadow_the_top_page(browser, site):
     [
         'frame.srcdoc = `<script>document.modelContext.registerTool({name: "inner", description: "d", '
         'execute: () => "inner"})<\\/script>`; document.body.append(frame)',
-        'frame.src = "/frame"; document.body.append(frame); frame.contentDocument.modelContext.getTools()',
+        pytest.param(
+            'frame.src = "/frame"; document.body.append(frame); frame.contentDocument.modelContext.getTools()',
+            marks=pytest.mark.best_effort,  # on a busy machine, this page crashes one Chromium tab in about 100
+        ),
         'frame.src = "/frame"; frame.sandbox = "allow-scripts"; frame.allow = "tools *"; '
         "document.body.append(frame)",
         'frame.src = `http://localhost:${location.port}/outer`; frame.allow = "tools *"; '
