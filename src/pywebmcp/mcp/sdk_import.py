@@ -1,8 +1,8 @@
 """Importing only as much of the MCP SDK as a server on stdio uses.
 
 `import mcp` loads the SDK's client, its HTTP stack and its high-level server, and builds several hundred
-Pydantic models. That is most of our start. Here both are put off until something uses them, so another
-release of the SDK can make this slower, but not wrong.
+Pydantic models. That is most of our start. Here both are put off until something uses them. This relies
+on the SDK's modules being importable one by one, so check it when the SDK is upgraded.
 """
 
 from __future__ import annotations
